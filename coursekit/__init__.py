@@ -1,0 +1,1 @@
+"""The machinery under and over the lesson's examples. See docs/development.md."""
