@@ -1,0 +1,50 @@
+"""The command line. A command's module is imported only when that command runs."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from coursekit.model.errors import UnusableInput
+
+MODULES = {
+    "run": "coursekit.run",
+    "doctor": "coursekit.doctor.command",
+    "diff": "coursekit.diff.command",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(argv))
+    module = importlib.import_module(MODULES[options.pop("command")])
+    try:
+        return int(module.command(**options))
+    except UnusableInput as error:
+        print(error, file=sys.stderr)
+        return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="coursekit", description="Tools for lesson 5.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    run = add("run", "Run the seven examples, or the named ones.")
+    run.add_argument("scripts", nargs="*", metavar="SCRIPT", help="a number (02), a name or a path")
+    run.add_argument(
+        "--all", dest="everything", action="store_true", help="the companion examples too"
+    )
+
+    add("doctor", "Check the versions, the settings and, with three small requests, the server.")
+
+    diff = add("diff", "Compare the examples' output with the blocks in a lesson's text.")
+    diff.add_argument("lessons", nargs="*", metavar="LESSON", help="default: lesson_05/README.md")
+    diff.add_argument(
+        "--only", action="append", default=[], metavar="NN", help="these examples: 02, or 02,05"
+    )
+    diff.add_argument("--live", action="store_true", help="use the configured provider")
+    diff.add_argument("--update", action="store_true", help="rewrite the lines that drifted")
+    diff.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
+    return parser

@@ -1,0 +1,1 @@
+"""Shared helpers are imported as `tests.*`."""

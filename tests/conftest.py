@@ -1,0 +1,147 @@
+import io
+import os
+import socket
+import subprocess
+import sys
+from collections import namedtuple
+
+import pytest
+
+from coursekit.cli import main
+from coursekit.examples import ROOT, find_example
+from coursekit.model import envfile
+from coursekit.model.console import warn
+from coursekit.model.offline import OfflineModel
+from coursekit.runner import offline_environment, run_script
+from tests.server import KEY, Server
+
+Result = namedtuple("Result", "code out err")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No key, no `.env`, no proxy and no other host."""
+    resolve = socket.getaddrinfo
+
+    def loopback_only(host, *args, **kwargs):
+        assert host in ("127.0.0.1", "localhost", b"127.0.0.1"), f"a test reached for {host}"
+        return resolve(host, *args, **kwargs)
+
+    with offline_environment():
+        monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+        monkeypatch.chdir(tmp_path)
+        for name in list(os.environ):
+            if name.upper().endswith("_PROXY") or name in ("COURSE_DEBUG", "FORCE_COLOR"):
+                del os.environ[name]
+        del os.environ["MODEL_NAME"]
+        warn.cache_clear()
+        yield
+        monkeypatch.undo()
+
+
+@pytest.fixture
+def env_file(monkeypatch, tmp_path):
+    """Write a `.env`. Files of that name outside the test's folder stay out of sight."""
+    is_file = envfile.Path.is_file
+
+    def only_ours(path):
+        return is_file(path) and (tmp_path in path.parents or not path.name.startswith(".env"))
+
+    monkeypatch.setattr(envfile.Path, "is_file", only_ours)
+    monkeypatch.delenv("PYTHON_DOTENV_DISABLED")
+
+    def write(content, name=".env"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def provider(server, monkeypatch):
+    """The loopback server, set as the provider."""
+    monkeypatch.setenv("MODEL_NAME", "test-model")
+    monkeypatch.setenv("MODEL_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    return server
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*args):
+        code = main([str(arg) for arg in args])
+        return Result(code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def script(tmp_path):
+    def write(source, name="mine.py"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(source, encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def example(script):
+    """Return an example's lines of output, after any `(old, new)` edits of its source."""
+
+    def run(name, *edits):
+        path = find_example(name)
+        if edits:
+            source = path.read_text(encoding="utf-8")
+            for old, new in edits:
+                assert old in source
+                source = source.replace(old, new)
+            path = script(source)
+        stdout = io.StringIO()
+        outcome = run_script(path, stdout=stdout)
+        assert outcome.exit_code == 0, outcome.message
+        return stdout.getvalue().splitlines()
+
+    return run
+
+
+@pytest.fixture
+def received(monkeypatch):
+    """Every request that reaches the offline model, as (class name, text) pairs."""
+    requests = []
+    reply = OfflineModel.reply
+
+    def record(self, messages, *args, **kwargs):
+        requests.append([(type(message).__name__, message.text) for message in messages])
+        return reply(self, messages, *args, **kwargs)
+
+    monkeypatch.setattr(OfflineModel, "reply", record)
+    return requests
+
+
+@pytest.fixture
+def python():
+    """Run a real process. It costs seconds, so it is for what only a process can show."""
+
+    def run(*args, cwd=ROOT, **env):
+        done = subprocess.run(
+            [sys.executable, *map(str, args)],
+            cwd=cwd,
+            env=os.environ | env,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+        )
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    return run

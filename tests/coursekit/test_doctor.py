@@ -1,0 +1,56 @@
+import re
+
+from tests.server import KEY, calls_its_tool, completion
+
+
+def findings(out):
+    return dict(re.findall(r"^  (\S.*?) +(да|нет)$", out, re.MULTILINE))
+
+
+def test_offline(cli):
+    code, out, _ = cli("doctor")
+    assert code == 0 and "имитируются" in out and "файл .env: не найден" in out
+    assert re.search(r"langchain-core +\d\S+ +(совпадает|проверено)", out)
+
+
+def test_a_capable_server_and_where_each_setting_came_from(cli, server, env_file, monkeypatch):
+    path = env_file(f"MODEL_BASE_URL={server.url}\nOPENAI_API_KEY={KEY}")
+    monkeypatch.setenv("MODEL_NAME", "m")
+    code, out, err = cli("doctor")
+    assert (code, err) == (0, "")
+    assert list(findings(out).values()) == ["да"] * 6
+    assert f"файл .env: {path}" in out and "m, из окружения" in out
+    assert "*** (знаков: 21), из .env" in out and KEY[-6:] not in out
+    assert [body["max_tokens"] for body in server.bodies] == [16, 16, 256]
+    assert out.endswith("ИТОГ: примеры запустятся.\n")
+
+
+def test_a_poor_server(cli, provider):
+    def reply(body):
+        if isinstance(body["messages"][0]["content"], list):
+            return 422, {"error": "content must be a string"}
+        return completion("1, " * 40, "length", usage=None, model="")
+
+    provider.reply = reply
+    code, out, err = cli("doctor")
+    assert (code, err) == (0, "")
+    assert list(findings(out).values()) == ["да"] + ["нет"] * 5
+    assert "будут отличаться: 02, 03, 05." in out
+
+
+def test_a_server_that_refuses_tools(cli, provider):
+    provider.reply = lambda body: (400, "no tools") if "tools" in body else calls_its_tool(body)
+    code, out, _ = cli("doctor")
+    assert code == 1 and "нужны 02 и 03" in out
+
+
+def test_a_bad_key(cli, provider):
+    provider.reply = 401, {"error": {"message": KEY}}
+    code, out, err = cli("doctor")
+    assert code == 1 and "статус 401" in out and KEY not in out + err
+
+
+def test_a_broken_env_file(cli, env_file):
+    env_file(KEY)
+    code, out, err = cli("doctor")
+    assert code == 1 and "строку 1" in out and KEY not in out + err
