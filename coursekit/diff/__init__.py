@@ -1,0 +1,1 @@
+"""`coursekit diff`: compares the examples with the output blocks of a lesson."""
