@@ -113,19 +113,27 @@ def _corrected(line: Line, old: str | None, dropped: list[str]) -> str:
         pattern += [*_words(literal), None]
     pattern.pop()
     words = _words(old)
-    steps = align(
-        pattern, len(words), lambda word, j: 0 if word in (None, words[j]) else None, lambda _: 0.4
-    )
+
+    def pair_cost(word: str | None, index: int) -> float | None:
+        return 0 if word is None or word.strip() == words[index].strip() else None
+
+    steps = align(pattern, len(words), pair_cost, lambda _: 0.4)
     values = {index: "" for index, word in enumerate(pattern) if word is None}
     for i, j in steps:
         if i in values and j is not None:
             values[i] += words[j]
-    text = line.fill([value.strip() or PLACEHOLDER for value in values.values()])
+    text = line.fill(list(map(_value_in, values.values(), line.values)))
     return text if line.matches(text) else str(line)
 
 
+def _value_in(gap: str, pattern: str) -> str:
+    """A gap may have taken in the damaged text beside its value."""
+    found = re.search(pattern, gap.strip())
+    return (found[0] if found else gap.strip()) or PLACEHOLDER
+
+
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+|\W", text)
+    return re.findall(r"(?:\w+|\W)\s*", text)
 
 
 def _differing(rows: list[Row], block: Block) -> list[int]:

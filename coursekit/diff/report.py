@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
 from rich.console import Console
 
@@ -16,11 +17,9 @@ COLOURS = {"-": "red", "+": "green", " ": ""}
 def print_diff(console: Console, lesson: str, result: Result) -> None:
     show(console, f"--- {lesson}\n+++ {result.example}", "bold")
     for comparison in result.comparisons:
-        for hunk in _hunks(comparison.rows):
+        for start, hunk in _hunks(comparison.rows):
             old = sum(row.sign != "+" for row in hunk)
             new = sum(row.sign != "-" for row in hunk)
-            before = comparison.rows[: comparison.rows.index(hunk[0])]
-            start = 1 + sum(row.sign != "-" for row in before)
             show(console, f"@@ -{hunk[0].number},{old} +{start},{new} @@", "cyan")
             for row in hunk:
                 show(console, f"{row.sign}# {row.text}".rstrip(), COLOURS[row.sign])
@@ -44,14 +43,15 @@ def print_summary(console: Console, lesson: str, results: list[Result]) -> None:
     )
 
 
-def _hunks(rows: list[Row]) -> Iterator[list[Row]]:
-    hunk: list[Row] = []
-    for index, row in enumerate(rows):
-        near = rows[max(0, index - CONTEXT) : index + CONTEXT + 1]
-        if any(other.sign != " " for other in near):
-            hunk.append(row)
-        elif hunk:
-            yield hunk
-            hunk = []
-    if hunk:
-        yield hunk
+def _hunks(rows: list[Row]) -> Iterator[tuple[int, list[Row]]]:
+    """Yield each run of changes with its context, and its first line's number in the output."""
+
+    def near_a_change(index: int) -> bool:
+        return any(row.sign != " " for row in rows[max(0, index - CONTEXT) : index + CONTEXT + 1])
+
+    start = 1
+    for shown, indexes in groupby(range(len(rows)), near_a_change):
+        hunk = [rows[index] for index in indexes]
+        if shown:
+            yield start, hunk
+        start += sum(row.sign != "-" for row in hunk)
