@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
+from rich.text import Text
 
 from coursekit.model.text import printable
 
@@ -17,6 +18,14 @@ def make_console(quiet: bool = False) -> Console:
 
 def show(console: Console, text: str = "", style: str = "") -> None:
     console.print(printable(text), style=style, soft_wrap=True)
+
+
+def paragraph(console: Console, text: str, style: str = "", margin: str = "") -> None:
+    """Like `show`, but wrapped to the console's width, with a margin before each line."""
+    for line in Text(printable(text), style).wrap(console, max(console.width - len(margin), 20)):
+        line = Text.assemble((margin, "dim"), line)
+        line.rstrip()
+        console.print(line, soft_wrap=True)
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:

@@ -28,12 +28,12 @@ class Layer:
     name: str
     before: list[Part]
     after: list[Part]
-    is_hook: bool = False  # a node hook, which edits state, as opposed to a wrapper
-    changed_options: bool = False  # the model, or its settings
+    hook: str = ""  # such as "before_model", which edits state; empty for a wrapper
+    changed_other: bool = False  # the model, its settings, or state other than messages
 
     @property
     def edits(self) -> bool:
-        return self.changed_options or self.before != self.after
+        return self.changed_other or self.before != self.after
 
 
 @dataclass(eq=False)
@@ -43,6 +43,7 @@ class Run:
     agent: dict[str, Any] | None = None  # the arguments of create_agent
     context: Any = None
     calls: list["Call"] = field(default_factory=list)
+    last_hooks: list[Layer] = field(default_factory=list)  # those run since the last call
     state: Any = None
     error: BaseException | None = None
 

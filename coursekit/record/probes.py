@@ -83,6 +83,6 @@ def with_probes(agent: dict[str, Any], record: Recording) -> list[Middleware]:
 
 def layers_of(sightings: Sequence[Sighting]) -> list[Layer]:
     return [
-        Layer(str(a.probe.inner), a.parts, b.parts, changed_options=a.options != b.options)
+        Layer(str(a.probe.inner), a.parts, b.parts, changed_other=a.options != b.options)
         for a, b in pairwise(sightings)
     ]

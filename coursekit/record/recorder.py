@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TextIO, cast
+from typing import IO, Any, cast
 from uuid import UUID
 
 import langchain.agents
@@ -20,13 +20,13 @@ from coursekit.model.callbacks import Watcher, answers_in, attach
 from coursekit.record.data import Call, Layer, Recording, Run, parts_of
 from coursekit.record.probes import layers_of, trail, with_probes
 
-HOOK_NODE = re.compile(r"(.+)\.(?:before|after)_(?:agent|model)")
+HOOK_NODE = re.compile(r"(.+)\.((?:before|after)_(?:agent|model))")
 
 Rewrite = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 @contextmanager
-def recording(stdout: TextIO | None = None, rewrite: Rewrite = dict) -> Iterator[Recording]:
+def recording(stdout: IO[Any] | None = None, rewrite: Rewrite = dict) -> Iterator[Recording]:
     """Record the agents created inside the block. `rewrite` may change their arguments."""
     original = langchain.agents.create_agent
     record = Recording()
@@ -66,12 +66,11 @@ def _recorder() -> "Recorder":
 
 
 class Recorder(Watcher):
-    def start(self, record: Recording | None, stdout: TextIO | None) -> None:
+    def start(self, record: Recording | None, stdout: IO[Any] | None) -> None:
         self._active, self._record, self._stdout = bool(record), record or Recording(), stdout
         self._runs: dict[UUID | None, Run] = {}
         self._calls: dict[UUID, Call] = {}
-        self._running_hooks: dict[UUID, tuple[str, Run, list[Any]]] = {}
-        self._hooks_since_call: dict[Run, list[Layer]] = {}
+        self._running_hooks: dict[UUID, tuple[re.Match[str], Run, list[Any]]] = {}
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         super().on_chain_start(serialized, inputs, run_id=run_id, **kwargs)
@@ -79,16 +78,19 @@ class Recorder(Watcher):
             run = self._run(graph)
             hook = HOOK_NODE.fullmatch(kwargs.get("name") or "")
             if hook and isinstance(inputs, dict) and "messages" in inputs:
-                self._running_hooks[run_id] = hook[1], run, copy.deepcopy(inputs["messages"])
+                self._running_hooks[run_id] = hook, run, copy.deepcopy(inputs["messages"])
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         super().on_chain_end(outputs, run_id=run_id)
         if run_id in self._runs:
             self._runs[run_id].state = outputs
         if run_id in self._running_hooks:
-            name, run, before = self._running_hooks.pop(run_id)
-            layer = Layer(name, parts_of(before), parts_of(_updated(before, outputs)), is_hook=True)
-            self._hooks_since_call.setdefault(run, []).append(layer)
+            node, run, before = self._running_hooks.pop(run_id)
+            update = outputs.update if isinstance(outputs, Command) else outputs
+            update = update if isinstance(update, dict) else {}
+            parts = parts_of(before), parts_of(_merged(before, update.get("messages") or []))
+            other = bool(update.keys() - {"messages"})
+            run.last_hooks.append(Layer(node[1], *parts, hook=node[2], changed_other=other))
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         super().on_chain_error(error, run_id=run_id)
@@ -109,7 +111,7 @@ class Recorder(Watcher):
             run.agent, run.context = first.probe.agent, first.request.runtime.context
             call.by_agent = True
             call.static = parts_of([first.request.system_message])
-            call.layers = self._hooks_since_call.pop(run, []) + layers_of(sightings)
+            call.layers, run.last_hooks = run.last_hooks + layers_of(sightings), []
         run.calls.append(call)
         self._record.calls.append(call)
         self._calls[run_id] = call
@@ -130,12 +132,9 @@ class Recorder(Watcher):
         return self._runs[run_id]
 
 
-def _updated(messages: list[Any], result: object) -> list[BaseMessage]:
-    """Return the messages as they will be once a hook's result is applied."""
-    update = result.update if isinstance(result, Command) else result
-    if isinstance(update, dict) and update.get("messages"):
-        # A wrong update is for LangGraph to report, in a moment.
-        with suppress(ValueError, NotImplementedError):
-            merged = add_messages(messages, copy.deepcopy(update["messages"]))
-            return cast(list[BaseMessage], merged)
+def _merged(messages: list[Any], update: Any) -> list[BaseMessage]:
+    """Return the messages as they will be once a hook's update is applied."""
+    # A wrong update is for LangGraph to report, in a moment.
+    with suppress(ValueError, NotImplementedError):
+        return cast(list[BaseMessage], add_messages(messages, copy.deepcopy(update)))
     return messages
