@@ -11,6 +11,8 @@ MODULES = {
     "run": "coursekit.run",
     "doctor": "coursekit.doctor.command",
     "diff": "coursekit.diff.command",
+    "trace": "coursekit.trace.command",
+    "grade": "coursekit.grade.command",
 }
 
 
@@ -47,4 +49,15 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument("--live", action="store_true", help="use the configured provider")
     diff.add_argument("--update", action="store_true", help="rewrite the lines that drifted")
     diff.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
+
+    trace = add("trace", "Run a script, then show what the model got and who wrote each part.")
+    trace.add_argument("script", metavar="SCRIPT", help="a number (04), a name or a path")
+    trace.add_argument("args", nargs=argparse.REMAINDER, metavar="ARGS", help="for the script")
+
+    grade = add("grade", "Check solutions of the assignment. This runs them, with no sandbox.")
+    grade.add_argument("paths", nargs="+", metavar="FILE", help="a solution, or a folder of them")
+    grade.add_argument(
+        "--timeout", type=float, default=10, metavar="SECONDS", help="for one file; default: 10"
+    )
+    grade.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
     return parser

@@ -43,9 +43,11 @@ class Outcome:
         return describe(self.error) if self.error else ""
 
 
-def run_script(path: Path, args: Sequence[str] = (), stdout: TextIO | None = None) -> Outcome:
+def run_script(
+    path: Path, args: Sequence[str] = (), stdout: TextIO | None = None, home: Path | None = None
+) -> Outcome:
     """Run the script with fresh globals. Ctrl-C and a closed pipe end the caller too."""
-    with as_script(path, args), contextlib.redirect_stdout(stdout or sys.stdout):
+    with as_script(path, args, home), contextlib.redirect_stdout(stdout or sys.stdout):
         try:
             runpy.run_path(str(path), run_name="__main__")
         except KeyboardInterrupt:
@@ -61,12 +63,16 @@ def run_script(path: Path, args: Sequence[str] = (), stdout: TextIO | None = Non
 
 
 @contextlib.contextmanager
-def as_script(path: Path, args: Sequence[str] = ()) -> Iterator[None]:
-    """Give a script its argv and import path, and afterwards undo what it changed."""
+def as_script(path: Path, args: Sequence[str] = (), home: Path | None = None) -> Iterator[None]:
+    """Give a script its argv and import path, and afterwards undo what it changed.
+
+    If the script is a copy, `home` is the original's folder, which is searched last.
+    """
+    home = home or path.parent
     argv, import_path, modules = sys.argv, sys.path[:], set(sys.modules)
     sys.argv = [str(path), *args]
     sys.path.insert(0, str(path.parent))
-    sys.path.append(str(ROOT))  # so that a script in any folder finds course_model
+    sys.path += [str(ROOT), str(home)]  # with ROOT, a script in any folder finds course_model
     try:
         with _restored_environment(), contextlib.chdir(Path.cwd()):
             yield
@@ -74,7 +80,7 @@ def as_script(path: Path, args: Sequence[str] = ()) -> Iterator[None]:
         sys.argv, sys.path[:] = argv, import_path
         for name in sys.modules.keys() - modules:
             file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
-            if name == "course_model" or (file and Path(file).parent == path.parent):
+            if name == "course_model" or (file and Path(file).parent == home):
                 del sys.modules[name]
 
 

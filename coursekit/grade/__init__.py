@@ -1,0 +1,1 @@
+"""`coursekit grade`: checks solutions of the assignment by what they do."""

@@ -1,0 +1,70 @@
+"""Finds the role and the project in a run's context, whatever its fields are called."""
+
+import copy
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+from typing import Any
+from unittest.mock import patch
+
+from langgraph.pregel import Pregel
+
+ROLES = ("viewer", "editor")
+OTHER_PROJECT = "Подставной"
+
+
+def role_of(context: Any) -> str | None:
+    return next(filter(None, map(_role, _fields(context).values())), None)
+
+
+def projects_of(context: Any) -> list[str]:
+    """Return the text of every field but the role: any of them may be the project's name."""
+    values = [value for value in _fields(context).values() if value and not _role(value)]
+    return [str(value.value if isinstance(value, Enum) else value) for value in values]
+
+
+@contextmanager
+def swapped_contexts() -> Iterator[None]:
+    """Give every run the other role and another project, unknown to the script's variables."""
+
+    def swapping(method: Any) -> Any:
+        def call(*args: Any, context: Any = None, **kwargs: Any) -> Any:
+            return method(*args, context=_swapped(context), **kwargs)
+
+        return call
+
+    # `invoke` and `ainvoke` go through these two.
+    with patch.multiple(Pregel, stream=swapping(Pregel.stream), astream=swapping(Pregel.astream)):
+        yield
+
+
+def _swapped(context: Any) -> Any:
+    values = {name: _other(value) for name, value in _fields(context).items()}
+    if isinstance(context, dict):
+        return values
+    context = copy.copy(context)
+    for name, value in values.items():
+        object.__setattr__(context, name, value)  # it may be frozen
+    return context
+
+
+def _other(value: Any) -> Any:
+    role = _role(value)
+    if isinstance(value, Enum):
+        return next((item for item in type(value) if _role(item) not in (None, role)), value)
+    if role:
+        other = ROLES[role == ROLES[0]]
+        return other.upper() if value.isupper() else other.title() if value.istitle() else other
+    return OTHER_PROJECT if isinstance(value, str) else value
+
+
+def _role(value: Any) -> str | None:
+    names = (value.name, value.value) if isinstance(value, Enum) else (value,)
+    return next((n.lower() for n in names if isinstance(n, str) and n.lower() in ROLES), None)
+
+
+def _fields(context: Any) -> dict[str, Any]:
+    if dataclasses.is_dataclass(context):
+        return {item.name: getattr(context, item.name) for item in dataclasses.fields(context)}
+    return context if isinstance(context, dict) else getattr(context, "__dict__", {})

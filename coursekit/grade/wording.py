@@ -1,0 +1,72 @@
+"""Reads a student's prompts and output, in whatever language and format they chose."""
+
+import re
+from collections import Counter
+from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
+
+MONTHS_RU = ("янв", "фев", "мар", "апр", "ма[йя]", "июн", "июл", "авг", "сен", "окт", "ноя", "дек")
+MONTHS_EN = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+READ_ONLY = (
+    r"(?<!не )(?<!not )(только\W+(для |на )?(чт|чит|просм|смотр)|only (read|view))|read.only"
+)
+EDITING = r"редакт|правит|правк|меня|измен|запис|edit|writ|modif|chang"
+NEGATION = r"\b(не|нет|нельзя|без|no|not|never|cannot)\b|n't|запрещ|forbid"
+STEP = r"шаг|step|вызов|call|итерац"
+# A long text may be printed cut, so only this many of its first letters are looked for.
+OPENING = 25
+
+
+def letters(text: str) -> str:
+    """Drop what `repr`, JSON, `pprint` and wrapping do to a text."""
+    text = re.sub(r"\\u([0-9a-f]{4})", lambda found: chr(int(found[1], 16)), text)
+    return re.sub(r"\\[nrt]|\\x..|\\U.{8}|[\W_]", "", text).lower()
+
+
+def clauses(blocks: list[str]) -> list[str]:
+    parts = re.split(r"[.!?;,](?:\s+|$)|\n", "\n".join(blocks))
+    return [part.strip() for part in parts if letters(part)]
+
+
+def has_today(text: str) -> bool:
+    now = datetime.now(UTC)
+    moscow = now + timedelta(hours=3)
+    return any(_has_date(text, day) for day in {date.today(), now.date(), moscow.date()})
+
+
+def _has_date(text: str, day: date) -> bool:
+    d, m = f"0?{day.day}", f"0?{day.month}"
+    name = rf"(?:{MONTHS_RU[day.month - 1]}|{MONTHS_EN[day.month - 1]})[^\W\d]*"
+    forms = (
+        rf"{d}[./ -]+{m}|{m}[./, -]+{d}|{day:%Y%m%d}"
+        rf"|{d}(?:-?[^\W\d]{{1,2}})?\W+(?:of )?{name}|{name}\W+{d}"
+    )
+    years = re.findall(r"(?<!\d)20\d\d(?!\d)", text)
+    found = re.search(rf"(?<!\d)(?:{forms})(?!\d)", text, re.IGNORECASE)
+    return bool(found) and (not years or str(day.year) in years)
+
+
+def rights_are_swapped(viewer: str, editor: str) -> bool:
+    """True only in a plain case: a wording that these patterns do not know passes."""
+    viewer, editor = viewer.lower(), editor.lower()
+    viewer_edits = re.search(EDITING, viewer) and not re.search(f"{READ_ONLY}|{NEGATION}", viewer)
+    return bool(viewer_edits and re.search(READ_ONLY, editor))
+
+
+def has_number(output: str, number: int) -> bool:
+    digits = f"{number:,}".replace(",", r"[,_\s]?")
+    return bool(re.search(rf"(?<!\d){digits}(?!\d)", output))
+
+
+def counts_steps(pieces: list[str]) -> bool:
+    """Tell whether a number, known by the word before it, goes up from one piece to the next."""
+    numbers = [
+        Counter((word, int(n)) for word, n in re.findall(r"([^\W\d]*)[^\w\n]*(\d{1,9})", piece))
+        for piece in pieces
+    ]
+    return any(
+        later == word and (m == n + 1 or (m > n and re.search(STEP, word, re.IGNORECASE)))
+        for before, after in pairwise(numbers)
+        for word, n in before - after
+        for later, m in after - before
+    )

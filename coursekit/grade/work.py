@@ -1,0 +1,111 @@
+"""A solution under test: which middleware plays which part, and the experiments on it."""
+
+from functools import cached_property
+from typing import Any
+from unittest.mock import patch
+
+from coursekit.grade.attempt import Attempt, Solution, attempt, sent_blocks, wrappers
+from coursekit.grade.context import ROLES, projects_of, swapped_contexts
+from coursekit.grade.wording import clauses
+from coursekit.record.data import Layer, Run, system_blocks
+from coursekit.record.probes import is_wrapper
+from coursekit.record.recorder import Rewrite
+
+
+class Work:
+    def __init__(self, solution: Solution) -> None:
+        self._solution = solution
+        self.normal = attempt(solution)
+        self.runs = self.normal.runs
+
+    def again(self, rewrite: Rewrite = dict, error: Exception | None = None) -> Attempt:
+        with patch("time.sleep", lambda _: None):  # pauses between retries would eat the time limit
+            return attempt(self._solution, rewrite, error)
+
+    def new_error(self, other: Attempt) -> str:
+        """Name an error that a change caused. A script may also fail a run on purpose."""
+        known = {type(error).__name__ for error in self.normal.errors}
+        return min({type(error).__name__ for error in other.errors} - known, default="")
+
+    @cached_property
+    def swapped(self) -> list[Run]:
+        """The runs when the context alone is changed. Empty, if the script stumbles on that."""
+        with swapped_contexts():
+            swapped = self.again()
+        return [] if self.new_error(swapped) else swapped.runs
+
+    @cached_property
+    def observers(self) -> list[str]:
+        """The wrappers that pass every request on as it came."""
+        layers = [layer for run in self.runs for layer in wrappers(run)]
+        return list({item.name for item in layers} - {item.name for item in layers if item.edits})
+
+    @cached_property
+    def observer_first(self) -> Attempt:
+        def rewrite(agent: dict[str, Any]) -> dict[str, Any]:
+            middleware = agent.get("middleware", ())
+            return agent | {"middleware": sorted(middleware, key=self._is_not_observer)}
+
+        return self.again(rewrite)
+
+    def without_prompt(self) -> Attempt:
+        def rewrite(agent: dict[str, Any]) -> dict[str, Any]:
+            middleware = agent.get("middleware", ())
+            kept = [m for m in middleware if not (is_wrapper(m) and self._is_not_observer(m))]
+            return agent | {"middleware": kept, "system_prompt": None}
+
+        has_static = any(agent.get("system_prompt") for agent in self.normal.record.agents)
+        return self.again(rewrite) if has_static else self.observer_first
+
+    def _is_not_observer(self, middleware: Any) -> bool:
+        return middleware.name not in self.observers
+
+
+def dynamic_layers(run: Run) -> list[Layer]:
+    # The decorator leaves no mark but the name of the method that it builds.
+    names = {
+        item.name
+        for item in (run.agent or {}).get("middleware", ())
+        for method in (item.wrap_model_call, item.awrap_model_call)
+        if method.__qualname__.startswith("dynamic_prompt.")
+    }
+    return [layer for layer in wrappers(run) if layer.name in names]
+
+
+def other_editors(run: Run) -> list[Layer]:
+    return [layer for layer in wrappers(run) if layer.edits and layer not in dynamic_layers(run)]
+
+
+def appended(layer: Layer) -> list[str]:
+    """Return the blocks that a layer added, provided that it kept the old ones."""
+    before = [block.strip() for block in system_blocks(layer.before)]
+    after = system_blocks(layer.after)
+    kept = all(old in "".join(after) for old in before)
+    return [block for block in after if kept and not any(old in block for old in before)]
+
+
+def own_blocks(run: Run) -> list[str]:
+    """Return the blocks sent, less those that name the project: the rules and the rights."""
+    added = [block for layer in other_editors(run) for block in appended(layer)]
+    blocks = sent_blocks(run)
+    return [block for block in blocks if block not in added] or blocks
+
+
+def shared_rules(runs: list[Run], prompts: list[list[str]]) -> list[str]:
+    """Return the clauses of two or more words that every run's prompt has."""
+
+    def common(texts: list[list[str]]) -> list[str]:
+        first, *others = map(clauses, texts)
+        return [c for c in first if " " in c and all(c in other for other in others)]
+
+    found = common(prompts)
+    if found or any((run.agent or {}).get("system_prompt") for run in runs):
+        return found
+    # The rules may be one sentence that names the role or the project.
+    return common([anonymous(run, blocks) for run, blocks in zip(runs, prompts, strict=True)])
+
+
+def anonymous(run: Run, blocks: list[str]) -> list[str]:
+    for name in (*projects_of(run.context), *ROLES):
+        blocks = [block.replace(name, "") for block in blocks]
+    return blocks
