@@ -14,6 +14,7 @@ from langchain_core.outputs import ChatResult
 from langchain_core.tools import ToolException
 from langchain_openai.chat_models import base as client
 
+from coursekit.model.errors import advise
 from coursekit.model.offline import OfflineModel
 
 # Said along with a tool call. An observer that cuts at 60 characters shows HEAD and not TAIL.
@@ -88,7 +89,7 @@ def provider_errors() -> dict[str, Exception]:
     def status(kind: Any, code: int) -> Any:
         return kind(f"статус {code}", response=httpx2.Response(code, request=request), body=None)
 
-    return {
+    errors = {
         "обрыв соединения": client.OpenAIConnectionError(request=request),
         "сервер не ответил вовремя": client.OpenAITimeoutError(request),
         "неверный ключ": status(client.OpenAIAuthenticationError, 401),
@@ -96,3 +97,4 @@ def provider_errors() -> dict[str, Exception]:
         "слишком много запросов": status(client.OpenAIRateLimitError, 429),
         "сбой сервера": status(client.OpenAIAPIError, 500),
     }
+    return {what: advise(error, "повторите позже.") for what, error in errors.items()}

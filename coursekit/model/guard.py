@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import warnings
 from collections import Counter
 from itertools import takewhile
 from typing import Any
@@ -34,6 +35,8 @@ def install() -> None:
     logging.getLogger("langchain_core.callbacks.manager").addFilter(
         lambda record: RunawayError.__name__ not in record.getMessage()
     )
+    # In async code it also leaves the calls of the other handlers unawaited.
+    warnings.filterwarnings("ignore", "coroutine 'ahandle_event' was never awaited")
 
 
 class Guard(Watcher):
