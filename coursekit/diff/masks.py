@@ -30,6 +30,8 @@ MASKS = {
         Mask(r"ИТОГ: \D*", NUMBER),
         Mask(r"^  AIMessage +(?=.*\n.*\n?\Z)", REPR),  # the one left in state, at the very end
     ],
+    "extra_currency.py": USAGE,
+    "solution_prompt_report.py": [DATE, *USAGE],
 }
 
 # A real model also chooses what to say while it calls a tool, and the tool's argument.
@@ -43,4 +45,8 @@ AFTER_ANSWER = {
     "01_system_prompt.py": ("С СИСТЕМНЫМ ПРОМПТОМ", "КЛЮЧИ СОСТОЯНИЯ", "ТИПЫ СООБЩЕНИЙ"),
     "04_dynamic_prompt.py": ("РОЛЬ: ", "  системное сообщение: "),
     "06_state_prompt.py": ("ДЛИННЫЙ РАЗГОВОР", "  сообщений в состоянии: ", "  промпт: "),
+    "extra_templates.py": ("ТО ЖЕ ЧЕРЕЗ",),
+    "extra_currency.py": ("ВОПРОС: ", "  конвертаций: ", "    токены: ", "СООБЩЕНИЙ В РАЗГОВОРЕ"),
+    "extra_mcp_analyst.py": ("ВОПРОС: ", "  сообщение ", "    стиль: "),
+    "solution_prompt_report.py": ("РОЛЬ: ", "  токены: "),
 }
