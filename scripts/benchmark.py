@@ -1,0 +1,97 @@
+"""Measures the examples and commands against a bare import of `create_agent`.
+
+Run from the root, on Linux or macOS: python -m scripts.benchmark
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from pathlib import Path
+from typing import NamedTuple
+
+ROUNDS = 7
+BASELINE = ["-c", "from langchain.agents import create_agent"]
+LESSON = Path(__file__).resolve().parent.parent / "lesson_05"
+LESSON_LINES = 1200
+SOLUTIONS = 100
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    mib: float
+
+
+def cost(args: list[str]) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, *args],
+        env=os.environ | {"MODEL_NAME": "offline"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: python {' '.join(args)}")
+    mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, mib)
+
+
+def relative(args: list[str], rounds: int = ROUNDS) -> Cost:
+    """Return median ratios to the baseline, and peak memory. The two take turns."""
+    pairs = [(cost(BASELINE), cost(args)) for _ in range(rounds)]
+    return Cost(
+        statistics.median(own.cpu / base.cpu for base, own in pairs),
+        statistics.median(own.wall / base.wall for base, own in pairs),
+        max(own.mib for _, own in pairs),
+    )
+
+
+def growth(small: Path, large: Path) -> float:
+    """Compare the time to read and check two lessons, without the start-up that would hide it."""
+    from coursekit.diff.check import Checker
+    from coursekit.diff.lesson import read_lesson
+
+    checker = Checker(live=False)
+
+    def seconds(path: Path) -> float:
+        def check() -> None:
+            for name, blocks in read_lesson(path).blocks().items():
+                checker.check(LESSON / name, blocks)
+
+        return min(timeit.repeat(check, timer=time.process_time, number=1, repeat=ROUNDS))
+
+    return seconds(large) / seconds(small)
+
+
+def main(folder: Path) -> None:
+    guide = (LESSON / "README.md").read_text(encoding="utf-8")
+    seven = guide.partition("### Пример extra_")[0]
+    lesson = seven + "Строка текста урока.\n" * (LESSON_LINES - seven.count("\n"))
+    small, large = folder / "small.md", folder / "large.md"
+    small.write_text(lesson, encoding="utf-8")
+    large.write_text(lesson * 10, encoding="utf-8")
+    for number in range(SOLUTIONS):
+        shutil.copy(LESSON / "solution_prompt_report.py", folder / f"{number}.py")
+
+    def show(what: str, value: float, goal: str) -> None:
+        print(f"{what:<44} {value:6.2f}   {goal}", flush=True)
+
+    window = relative([str(LESSON / "02_window.py")])
+    show("02 offline, CPU / import", window.cpu, "at most 1.10")
+    show("02 offline, peak MiB", window.mib, "under 100")
+    diff = relative(["-m", "coursekit", "diff", str(small)])
+    show("diff of the seven, CPU / import", diff.cpu, "at most 1.5")
+    grade = relative(["-m", "coursekit", "grade", str(folder)], rounds=3)
+    show(f"grade of {SOLUTIONS} solutions, wall / import", grade.wall, "at most 15")
+    show("diff at ten times the size, CPU / one time", growth(small, large), "about 10")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))

@@ -1,0 +1,30 @@
+"""Redraws the README's picture from a real trace of example 04.
+
+Run from the root: python -m scripts.trace_picture
+"""
+
+import io
+import re
+
+from rich.console import Console
+
+from coursekit.examples import ROOT, find_example
+from coursekit.record.recorder import recording
+from coursekit.runner import offline_environment, run_script
+from coursekit.trace.authors import stories
+from coursekit.trace.report import WIDTH, Report
+
+
+def main() -> None:
+    with offline_environment(), recording() as record:
+        run_script(find_example("04"), stdout=io.StringIO())
+    console = Console(record=True, width=WIDTH, file=io.StringIO())
+    Report(console).show(list(stories(record)))
+    svg = console.export_svg(title="python -m coursekit trace 04", unique_id="trace")
+    # rich links a web font; the picture should load nothing.
+    svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    (ROOT / "docs" / "trace.svg").write_text(svg, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
