@@ -23,6 +23,7 @@ def main() -> None:
     svg = console.export_svg(title="python -m coursekit trace 04", unique_id="trace")
     # rich links a web font; the picture should load nothing.
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
     (ROOT / "docs" / "trace.svg").write_text(svg, encoding="utf-8")
 
 

@@ -27,6 +27,7 @@ CHECKS = {
     "C5": output_checks.c5_observer_first,
 }
 RUN_IT = "Запустите файл сами и прочитайте сообщение."
+USE_BUILDER = f"{RUN_IT} Учтите: при проверке есть только модель из course_model.build_model."
 
 
 def judge(solution: Solution) -> Verdict:
@@ -58,26 +59,33 @@ def _unreadable(path: Path) -> Fault | None:
 
 
 def _unfinished(normal: Attempt, path: Path) -> Fault | None:
+    def line(error: BaseException) -> str:
+        return line_in(path, reversed(list(traceback.walk_tb(error.__traceback__))))
+
     def described(error: BaseException) -> str:
-        frames = reversed(list(traceback.walk_tb(error.__traceback__)))
-        return f"{type(error).__name__}{line_in(path, frames)}: {one_line(str(error), 200)}"
+        return f"{type(error).__name__}{line(error)}: {one_line(str(error), 200).rstrip('.')}."
 
     error, complete = normal.outcome.error, len(normal.finished) >= 2
     if normal.record.returned_none:
-        where = f" {described(normal.errors[0])}." if normal.errors else ""
+        where = f" {described(normal.errors[0])}" if normal.errors else ""
         return Fault(
             f"Обёртка {normal.record.returned_none[0]} вернула None.{where}",
             "Что агент ждёт от обёртки в ответ?",
         )
     if error and not isinstance(error, SystemExit):
-        return Fault(f"Скрипт упал. {described(error)}", RUN_IT)
+        own_client = b"build_model" not in path.read_bytes()
+        return Fault(f"Скрипт упал. {described(error)}", USE_BUILDER if own_client else RUN_IT)
     if normal.errors and not complete:
         return Fault(
             f"except скрыл не сбой провайдера, а ошибку скрипта. {described(normal.errors[0])}",
             "Исправьте её и подумайте, какие исключения стоит ловить.",
         )
-    if error and (normal.outcome.exit_code or not normal.finished):
-        return Fault(f"Скрипт вышел через sys.exit(). {described(error)}", "Он закончил работу?")
+    if error and (normal.outcome.exit_code or not complete):
+        return Fault(
+            f"Скрипт вышел через sys.exit(){line(error)} с кодом {normal.outcome.exit_code}, "
+            f"сделав прогонов: {len(normal.finished)}. {one_line(normal.outcome.message)}".strip(),
+            "Он должен выполнить прогоны для обеих ролей и закончиться без ошибки.",
+        )
     if not normal.finished:
         return Fault(
             "Агент из create_agent ни разу не обратился к модели.",

@@ -15,7 +15,7 @@ from coursekit.grade.work import (
     dynamic_layers,
     other_editors,
     own_blocks,
-    shared_rules,
+    share_rules,
 )
 from coursekit.model.text import one_line
 from coursekit.record.data import Run, system_blocks
@@ -69,7 +69,8 @@ def r3_appended_block(work: Work) -> Fault | None:
                 "Кто работает с запросом после вашей обёртки? Это покажет coursekit trace.",
             )
         seen, projects = f"Дописано: «{one_line(text, 100)}».", projects_of(run.context)
-        if not has_today(" ".join(anonymous(run, blocks))):
+        # A project's name may hold another year, or be a piece of the date.
+        if not has_today(text) and not has_today(" ".join(anonymous(run, blocks))):
             return Fault(f"{seen} Сегодняшней даты тут нет.", "Дата должна меняться сама.")
         if projects and not any(letters(name) in letters(text) for name in projects):
             return Fault(f"{seen} Проекта тут нет.", "Его название приходит с каждым запуском.")
@@ -107,7 +108,7 @@ def c2_base_comes_first(work: Work) -> Fault | None:
         )
     firsts = [own_blocks(run)[:1] for run in work.runs]
     in_place = firsts == [sent_blocks(run)[:1] for run in work.runs]
-    if not in_place or not shared_rules(work.runs, firsts):
+    if not in_place or not share_rules(work.runs, firsts):
         return Fault(
             f"Первый блок: «{one_line(sent_blocks(work.runs[0])[0], 100)}».",
             "Где в нём правила, общие для обеих ролей?",
@@ -137,7 +138,7 @@ def _base_and_rights(runs: list[Run], prompts: list[list[str]]) -> Fault | None:
         return Fault(
             f"У обеих ролей один промпт: {shown[0]}.", "Что в нём должно зависеть от роли?"
         )
-    if not shared_rules(runs, prompts):
+    if not share_rules(runs, prompts):
         return Fault(
             f"Общих правил у ролей нет: {' и '.join(shown)}.",
             "Если вы их писали, вспомните, что в примере 04 стало со статическим промптом.",

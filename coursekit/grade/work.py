@@ -1,10 +1,11 @@
 """A solution under test: which middleware plays which part, and the experiments on it."""
 
 from functools import cached_property
+from os.path import commonprefix
 from typing import Any
 from unittest.mock import patch
 
-from coursekit.grade.attempt import Attempt, Solution, attempt, sent_blocks, wrappers
+from coursekit.grade.attempt import Attempt, Solution, attempt, sent_blocks, steps, wrappers
 from coursekit.grade.context import ROLES, projects_of, swapped_contexts
 from coursekit.grade.wording import clauses
 from coursekit.record.data import Layer, Run, system_blocks
@@ -91,18 +92,21 @@ def own_blocks(run: Run) -> list[str]:
     return [block for block in blocks if block not in added] or blocks
 
 
-def shared_rules(runs: list[Run], prompts: list[list[str]]) -> list[str]:
-    """Return the clauses of two or more words that every run's prompt has."""
+def share_rules(runs: list[Run], prompts: list[list[str]]) -> bool:
+    """Tell whether the prompts have a clause in common, or open with the same few words.
 
-    def common(texts: list[list[str]]) -> list[str]:
-        first, *others = map(clauses, texts)
-        return [c for c in first if " " in c and all(c in other for other in others)]
-
-    found = common(prompts)
-    if found or any((run.agent or {}).get("system_prompt") for run in runs):
-        return found
-    # The rules may be one sentence that names the role or the project.
-    return common([anonymous(run, blocks) for run, blocks in zip(runs, prompts, strict=True)])
+    Rights lines may open alike too, so where a static prompt was lost, more is asked.
+    """
+    static = " ".join(system_blocks(steps(runs[0])[0].static))
+    if not static:  # the rules may be one sentence that names the role or the project
+        prompts = [anonymous(run, blocks) for run, blocks in zip(runs, prompts, strict=True)]
+    first, *others = map(clauses, prompts)
+    if any(" " in clause and all(clause in other for other in others) for clause in first):
+        return True
+    opening = commonprefix([" ".join(blocks) for blocks in prompts])
+    if static:
+        return static in opening or len(opening.split()) > 6
+    return len(opening.split()) > 2
 
 
 def anonymous(run: Run, blocks: list[str]) -> list[str]:

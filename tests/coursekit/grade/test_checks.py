@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from coursekit.grade.pool import grade_all
-from tests.coursekit.grade.wrong import FATAL, SOLUTION, WRONG, edited
+from tests.coursekit.grade.edits import FATAL, SOLUTION, STILL_RIGHT, WRONG, edited
 
 RIGHT = [SOLUTION, *sorted(Path(__file__).with_name("right").glob("*.py"))]
 
@@ -13,12 +13,13 @@ RIGHT = [SOLUTION, *sorted(Path(__file__).with_name("right").glob("*.py"))]
 def verdicts():
     """One batch for all the tests, so that it runs on every core."""
     sources = {path: path.read_bytes() for path in RIGHT}
+    sources |= {Path(name): edited(*edits).encode() for name, edits in STILL_RIGHT.items()}
     for name, (_, *edits) in (WRONG | FATAL).items():
         sources[Path(name)] = edited(*edits).encode()
     return dict(grade_all(sources, timeout=30))
 
 
-@pytest.mark.parametrize("path", RIGHT, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [*RIGHT, *map(Path, STILL_RIGHT)], ids=lambda path: path.stem)
 def test_a_right_solution_passes(path):
     assert (verdicts()[path].fatal, verdicts()[path].faults) == (None, {})
 

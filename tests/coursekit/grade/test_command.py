@@ -3,7 +3,7 @@ import json
 import pytest
 
 from coursekit.grade import pool
-from tests.coursekit.grade.wrong import SOLUTION, WRONG, edited
+from tests.coursekit.grade.edits import SOLUTION, WRONG, edited
 
 IDS = ["R1", "R2", "R3", "R4", "R5", "R6", "R7", "C1", "C2", "C3", "C4", "C5"]
 
@@ -56,6 +56,7 @@ def test_a_folder_gets_a_table_and_no_solution_affects_another(cli, script):
     assert "Зачтено: 2 из 3." in out
 
 
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
 def test_no_key_no_env_file_and_no_network(hints, script, provider, env_file):
     peeks = f"import dotenv, os\ndotenv.load_dotenv({str(env_file('FROM_FILE=1'))!r})\n"
     peeks += "raise OSError([os.getenv('OPENAI_API_KEY'), os.getenv('FROM_FILE')])"

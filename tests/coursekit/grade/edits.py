@@ -1,4 +1,4 @@
-"""Wrong solutions: the checks that each must fail, and how it differs from the model solution."""
+"""Solutions as edits of the model one. A wrong one starts with the checks that it must fail."""
 
 from coursekit.examples import ROOT
 
@@ -10,6 +10,18 @@ CALLBACKS = 'config={"callbacks": [usage]}'
 NEW_HANDLER = "        usage = UsageMetadataCallbackHandler()\n"
 LOOP = "    for context in ("
 OBSERVED = "    for block in system_blocks(request):"
+
+BASE = "Вы помощник команды. Отвечайте кратко."
+
+STILL_RIGHT = {
+    "base_with_no_full_stop": (BASE, "Будь краток"),
+    "base_in_both_places": (
+        *(BASE, "Будь краток"),
+        *("tools=[get_task],", "tools=[get_task], system_prompt=BASE_RULES,"),
+    ),
+    "project_named_by_a_digit": ('"Портал заявок"', '"2"'),
+    "one_step": ("@tool\n", "@tool(return_direct=True)\n"),
+}
 
 WRONG = {
     "no_schema": ("R1", "        context_schema=Context,\n", ""),
@@ -86,6 +98,7 @@ WRONG = {
 
 # These fail every check. The first item is what the hint must say; N is the line of the edit.
 MAIN = '    for context in (Context("viewer"'
+ANSWER = '        print("  ответ:"'
 FATAL = {
     "syntax": ("SyntaxError в строке N", "def main() -> None:", "def main() -> None"),
     "crash": ("ZeroDivisionError в строке N", MAIN, f"    1 / 0\n{MAIN}"),
@@ -97,7 +110,12 @@ FATAL = {
         *("except ModelError", "except Exception"),
     ),
     "input": ("в строке N: он ждёт ввода", MAIN, f"    input()\n{MAIN}"),
-    "exit": ("SystemExit в строке N", MAIN, f"    __import__('sys').exit()\n{MAIN}"),
+    "exit": ("sys.exit() в строке N", MAIN, f"    __import__('sys').exit()\n{MAIN}"),
+    "exit_halfway": (
+        "в строке N с кодом 0, сделав прогонов: 1",
+        ANSWER,
+        f"        raise SystemExit\n{ANSWER}",
+    ),
     "hard_exit": ("с кодом 3", MAIN, f"    __import__('os')._exit(3)\n{MAIN}"),
     "flood": ("в строке N: он напечатал больше", MAIN, f"    while 1: print('я' * 999)\n{MAIN}"),
     "never_started": ("ни разу не обратился", "\n    main()", "\n    main"),
