@@ -31,7 +31,11 @@ def isolated(monkeypatch, tmp_path):
         monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
         monkeypatch.chdir(tmp_path)
         for name in list(os.environ):
-            if name.upper().endswith("_PROXY") or name in ("COURSE_DEBUG", "FORCE_COLOR"):
+            if name.upper().endswith("_PROXY") or name in (
+                "COURSE_DEBUG",
+                "FORCE_COLOR",
+                "COLUMNS",
+            ):
                 del os.environ[name]
         del os.environ["MODEL_NAME"]
         warn.cache_clear()

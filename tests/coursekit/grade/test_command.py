@@ -72,7 +72,7 @@ def test_an_endless_loop_is_stopped_even_if_it_catches_everything(hints, script)
 
 
 def test_a_process_that_cannot_stop_itself_is_killed(hints, script, monkeypatch):
-    monkeypatch.setitem(pool.GRACE, "fork", 0)
+    monkeypatch.setitem(pool.GRACE, pool.START_METHOD, 0)
     assert "не закончил за 0.3 с" in hints(script("9 ** 9 ** 99"), "--timeout", "0.3")[0]
 
 
