@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from coursekit.grade.context import role_of
+from coursekit.grade.context import ROLES, role_of
 from coursekit.grade.exam import Exam, ForgiveTools
 from coursekit.grade.wording import OPENING, letters
 from coursekit.record.data import Call, Layer, Recording, Run, system_blocks
@@ -46,7 +46,7 @@ class Attempt:
         by_role: dict[str | None, Run] = {}
         for run in sorted(self.finished, key=_completeness, reverse=True):
             by_role.setdefault(role_of(run.context), run)
-        named = [by_role[role] for role in ("viewer", "editor") if role in by_role]
+        named = [by_role[role] for role in ROLES if role in by_role]
         return named or self.finished[:2]
 
     @property
@@ -93,7 +93,7 @@ def sent_blocks(run: Run) -> list[str]:
 
 
 def wrappers(run: Run) -> list[Layer]:
-    return [layer for layer in steps(run)[0].layers if not layer.hook]
+    return steps(run)[0].wrappers
 
 
 def _completeness(run: Run) -> tuple[int, bool]:

@@ -25,7 +25,7 @@ ONE_ROLE = Fault("Прогон был только один, сравниват�
 
 def r1_context(work: Work) -> Fault | None:
     for run in work.runs:
-        schema = (run.agent or {}).get("context_schema")
+        schema = run.agent.get("context_schema")
         if not is_dataclass(schema):
             seen = "Схема контекста не dataclass." if schema else "Агенту не дана схема контекста."
             return Fault(seen, "Посмотрите, что получает create_agent в примере 04.")
@@ -52,7 +52,7 @@ def r2_dynamic_prompt(work: Work) -> Fault | None:
 
 def r3_appended_block(work: Work) -> Fault | None:
     for run in work.runs:
-        blocks = [block for layer in other_editors(run) for block in appended(layer)]
+        blocks = appended(run)
         text = " ".join(blocks)
         if not other_editors(run):
             return Fault(
@@ -85,7 +85,7 @@ def r3_appended_block(work: Work) -> Fault | None:
 
 def r5_one_tool(work: Work) -> Fault | None:
     for run in work.runs:
-        if (count := len((run.agent or {}).get("tools") or ())) != 1:
+        if (count := len(run.agent.get("tools") or ())) != 1:
             return Fault(f"Инструментов у агента: {count}.", "Сравните с примером 02.")
     return None
 

@@ -66,7 +66,7 @@ def dynamic_layers(run: Run) -> list[Layer]:
     # The decorator leaves no mark but the name of the method that it builds.
     names = {
         item.name
-        for item in (run.agent or {}).get("middleware", ())
+        for item in run.agent.get("middleware", ())
         for method in (item.wrap_model_call, item.awrap_model_call)
         if method.__qualname__.startswith("dynamic_prompt.")
     }
@@ -77,18 +77,20 @@ def other_editors(run: Run) -> list[Layer]:
     return [layer for layer in wrappers(run) if layer.edits and layer not in dynamic_layers(run)]
 
 
-def appended(layer: Layer) -> list[str]:
-    """Return the blocks that a layer added, provided that it kept the old ones."""
-    before = [block.strip() for block in system_blocks(layer.before)]
-    after = system_blocks(layer.after)
-    kept = all(old in "".join(after) for old in before)
-    return [block for block in after if kept and not any(old in block for old in before)]
+def appended(run: Run) -> list[str]:
+    """Return the blocks that the other editors added while keeping the old ones."""
+    added = []
+    for layer in other_editors(run):
+        before = [block.strip() for block in system_blocks(layer.before)]
+        after = system_blocks(layer.after)
+        if all(old in "".join(after) for old in before):
+            added += [block for block in after if not any(old in block for old in before)]
+    return added
 
 
 def own_blocks(run: Run) -> list[str]:
-    """Return the blocks sent, less those that name the project: the rules and the rights."""
-    added = [block for layer in other_editors(run) for block in appended(layer)]
-    blocks = sent_blocks(run)
+    """Return the blocks sent, less the appended ones: the rules and the rights."""
+    added, blocks = appended(run), sent_blocks(run)
     return [block for block in blocks if block not in added] or blocks
 
 

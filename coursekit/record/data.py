@@ -40,7 +40,7 @@ class Layer:
 class Run:
     """One `invoke` of an agent, or one request made outside any agent."""
 
-    agent: dict[str, Any] | None = None  # the arguments of create_agent
+    agent: dict[str, Any] = field(default_factory=dict)  # the arguments of create_agent, if any
     context: Any = None
     calls: list["Call"] = field(default_factory=list)
     last_hooks: list[Layer] = field(default_factory=list)  # those run since the last call
@@ -60,6 +60,10 @@ class Call:
     answer: AIMessage | None = None
     error: BaseException | None = None
     printed: int = 0  # how much the script had printed when the answer came
+
+    @property
+    def wrappers(self) -> list[Layer]:
+        return [layer for layer in self.layers if not layer.hook]
 
 
 @dataclass

@@ -51,7 +51,7 @@ def stories(record: Recording) -> Iterator[Story]:
 def _follow(call: Call, hooked: dict[Part, str]) -> tuple[list[Signed], list[Loss]]:
     if not call.by_agent:
         return [Signed(part, DIRECT) for part in call.received], []
-    middleware = (call.run.agent or {}).get("middleware", ())
+    middleware = call.run.agent.get("middleware", ())
     owners = {tool.name: item.name for item in middleware for tool in getattr(item, "tools", ())}
 
     def origin(part: Part) -> Signed:
@@ -59,13 +59,12 @@ def _follow(call: Call, hooked: dict[Part, str]) -> tuple[list[Signed], list[Los
             return Signed(part, owners.get(part.text, TOOLS))
         return Signed(part, STATIC if part in call.static else hooked.get(part, STATE))
 
-    wrappers = [layer for layer in call.layers if not layer.hook]
     losses: list[Loss] = []
     for layer in call.layers:
         if layer.hook:
             losses += _pass(list(map(origin, layer.before)), layer.after, layer.name)[1]
-    signed = list(map(origin, wrappers[0].before if wrappers else call.received))
-    for layer in wrappers:
+    signed = list(map(origin, call.wrappers[0].before if call.wrappers else call.received))
+    for layer in call.wrappers:
         signed, lost = _pass(signed, layer.after, layer.name)
         losses += lost
     return _pass(signed, call.received, LANGCHAIN)[0], losses

@@ -16,7 +16,7 @@ WIDTH, BAR = 80, 10
 class Report:
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._width = console.width = max(40, min(console.width, WIDTH))
+        console.width = max(40, min(console.width, WIDTH))
 
     def show(self, stories: list[Story]) -> None:
         runs = list(dict.fromkeys(story.call.run for story in stories))
@@ -78,7 +78,7 @@ class Report:
             ("░" * (BAR - filled), "dim"),
             f" {share:4.0%} {f'≈{tokens}':>6}",
         )
-        room = self._width - len(bar) - 3
+        room = self._console.width - len(bar) - 3
         *first, last = label.wrap(self._console, room)
         last.align("left", room)
         for line in [*first, Text.assemble(last, " ", bar)]:
@@ -86,7 +86,7 @@ class Report:
 
     def _heading(self, title: str) -> None:
         self._console.print()
-        self._print(Text(f"── {title} ".ljust(self._width, "─"), "bold"))
+        self._print(Text(f"── {title} ".ljust(self._console.width, "─"), "bold"))
 
     def _print(self, line: Text) -> None:
         line.rstrip()
