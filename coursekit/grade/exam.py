@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -68,17 +67,22 @@ class ForgiveTools(AgentMiddleware[Any, Any]):
     """The stand-in guesses a tool's arguments, so a tool that refuses them is not at fault."""
 
     def wrap_tool_call(self, request: Any, handler: Any) -> Any:
-        with suppress(*REFUSALS):
+        try:
             return handler(request)
-        return _refusal(request)
+        except REFUSALS as error:
+            return _refusal(request, error)
 
     async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
-        with suppress(*REFUSALS):
+        try:
             return await handler(request)
-        return _refusal(request)
+        except REFUSALS as error:
+            return _refusal(request, error)
 
 
-def _refusal(request: Any) -> ToolMessage:
+def _refusal(request: Any, error: Exception) -> ToolMessage:
+    # These RuntimeErrors are bugs. The first is what an async tool gives under `invoke`.
+    if isinstance(error, NotImplementedError | RecursionError):
+        raise error
     return ToolMessage("Ничего не найдено.", tool_call_id=request.tool_call["id"])
 
 

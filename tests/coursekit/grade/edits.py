@@ -103,6 +103,7 @@ FATAL = {
     "syntax": ("SyntaxError в строке N", "def main() -> None:", "def main() -> None"),
     "crash": ("ZeroDivisionError в строке N", MAIN, f"    1 / 0\n{MAIN}"),
     "no_docstring": ("docstring", '    """Узнать состояние задачи по её номеру."""\n', ""),
+    "async_tool_under_invoke": ("NotImplementedError", "def get_task", "async def get_task"),
     "no_return": ("report вернула None", "    return handler(request)\n", "    handler(request)\n"),
     "own_bug_hidden": (
         "except скрыл не сбой провайдера, а ошибку скрипта. NameError в строке N",
