@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from coursekit.model import guard
-from coursekit.model.connect import connect
-from coursekit.model.envfile import export_env_file
-from coursekit.model.offline import offline_model
-from coursekit.model.settings import load_settings
+from coursekit.base.env_file import export_env_file
+from coursekit.base.settings import load_settings
+from coursekit.offline import offline_model
+from coursekit.provider import guard
+from coursekit.provider.connect import connect
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

@@ -5,14 +5,14 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from coursekit.model.errors import UnusableInput
+from coursekit.base.errors import UnusableInput
 
 MODULES = {
-    "run": "coursekit.run",
-    "doctor": "coursekit.doctor.command",
-    "diff": "coursekit.diff.command",
-    "trace": "coursekit.trace.command",
-    "grade": "coursekit.grade.command",
+    "run": "coursekit.commands.run",
+    "doctor": "coursekit.commands.doctor.command",
+    "diff": "coursekit.commands.diff.command",
+    "trace": "coursekit.commands.trace.command",
+    "grade": "coursekit.commands.grade.command",
 }
 
 

@@ -54,8 +54,8 @@ def relative(args: list[str], rounds: int = ROUNDS) -> Cost:
 
 def growth(small: Path, large: Path) -> float:
     """Compare the time to read and check two lessons, without the start-up that would hide it."""
-    from coursekit.diff.check import Checker
-    from coursekit.diff.lesson import read_lesson
+    from coursekit.commands.diff.check import Checker
+    from coursekit.commands.diff.lesson import read_lesson
 
     checker = Checker(live=False)
 

@@ -8,11 +8,11 @@ import re
 
 from rich.console import Console
 
-from coursekit.examples import ROOT, find_example
-from coursekit.record.recorder import recording
-from coursekit.runner import offline_environment, run_script
-from coursekit.trace.authors import stories
-from coursekit.trace.report import WIDTH, Report
+from coursekit.commands.trace.authors import stories
+from coursekit.commands.trace.report import WIDTH, Report
+from coursekit.harness.examples import ROOT, find_example
+from coursekit.harness.recorder import recording
+from coursekit.harness.scripts import offline_environment, run_script
 
 
 def main() -> None:

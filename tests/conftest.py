@@ -7,12 +7,12 @@ from collections import namedtuple
 
 import pytest
 
+from coursekit.base import env_file as envfile
+from coursekit.base.process import warn
 from coursekit.cli import main
-from coursekit.examples import ROOT, find_example
-from coursekit.model import envfile
-from coursekit.model.console import warn
-from coursekit.model.offline import OfflineModel
-from coursekit.runner import offline_environment, run_script
+from coursekit.harness.examples import ROOT, find_example
+from coursekit.harness.scripts import offline_environment, run_script
+from coursekit.offline import OfflineModel
 from tests.server import KEY, Server
 
 Result = namedtuple("Result", "code out err")

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from coursekit.examples import ROOT, every_example, numbered
+from coursekit.harness.examples import ROOT, every_example, numbered
 
 
 def read(name):

@@ -13,8 +13,8 @@ from langchain_core.prompts import PromptTemplate
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import InvalidUpdateError
 
-from coursekit.examples import find_example
-from coursekit.model.offline import OfflineModel
+from coursekit.harness.examples import find_example
+from coursekit.offline import OfflineModel
 from tests.claims.helpers import ASK, THREAD, agent, appender, editor, observer, ping
 
 

@@ -1,0 +1,29 @@
+"""Text from outside: decoding users' files, and showing it safely."""
+
+import re
+
+from charset_normalizer import CharsetMatch, from_bytes
+
+from coursekit.base.keys import redact
+
+# What editors save Russian text in. An open guess goes wrong on files as short as a `.env`.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251"]
+
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def decode(data: bytes) -> CharsetMatch | None:
+    """Return the text with its encoding, or None if the bytes are not text."""
+    # Keys and code look like noise to the default threshold.
+    return from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
+
+
+def printable(text: str) -> str:
+    """Hide keys and spell out control characters, so that a terminal obeys none of them."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], redact(text))
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    """Return `text` as one printable line of at most `limit` characters."""
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"

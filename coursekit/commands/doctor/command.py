@@ -1,0 +1,90 @@
+"""Prints the report. LangChain is imported late, so the versions show even if it is broken."""
+
+import platform
+import re
+import sys
+from importlib import metadata
+
+from coursekit.base.errors import SettingsError
+from coursekit.base.process import describe
+from coursekit.base.settings import KEY, VARIABLES, load_settings, read_sources
+from coursekit.base.text import one_line
+from coursekit.harness.examples import ROOT, lesson_folder
+from coursekit.harness.scripts import as_script
+
+DISTRIBUTION = "langchain-lesson-05"
+TESTED_PYTHON = "3.11–3.13"
+
+
+def command() -> int:
+    _show_versions()
+    # As an example would, so that the same `.env` is found.
+    with as_script(lesson_folder() / "course_model.py"):
+        try:
+            _show_settings()
+            print("\nМОДЕЛЬ", flush=True)
+            differing = _check_model()
+        except Exception as error:
+            print(f"\n{describe(error)}\nИТОГ: пока это не исправлено, примеры не пройдут.")
+            return 1
+    note = f"От урока будут отличаться: {', '.join(sorted(differing))}." if differing else ""
+    print(f"\nИТОГ: примеры запустятся. {note}".rstrip())
+    return 0
+
+
+def _check_model() -> set[str]:
+    """Return the numbers of the examples that will not look as in the lesson."""
+    from course_model import build_model
+    from langchain.agents import create_agent  # noqa: F401 (mismatched versions fail here)
+
+    from coursekit.commands.doctor.server import probe_server
+
+    if load_settings().offline:
+        print("  офлайн-модель: ответы имитируются, запросы никуда не уходят")
+        return set()
+    differing: set[str] = set()
+    for finding in probe_server(build_model(temperature=0)):
+        print(f"  {finding.question:<36} {'да' if finding.passed else 'нет'}", flush=True)
+        if not finding.passed:
+            print(f"    {finding.consequence}")
+            differing.update(finding.examples)
+    return differing
+
+
+def _show_versions() -> None:
+    print("ВЕРСИИ")
+    print(f"  {'Python':<20} {platform.python_version():<12} проверено на {TESTED_PYTHON}")
+    for name, tested in _pins():
+        try:
+            installed = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            installed = "нет"
+        verdict = "совпадает с проверенной" if installed == tested else f"проверено на {tested}"
+        print(f"  {name:<20} {installed:<12} {verdict}")
+    print(f"  интерпретатор: {sys.executable}")
+
+
+def _pins() -> list[tuple[str, str]]:
+    file = ROOT / "requirements.txt"
+    if (ROOT / "pyproject.toml").is_file() and file.is_file():  # a clone, not an installed wheel
+        text = file.read_text(encoding="utf-8")
+    else:
+        text = "\n".join(metadata.requires(DISTRIBUTION) or [])
+    return re.findall(r"^([\w-]+)==([\w.]+)$", text, re.MULTILINE)
+
+
+def _show_settings() -> None:
+    print("\nНАСТРОЙКИ")
+    try:
+        sources = read_sources()
+    except SettingsError as error:  # fatal unless MODEL_NAME=offline, which the next step knows
+        print(f"  {error}")
+        return
+    print(f"  файл .env: {sources.env_file or 'не найден'}")
+    for name in VARIABLES:
+        if name not in sources.values:
+            print(f"  {name:<20} не задано")
+            continue
+        value = sources.values[name]
+        shown = f"*** (знаков: {len(value)})" if name == KEY else one_line(value)
+        print(f"  {name:<20} {shown}, из {'.env' if name in sources.from_file else 'окружения'}")

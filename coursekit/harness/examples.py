@@ -1,0 +1,43 @@
+"""Where the examples are, and which one a name means."""
+
+from pathlib import Path
+
+from coursekit.base.errors import UnusableInput
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def lesson_folder() -> Path:
+    """Prefer the clone that the user stands in to an installed copy: it has their edits."""
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / "lesson_05" / "course_model.py").is_file() and (folder / "coursekit").is_dir():
+            return folder / "lesson_05"
+    return ROOT / "lesson_05"
+
+
+def numbered() -> list[Path]:
+    return sorted(lesson_folder().glob("[0-9][0-9]_*.py"))
+
+
+def every_example() -> list[Path]:
+    folder = lesson_folder()
+    # A server is started by its client, and by itself would wait for ever.
+    extras = [path for path in folder.glob("extra_*.py") if not path.stem.endswith("_server")]
+    return [*numbered(), *sorted(extras), *sorted(folder.glob("solution_*.py"))]
+
+
+def find_example(name: str) -> Path:
+    """Accept `2`, `02`, `02_window`, `02_window.py` or `extra_store`."""
+    wanted = name.removesuffix(".py").zfill(2)
+    examples = every_example()
+    for path in examples:
+        if wanted in (path.stem, path.stem[:2] if wanted.isdigit() else None):
+            return path
+    known = ", ".join(path.stem for path in examples)
+    raise UnusableInput(f"Нет ни файла, ни примера «{name}». Примеры: {known}.")
+
+
+def find_script(name: str) -> Path:
+    """Accept a path to any script, or the name of an example."""
+    return Path(name).resolve() if Path(name).is_file() else find_example(name)

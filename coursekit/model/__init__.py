@@ -1,9 +1,0 @@
-"""Everything below `course_model.build_model`.
-
-The console is set up on import, before LangChain loads, so that a failure of that import
-is explained too.
-"""
-
-from coursekit.model import console
-
-console.install()

@@ -1,0 +1,1 @@
+"""A real model: its client, what its failures mean, and the loop guard."""

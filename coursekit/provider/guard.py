@@ -1,0 +1,97 @@
+"""Watches any provider's model: stops a tool loop, and warns of an unusable answer."""
+
+import functools
+import logging
+import warnings
+from collections import Counter
+from itertools import takewhile
+from typing import Any
+from uuid import UUID
+
+from langchain_core.exceptions import ModelError
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.outputs import LLMResult
+from langchain_core.runnables import RunnableConfig
+
+from coursekit.base.errors import advise
+from coursekit.base.process import warn
+from coursekit.base.text import one_line
+from coursekit.provider.watcher import Watcher, answers_in, attach
+
+# create_agent's own limit allows about 5,000 paid requests.
+MAX_REQUESTS = 12
+# The config of a request whose answer is expected to be cut.
+QUIET: RunnableConfig = {"tags": ["coursekit:quiet"]}
+
+
+class RunawayError(ModelError):
+    """The model keeps calling tools and never answers."""
+
+
+@functools.cache
+def install() -> None:
+    attach(Guard())
+    # LangChain logs whatever a callback raises as that callback's fault.
+    logging.getLogger("langchain_core.callbacks.manager").addFilter(
+        lambda record: RunawayError.__name__ not in record.getMessage()
+    )
+    # In async code it also leaves the calls of the other handlers unawaited.
+    warnings.filterwarnings("ignore", "coroutine 'ahandle_event' was never awaited")
+
+
+class Guard(Watcher):
+    def __init__(self) -> None:
+        super().__init__()
+        self._graph_of_request: dict[UUID, UUID | None] = {}
+        self._tool_steps: Counter[UUID | None] = Counter()
+
+    def on_chat_model_start(
+        self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
+    ) -> None:
+        graph = self.graph_of(kwargs.get("parent_run_id"))
+        # A graph's steps are counted here, because middleware may trim what is sent.
+        # A hand-written loop has no graph, but its steps show in the messages.
+        turn = takewhile(lambda message: not isinstance(message, HumanMessage), messages[0][::-1])
+        steps = self._tool_steps[graph] if graph else sum(map(_calls_tools, turn))
+        if steps >= MAX_REQUESTS:
+            raise advise(
+                RunawayError(f"модель зациклилась: {steps} запросов подряд вызывает инструменты."),
+                "проверьте, что инструмент возвращает понятный ответ, а промпт не велит вызывать "
+                "его снова. Или выберите другую модель в MODEL_NAME.",
+            )
+        self._graph_of_request[run_id] = graph
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+        graph = self._graph_of_request.pop(run_id, None)
+        for answer in answers_in(response):
+            if graph and _calls_tools(answer):
+                self._tool_steps[graph] += 1
+            else:
+                del self._tool_steps[graph]
+            if (problem := _problem(answer)) and kwargs.get("tags") != QUIET["tags"]:
+                warn(f"Внимание: {problem}")
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        self._graph_of_request.pop(run_id, None)
+        if isinstance(error, ModelError) and not hasattr(error, "advice"):
+            # From another provider's package, or a client that the script built itself.
+            error.args = (f"{type(error).__name__}: {one_line(str(error))}",)
+            advise(error, "проверьте MODEL_NAME, ключ и баланс у провайдера.")
+
+
+def _calls_tools(message: BaseMessage) -> bool:
+    return isinstance(message, AIMessage) and bool(message.tool_calls or message.invalid_tool_calls)
+
+
+def _problem(answer: AIMessage) -> str:
+    metadata = answer.response_metadata
+    empty = not answer.text.strip() and not answer.tool_calls
+    if metadata.get("finish_reason") == "length" or metadata.get("stop_reason") == "max_tokens":
+        what = "лимит токенов кончился раньше ответа" if empty else "ответ оборван лимитом токенов"
+        return f"{what}. Увеличьте MODEL_MAX_TOKENS в .env."
+    if answer.invalid_tool_calls:
+        name = one_line(str(answer.invalid_tool_calls[0]["name"]))
+        return f"аргументы для инструмента {name} не разобраны как JSON, он не вызван."
+    if empty:
+        return "модель вернула пустой ответ. Увеличьте MODEL_MAX_TOKENS или смените модель."
+    return ""

@@ -1,0 +1,146 @@
+import os
+import random
+import string
+import sys
+
+import pytest
+from course_model import build_model, gateway_kwargs
+
+from coursekit.base.env_file import export_env_file
+from coursekit.base.settings import Settings, load_settings
+from coursekit.harness.examples import ROOT
+from coursekit.offline import OfflineModel
+from tests.server import KEY
+
+URL = "https://gateway.example/v1"
+CLEAN = f"# Мой шлюз\nMODEL_NAME=qwen3:0.6b\nMODEL_BASE_URL={URL}\nOPENAI_API_KEY={KEY}\n"
+EXPECTED = Settings("qwen3:0.6b", URL, KEY)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.encode("cp1251"),
+        CLEAN.replace("\nM", "\nexport M"),
+        CLEAN.replace("=", " = ").replace("\n", " \u00a0\n"),
+        CLEAN.replace(KEY, f'" {KEY}\n"'),
+        CLEAN.replace(KEY, f"«{KEY}»"),
+        CLEAN.replace(URL, f"'{URL}/'"),
+        CLEAN.replace(URL, f"{URL}/chat/completions/ # из документации"),
+    ],
+)
+def test_a_file_as_people_save_it(env_file, content, capsys):
+    env_file(content)
+    assert load_settings() == EXPECTED
+    assert capsys.readouterr().err == ""
+
+
+def test_any_key_survives_any_encoding(env_file):
+    rng = random.Random(5)
+    for _ in range(60):
+        key = "".join(
+            rng.choices(string.ascii_letters + string.digits + "-_", k=rng.randint(8, 99))
+        )
+        comment = rng.choice(["", "# я\n", "# Ключ от шлюза, не удалять\n"])
+        encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1251"])
+        env_file(f"{comment}MODEL_NAME=m\nOPENAI_API_KEY={key}".encode(encoding))
+        assert load_settings().api_key == key
+
+
+def test_the_example_file_is_offline_and_each_variant_in_it_loads(env_file):
+    text = (ROOT / ".env.example").read_text(encoding="utf-8")
+    env_file(text)
+    assert isinstance(build_model(), OfflineModel) and gateway_kwargs() == {}
+    variants = [part for part in text.split("\n\n") if "MODEL_NAME=" in part]
+    assert len(variants) == 5
+    for variant in variants:
+        env_file(variant.replace("\n# ", "\n").replace("вставьте-ключ", KEY))
+        assert build_model().openai_api_base == gateway_kwargs()["base_url"]
+
+
+def test_offline_wins_over_an_address_a_name_and_a_broken_file(env_file, monkeypatch):
+    env_file(CLEAN.replace("qwen3:0.6b", "offline"))
+    assert isinstance(build_model("gpt-4.1"), OfflineModel) and gateway_kwargs() == {}
+    env_file("not a line")
+    monkeypatch.setenv("MODEL_NAME", "offline")
+    assert isinstance(build_model(), OfflineModel)
+
+
+def test_search_order(env_file, script, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "argv", [str(script("", "clone/lesson/mine.py"))])
+    places = ["clone/lesson", "work/here", "work", "clone"]
+    files = [env_file(f"MODEL_NAME={place}", f"{place}/.env") for place in places]
+    monkeypatch.chdir(tmp_path / "work" / "here")
+    for place, file in zip(places, files, strict=True):
+        assert load_settings().name == place
+        file.unlink()
+
+
+def test_the_environment_wins_with_one_line(env_file, monkeypatch, capsys):
+    env_file(CLEAN)
+    monkeypatch.setenv("MODEL_NAME", " other\n")
+    assert load_settings().name == load_settings().name == "other"
+    assert capsys.readouterr().err == "Внимание: MODEL_NAME берётся из окружения, а не из .env.\n"
+
+
+@pytest.mark.parametrize(("line", "sent"), [(f"OPENAI_API_KEY={KEY}", KEY), ("", "no-key")])
+def test_the_shells_key_never_goes_to_the_files_address(
+    env_file, server, monkeypatch, capsys, line, sent
+):
+    env_file(f"MODEL_NAME=m\nMODEL_BASE_URL={server.url}\n{line}")
+    monkeypatch.setenv("OPENAI_API_KEY", "shell-secret")
+    export_env_file()
+    build_model().invoke("?")
+    assert server.keys == [sent]
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "OPENAI_API_KEY" in warning and "shell-secret" not in warning
+
+
+def test_other_variables_reach_the_environment(env_file):
+    env_file("ANTHROPIC_API_KEY=abc")
+    export_env_file()
+    assert os.environ["ANTHROPIC_API_KEY"] == "abc"
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (f"MODEL_BASE_URL={URL}\nOPENAI_API_KEY={KEY}", "имя модели MODEL_NAME нет"),
+        (f"MODEL_NAME=m\nMODEL_BASE_URL={URL}", "gateway.example нужен ключ"),
+        ("MODEL_NAME=gpt-4.1", "api.openai.com нужен ключ"),
+        (CLEAN.replace("https://", ""), "начните его с https://"),
+        (CLEAN.replace(URL, "http://localhost:PORT/v1"), "MODEL_BASE_URL не похож на адрес"),
+        (CLEAN.replace(URL, KEY), "MODEL_BASE_URL не похож на адрес"),
+        (CLEAN.replace(KEY, f"{KEY}с"), "в OPENAI_API_KEY есть русские буквы"),
+        (f'MODEL_NAME=m\n\n\nOPENAI_API_KEY="{KEY}', "строку 4"),
+        (f"MODEL_NAME=m\n{KEY}", "строку 2"),
+        ("$env:MODEL_NAME='m'", "строку 1"),
+        ("MODEL_NAME=qwen3:0.6b", "по имени не понять"),
+        ("MODEL_NAME=upstage:solar", "pip install langchain-upstage"),
+        (CLEAN + "MODEL_MAX_TOKENS=много", "MODEL_MAX_TOKENS не подходит"),
+        (CLEAN + "MODEL_TIMEOUT=inf", "MODEL_TIMEOUT не подходит"),
+    ],
+)
+def test_a_wrong_setting_is_explained(cli, env_file, content, expected):
+    env_file(content)
+    code, out, err = cli("run", "01")
+    assert (code, out) == (1, "")
+    assert expected in err and "Что сделать: " in err
+    assert "Traceback" not in err and KEY not in err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        (".env.txt", CLEAN, "переименуйте его в .env"),
+        (".env", f"OPENAI_API_KEY={KEY}", "нет MODEL_NAME"),
+        (".env", "model_name=m", "не опечатка"),
+        (".env", "MODEL_NAME=m\nMODEL_NAME=offline", "не один раз"),
+    ],
+)
+def test_a_doubtful_file_gets_one_warning(cli, env_file, name, content, expected):
+    env_file(content, name)
+    code, _, err = cli("run", "01")
+    assert code == 0 and err.count(expected) == 1 and KEY not in err

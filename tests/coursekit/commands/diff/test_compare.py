@@ -1,0 +1,93 @@
+"""Seeded properties: every change to the code's text is caught, and no change to the model's."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from coursekit.commands.diff.check import Checker
+from coursekit.commands.diff.lesson import Block, Lesson
+from coursekit.harness.examples import numbered
+from tests.coursekit.commands.diff.sample import LINES, MARKED, TEXT, number_of
+
+pytestmark = pytest.mark.usefixtures("cached_runs")
+every_example = pytest.mark.parametrize("path", numbered(), ids=lambda path: path.stem)
+
+
+def block_of(path):
+    (block,) = Lesson(Path(), LINES, "utf_8", "").blocks()[path.name]
+    return block
+
+
+def check(path, lines):
+    return Checker(live=False).check(path, [Block(block_of(path).first, "", lines)])
+
+
+def positions(number):
+    """Split the indexes of a block's line into the code's and the model's."""
+    code, model = [], []
+    for order, piece in enumerate(re.split("[⟦⟧]", MARKED[number - 1][2:])):
+        start = len(code) + len(model)
+        (model if order % 2 else code).extend(range(start, start + len(piece)))
+    return code, model
+
+
+def code_lines(block):
+    return [index for index in range(len(block.lines)) if positions(block.first + index)[0]]
+
+
+def changed(lines, index, position, char):
+    text = lines[index]
+    return [*lines[:index], text[:position] + char + text[position + 1 :], *lines[index + 1 :]]
+
+
+@every_example
+def test_a_changed_character_of_the_code_is_caught_on_its_line(path):
+    rng, block = random.Random(5), block_of(path)
+    for index in code_lines(block):
+        code, _ = positions(block.first + index)
+        for position in {code[0], code[-1], *rng.choices(code, k=6)}:
+            char = rng.choice("жZ;_".replace(block.lines[index][position], ""))
+            lines = changed(block.lines, index, position, char)
+            assert check(path, lines).lines == [block.first + index], lines[index]
+
+
+@every_example
+def test_changed_model_text_is_never_drift(path):
+    rng, block = random.Random(5), block_of(path)
+    for _ in range(20):
+        lines = block.lines
+        for index, text in enumerate(block.lines):
+            _, model = positions(block.first + index)
+            for position in rng.sample(model, min(len(model), 2)):
+                chars = "0123456789" if text[position].isdigit() else "жZ;_"
+                lines = changed(lines, index, position, rng.choice(chars))
+        assert check(path, lines).status == "match", lines
+
+
+@every_example
+def test_a_removed_doubled_or_moved_line_is_caught(path):
+    block = block_of(path)
+    indexes = code_lines(block)
+    for index, following in zip(indexes, [*indexes[1:], indexes[0]], strict=True):
+        line, rest = block.lines[index], block.lines[:index] + block.lines[index + 1 :]
+        doubled = [*rest[:index], line, line, *rest[index:]]
+        moved = [*rest[:following], line, *rest[following:]]
+        for lines in (rest, doubled, moved):
+            assert check(path, lines).status == "drift", lines
+
+
+def test_an_added_line_has_its_own_number(diff):
+    text = TEXT.replace("#   шагов: 2\n", "#   шагов: 2\n#   секунд: 3\n", 1)
+    assert diff(text) == (1, {"03": ("drift", [number_of("шагов: 2") + 1])})
+
+
+def test_an_answer_does_not_swallow_a_line_that_the_code_no_longer_prints(diff):
+    text = TEXT.replace("# дойдут руки.\n", "# дойдут руки.\n# КЛЮЧИ СОСТОЯНИЯ ПЕРВОГО: []\n")
+    assert diff(text) == (1, {"01": ("drift", [number_of("дойдут руки") + 1])})
+
+
+def test_offline_the_tool_steps_are_compared(diff):
+    text = TEXT.replace("В городе Сан-Франциско", "В городе San Francisco")
+    assert diff(text) == (1, {"02": ("drift", [number_of("4. ToolMessage")])})

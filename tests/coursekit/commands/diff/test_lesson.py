@@ -1,0 +1,71 @@
+import re
+
+import pytest
+
+from tests.coursekit.commands.diff.sample import TEXT, number_of
+
+pytestmark = pytest.mark.usefixtures("cached_runs")
+
+
+def markdown(heading, text=TEXT):
+    text = re.sub(r"(?m)^Пример (\w+\.py)\n\n", heading + r"\n```python\n", text)
+    return re.sub(r"(?m)(^# Вывод:\n(?:#.*\n){2,})\n", r"\1```\n", text)
+
+
+FORMS = {
+    "utf-8": lambda text: text.encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "cp1251": lambda text: text.encode("cp1251"),
+    "nbsp": lambda text: text.replace(" ", "\u00a0").encode(),
+    "trailing spaces": lambda text: text.replace("\n", "  \n").encode(),
+    "indented": lambda text: re.sub("(?m)^#", "    #", text).encode(),
+    "heading": lambda text: markdown(r"### Пример `\1`", text).encode(),
+    "titled heading": lambda text: markdown(r"## Пример \1: о чём он", text).encode(),
+    "bold": lambda text: markdown(r"**Пример \1**", text).encode(),
+    "bold name": lambda text: markdown(r"Пример **`\1`**:", text).encode(),
+    "link": lambda text: markdown(r"## Пример [\1](\1)", text).encode(),
+}
+
+
+@pytest.mark.parametrize("saved", FORMS.values(), ids=FORMS)
+def test_the_form_of_the_file_changes_nothing(diff, saved):
+    assert diff(saved(TEXT)) == (0, {})
+    drifted = saved(TEXT.replace("30 знаков", "31 знак"))
+    assert diff(drifted) == (1, {"03": ("drift", [number_of("30 знаков")])})
+
+
+def test_a_missing_block_is_not_taken_from_the_next_example(diff):
+    text = TEXT.replace("# Вывод:\n# КОРОТКИЙ ПРОМПТ", "# КОРОТКИЙ ПРОМПТ")
+    assert diff(text) == (1, {"03": ("missing", [])})
+
+
+def test_a_damaged_heading_is_no_pass(diff):
+    assert diff(TEXT.replace("Пример 05_", "Прим 05_")) == (1, {"05": ("missing", [])})
+
+
+def test_an_example_with_no_script(diff):
+    assert diff("Пример 09_other.py\n# Вывод:\n# 1\n") == (1, {"09": ("error", [])})
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "Looked for a line such as 'Пример 02_window.py'"),
+        ("Текст без примеров.".encode(), "has no examples"),
+        (b"PK\x03\x04\x98\x00\xff\x00\xd8", "not text"),
+        (b"#" * 10_000_001, "over 10 MB"),
+    ],
+    ids=["empty", "prose", "binary", "large"],
+)
+def test_unusable_files(cli, lesson, content, cause):
+    code, out, err = cli("diff", lesson(content))
+    assert (code, out) == (2, "") and cause in err
+
+
+@pytest.mark.parametrize("path", ["absent.md", "."])
+def test_a_path_that_is_no_file(cli, path):
+    code, _, err = cli("diff", path)
+    assert code == 2 and "Cannot read" in err

@@ -1,0 +1,131 @@
+"""Solutions as edits of the model one. A wrong one starts with the checks that it must fail."""
+
+from coursekit.harness.examples import ROOT
+
+SOLUTION = ROOT / "lesson_05" / "solution_prompt_report.py"
+ORDER = "[rules_for_role, add_project, report]"
+ROLE = "request.runtime.context.role"
+BLOCKS = 'content_blocks=[*system_blocks(request), {"type": "text", "text": text}]'
+CALLBACKS = 'config={"callbacks": [usage]}'
+NEW_HANDLER = "        usage = UsageMetadataCallbackHandler()\n"
+LOOP = "    for context in ("
+OBSERVED = "    for block in system_blocks(request):"
+
+BASE = "Вы помощник команды. Отвечайте кратко."
+
+STILL_RIGHT = {
+    "base_with_no_full_stop": (BASE, "Будь краток"),
+    "base_in_both_places": (
+        *(BASE, "Будь краток"),
+        *("tools=[get_task],", "tools=[get_task], system_prompt=BASE_RULES,"),
+    ),
+    "project_named_by_a_digit": ('"Портал заявок"', '"2"'),
+    "one_step": ("@tool\n", "@tool(return_direct=True)\n"),
+}
+
+WRONG = {
+    "no_schema": ("R1", "        context_schema=Context,\n", ""),
+    "not_a_dataclass": (
+        "R1",
+        *("@dataclass\nclass Context:", "class Context(NamedTuple):"),
+        *("import Literal", "import Literal, NamedTuple"),
+    ),
+    "role_from_a_global": (
+        "R1 R2",
+        *(ROLE, "ROLE"),
+        *(NEW_HANDLER, f"{NEW_HANDLER}        globals()['ROLE'] = context.role\n"),
+    ),
+    "no_decorator": (
+        "R2",
+        "@dynamic_prompt\ndef rules_for_role(request: Request) -> str:\n    return ",
+        "@wrap_model_call\ndef rules_for_role(request, handler):\n"
+        "    return handler(request.override(system_prompt=text(request)))\n"
+        "def text(request):\n    return ",
+    ),
+    "base_left_in_system_prompt": (
+        "R2 C2 C3",
+        *("{BASE_RULES} ", ""),
+        *("tools=[get_task],", "tools=[get_task], system_prompt=BASE_RULES,"),
+    ),
+    "same_rights": ("R2 C3", ROLE, "'viewer'"),
+    "rights_swapped": ("R2", ROLE, f"'editor' if {ROLE} == 'viewer' else 'viewer'"),
+    "date_joined_as_a_string": ("R3 C2", BLOCKS, "request.system_message.text + text"),
+    "appender_first": ("R3 C2", ORDER, "[add_project, rules_for_role, report]"),
+    "block_put_first": (
+        "C2",
+        *(BLOCKS, 'content_blocks=[{"type": "text", "text": text}, *system_blocks(request)]'),
+    ),
+    "old_date": ("R3", "date.today()", "date(2020, 1, 2)"),
+    "no_project": ("R3", "{request.runtime.context.project}", "наш"),
+    "project_from_a_global": ("R3", "request.runtime.context.project", "PROJECT"),
+    "observer_first": ("R4", ORDER, "[report, rules_for_role, add_project]"),
+    "no_observer": ("R4 C5", ORDER, "[rules_for_role, add_project]"),
+    "no_none_guard": ("R4 C5", " if request.system_message else []", ""),
+    "no_none_guard_but_a_static_prompt": (
+        "R4",
+        *(" if request.system_message else []", ""),
+        *("tools=[get_task],", "tools=[get_task], system_prompt='Заглушка',"),
+    ),
+    "first_block_only": ("R4", OBSERVED, OBSERVED.replace(":", "[:1]:")),
+    "no_step_number": ("R4", "шаг {step}", "шаг"),
+    "no_types": ("R4", "{type(message).__name__:<14} ", ""),
+    "not_cut": ("R4", "[:60]", ""),
+    "cut_short": ("R4", "[:60]", "[:30]"),
+    "no_tool": ("R5", "tools=[get_task]", "tools=[]"),
+    "two_tools": ("R5", "[get_task]", "[get_task, tool('b', description='b')(lambda x: 'b')]"),
+    "one_handler": ("R6", NEW_HANDLER, "", LOOP, NEW_HANDLER[4:] + LOOP),
+    "callbacks_as_a_keyword": ("R6", CALLBACKS, "callbacks=[usage]"),
+    "usage_not_printed": ("R6", "usage.usage_metadata.values()", "[]"),
+    "one_role": ("R2 R6 C3", ', Context("editor", PROJECT))', ",)"),
+    "misses_a_dropped_connection": (
+        "R7",
+        *("except ModelError", "except __import__('openai').APIStatusError"),
+    ),
+    "type_not_printed": ("R7", "{type(error).__name__}: ", ""),
+    "goes_on_without_an_answer": ("R7", "            continue\n", ""),
+    "prompt_grows": ("C1", '{date.today()}."', "{date.today()}.\" + '!' * len(request.messages)"),
+    "system_message_in_state": (
+        "C4",
+        "[HumanMessage(Q",
+        "[SystemMessage('Привет'), HumanMessage(Q",
+    ),
+    "observer_guesses": (
+        "C5",
+        *(OBSERVED, f"    print(RIGHTS[{ROLE}])\n{OBSERVED}"),
+        *("{block.get('text')}", "{block.get('text')[:35]}"),
+    ),
+}
+
+# These fail every check. The first item is what the hint must say; N is the line of the edit.
+MAIN = '    for context in (Context("viewer"'
+ANSWER = '        print("  ответ:"'
+FATAL = {
+    "syntax": ("SyntaxError в строке N", "def main() -> None:", "def main() -> None"),
+    "crash": ("ZeroDivisionError в строке N", MAIN, f"    1 / 0\n{MAIN}"),
+    "no_docstring": ("docstring", '    """Узнать состояние задачи по её номеру."""\n', ""),
+    "async_tool_under_invoke": ("NotImplementedError", "def get_task", "async def get_task"),
+    "no_return": ("report вернула None", "    return handler(request)\n", "    handler(request)\n"),
+    "own_bug_hidden": (
+        "except скрыл не сбой провайдера, а ошибку скрипта. NameError в строке N",
+        *("message.text[:60]", "mesage.text[:60]"),
+        *("except ModelError", "except Exception"),
+    ),
+    "input": ("в строке N: он ждёт ввода", MAIN, f"    input()\n{MAIN}"),
+    "exit": ("sys.exit() в строке N", MAIN, f"    __import__('sys').exit()\n{MAIN}"),
+    "exit_halfway": (
+        "в строке N с кодом 0, сделав прогонов: 1",
+        ANSWER,
+        f"        raise SystemExit\n{ANSWER}",
+    ),
+    "hard_exit": ("с кодом 3", MAIN, f"    __import__('os')._exit(3)\n{MAIN}"),
+    "flood": ("в строке N: он напечатал больше", MAIN, f"    while 1: print('я' * 999)\n{MAIN}"),
+    "never_started": ("ни разу не обратился", "\n    main()", "\n    main"),
+}
+
+
+def edited(*edits):
+    source = SOLUTION.read_text(encoding="utf-8")
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        assert source.count(old) == 1, old
+        source = source.replace(old, new)
+    return source

@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+from coursekit.commands.grade import pool
+from tests.coursekit.commands.grade.edits import SOLUTION, WRONG, edited
+
+IDS = ["R1", "R2", "R3", "R4", "R5", "R6", "R7", "C1", "C2", "C3", "C4", "C5"]
+
+
+@pytest.fixture
+def hints(cli):
+    """Return each file's hint, or "" if it passes."""
+
+    def grade(*args):
+        report = json.loads(cli("grade", "--json", *args).out)
+        return [max(check["hint"] for check in item["checks"]) for item in report]
+
+    return grade
+
+
+def test_json(cli):
+    code, out, err = cli("grade", "--json", SOLUTION)
+    checks = [{"id": name, "passed": True, "hint": ""} for name in IDS]
+    assert (code, err) == (0, "")
+    assert json.loads(out) == [{"file": str(SOLUTION), "passed": True, "checks": checks}]
+
+
+def test_one_file_gets_what_was_seen_and_a_hint(cli, script):
+    script(edited(*WRONG["no_tool"][1:]))
+    code, out, _ = cli("grade", "mine.py")
+    assert code == 1 and out.count("✓") == 11
+    assert out.splitlines()[5:8] == [
+        "  ✗ R5 у агента один инструмент",
+        "       Инструментов у агента: 0.",
+        "       Подсказка: Сравните с примером 02.",
+    ]
+
+
+def test_a_folder_gets_a_table_and_no_solution_affects_another(cli, script):
+    vandal = "import langchain.agents as a, pathlib\na.create_agent = None\n"
+    script(vandal + "pathlib.Path(__file__).with_name('[b].py').write_text('')", "g/a.py")
+    script("from helper import *\nmain()", "g/[b].py")
+    script(edited().replace("\n", "\r\n"), "g/helper.py")
+    script("raise SystemExit('not this builder')", "g/course_model.py")
+    script("", "g/.venv/x.py")
+    code, out, _ = cli("grade", "g")
+    rows = [line.replace("\\", "/").split() for line in out.splitlines()]
+    assert code == 1
+    assert rows[:4] == [
+        ["Решение", *IDS, "Итог"],
+        ["g/[b].py", *"✓" * 12, "12/12"],
+        ["g/a.py", *"✗" * 12, "0/12"],
+        ["g/helper.py", *"✓" * 12, "12/12"],
+    ]
+    assert "Зачтено: 2 из 3." in out
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
+def test_no_key_no_env_file_and_no_network(hints, script, provider, env_file):
+    peeks = f"import dotenv, os\ndotenv.load_dotenv({str(env_file('FROM_FILE=1'))!r})\n"
+    peeks += "raise OSError([os.getenv('OPENAI_API_KEY'), os.getenv('FROM_FILE')])"
+    calls = f"import urllib.request as r\nr.urlopen({provider.url!r}, b'{{}}')"
+    seen = hints(script(peeks, "a.py"), script(calls, "b.py"), SOLUTION)
+    assert "[None, None]" in seen[0] and "без сети" in seen[1] and seen[2] == ""
+    assert provider.bodies == []
+
+
+def test_an_endless_loop_is_stopped_even_if_it_catches_everything(hints, script):
+    loop = "while True:\n    try:\n        while True: pass\n    except BaseException: pass"
+    assert "в строке 3: он не закончил за 0.5 с" in hints(script(loop), "--timeout", "0.5")[0]
+
+
+def test_a_process_that_cannot_stop_itself_is_killed(hints, script, monkeypatch):
+    monkeypatch.setitem(pool.GRACE, pool.START_METHOD, 0)
+    assert "не закончил за 0.3 с" in hints(script("9 ** 9 ** 99"), "--timeout", "0.3")[0]
+
+
+def test_encodings(hints, tmp_path):
+    for encoding in ("cp1251", "utf-16", "utf-8-sig"):
+        (tmp_path / f"{encoding}.py").write_bytes(edited().encode(encoding))
+    advice = "Python не прочтёт этот файл: он не в UTF-8. Сохраните его в UTF-8."
+    assert hints(tmp_path) == [advice, advice, ""]
+
+
+def test_without_fork(hints, script, monkeypatch):
+    monkeypatch.setattr(pool, "START_METHOD", "spawn")
+    right, wrong = hints(SOLUTION, script("\ninput()"))
+    assert right == "" and "в строке 2: он ждёт ввода" in wrong
+
+
+@pytest.mark.parametrize("args", [["absent.py"], ["."], [SOLUTION, "--timeout", "nan"]])
+def test_unusable_input(cli, args):
+    code, out, err = cli("grade", *args)
+    assert (code, out, err.count("\n")) == (2, "", 1)

@@ -1,0 +1,43 @@
+from datetime import date
+
+import pytest
+
+from coursekit.commands.grade.wording import _has_date, has_number, rights_are_swapped
+
+MAY_3 = date(2027, 5, 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("2027-05-03", "03.05.2027", "3.5.27", "05/03/2027", "20270503", "2027-05-03T10:15:00"),
+        *("3 мая 2027 года", "3-е мая", "«03» мая", "May 3, 2027", "3rd of May", "Mon May  3 2027"),
+        "datetime.date(2027, 5, 3)",
+    ],
+)
+def test_ways_to_write_a_date(text):
+    assert _has_date(f"Сегодня {text}.", MAY_3)
+
+
+@pytest.mark.parametrize("text", ["2027-05-04", "13.05.2027", "03.05.2026", "3 марта", "{today}"])
+def test_other_dates(text):
+    assert not _has_date(f"Сегодня {text}.", MAY_3)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"), [("1234", True), ("1,234", True), ("1 234.", True), ("11234", False)]
+)
+def test_numbers(text, found):
+    assert has_number(text, 1234) is found
+
+
+@pytest.mark.parametrize(
+    ("viewer", "editor", "swapped"),
+    [
+        ("You may edit.", "Read-only.", True),
+        ("Редактировать нельзя.", "Можно не только читать.", False),
+        ("Правки запрещены.", "Архив только для чтения, остальное правьте.", False),
+    ],
+)
+def test_swapped_rights(viewer, editor, swapped):
+    assert rights_are_swapped(viewer, editor) is swapped
