@@ -5,21 +5,27 @@ With no settings that is the offline stand-in. To connect a real one, see `.env.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from coursekit.base.env_file import export_env_file
-from coursekit.base.settings import load_settings
-from coursekit.offline import offline_model
-from coursekit.provider import guard
-from coursekit.provider.connect import connect
+from coursekit.base import process
+from coursekit.base.errors import SettingsError
+from coursekit.base.settings import load_settings, read_sources
+
+process.set_up()  # before LangChain loads, so that a failure of that import is explained too
+
+from coursekit.offline.model import offline_model  # noqa: E402
+from coursekit.provider import guard  # noqa: E402
+from coursekit.provider.connect import connect  # noqa: E402
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
 __all__ = ["build_model", "gateway_kwargs"]
 
-export_env_file()
 guard.install()  # stops endless tool calls, and warns of a cut or empty answer
+with suppress(SettingsError):  # a faulty `.env` is reported when a model is built from it
+    read_sources()
 
 
 def build_model(model_name: str | None = None, **kwargs: Any) -> BaseChatModel:
@@ -29,7 +35,7 @@ def build_model(model_name: str | None = None, **kwargs: Any) -> BaseChatModel:
         kwargs.pop("max_completion_tokens", None)
         kwargs["max_tokens"] = settings.max_tokens
     if settings.offline:
-        return offline_model(**kwargs)
+        return offline_model(model_name, **kwargs)
     return connect(settings, **kwargs)
 
 

@@ -5,30 +5,42 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from coursekit.base.errors import UnusableInput
-
-MODULES = {
-    "run": "coursekit.commands.run",
-    "doctor": "coursekit.commands.doctor.command",
-    "diff": "coursekit.commands.diff.command",
-    "trace": "coursekit.commands.trace.command",
-    "grade": "coursekit.commands.grade.command",
-}
+from coursekit.base import process
+from coursekit.base.errors import DISTRIBUTION, ROOT, UnusableInput
+from coursekit.base.text import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = vars(_parser().parse_args(argv))
-    module = importlib.import_module(MODULES[options.pop("command")])
+    process.set_up()
+    parser = _parser()
+    options = vars(parser.parse_args(argv))
+    if options.pop("version"):
+        print(f"coursekit {_version()}")
+        return 0
+    if not (name := options.pop("command")):
+        parser.print_help()
+        return 2
+    module = importlib.import_module(f"coursekit.commands.{name}{'.command' * (name != 'run')}")
     try:
         return int(module.command(**options))
     except UnusableInput as error:
-        print(error, file=sys.stderr)
+        print(printable(str(error)), file=sys.stderr)
         return 2
+
+
+def _version() -> str:
+    import tomllib
+    from importlib import metadata
+
+    if (project := ROOT / "pyproject.toml").is_file():  # a clone, not an installed wheel
+        return str(tomllib.loads(project.read_text(encoding="utf-8"))["project"]["version"])
+    return metadata.version(DISTRIBUTION)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="coursekit", description="Tools for lesson 5.")
-    commands = parser.add_subparsers(dest="command", required=True)
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    commands = parser.add_subparsers(dest="command")
 
     def add(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)

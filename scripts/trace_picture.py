@@ -8,11 +8,13 @@ import re
 
 from rich.console import Console
 
+from coursekit.base.errors import ROOT
+from coursekit.base.process import offline_environment
 from coursekit.commands.trace.authors import stories
 from coursekit.commands.trace.report import WIDTH, Report
-from coursekit.harness.examples import ROOT, find_example
+from coursekit.harness.examples import find_example
 from coursekit.harness.recorder import recording
-from coursekit.harness.scripts import offline_environment, run_script
+from coursekit.harness.scripts import run_script
 
 
 def main() -> None:

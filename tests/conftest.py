@@ -8,11 +8,12 @@ from collections import namedtuple
 import pytest
 
 from coursekit.base import env_file as envfile
-from coursekit.base.process import warn
+from coursekit.base.errors import ROOT, warned
+from coursekit.base.process import offline_environment
 from coursekit.cli import main
-from coursekit.harness.examples import ROOT, find_example
-from coursekit.harness.scripts import offline_environment, run_script
-from coursekit.offline import OfflineModel
+from coursekit.harness.examples import find_example
+from coursekit.harness.scripts import run_script
+from coursekit.offline.model import OfflineModel
 from tests.server import KEY, Server
 
 Result = namedtuple("Result", "code out err")
@@ -38,7 +39,7 @@ def isolated(monkeypatch, tmp_path):
             ):
                 del os.environ[name]
         del os.environ["MODEL_NAME"]
-        warn.cache_clear()
+        warned.clear()
         yield
         monkeypatch.undo()
 

@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from coursekit.harness.examples import ROOT, every_example, numbered
+from coursekit.base.errors import ROOT
+from coursekit.harness.examples import every_example, numbered
 
 
 def read(name):

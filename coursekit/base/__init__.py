@@ -1,9 +1,1 @@
-"""Everything below `course_model.build_model`.
-
-The console is set up on import, before LangChain loads, so that a failure of that import
-is explained too.
-"""
-
-from coursekit.base import process
-
-process.install()
+"""Errors, text, settings, `.env`, and the one file that changes the process."""

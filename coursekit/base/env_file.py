@@ -1,17 +1,13 @@
-"""Finds and reads `.env`."""
+"""Finds and parses `.env`. Its packages are imported late, so `doctor` can report their lack."""
 
-import contextlib
 import io
 import os
 import re
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
-from dotenv import dotenv_values
-from dotenv.parser import parse_stream
-
-from coursekit.base.errors import SettingsError
-from coursekit.base.process import warn
+from coursekit.base.errors import ROOT, SettingsError, warn
 from coursekit.base.text import decode
 
 # What comes along when a value is pasted from a page, or set with quotes in cmd.exe.
@@ -22,9 +18,7 @@ def find_env_file() -> Path | None:
     """Look beside the script, in the working directory and above it, then above the script."""
     if os.environ.get("PYTHON_DOTENV_DISABLED", "").lower() in ("1", "true", "t", "yes", "y"):
         return None
-    here = Path.cwd()
-    script = Path(sys.argv[0]).resolve()
-    beside = script.parent if script.is_file() else here
+    beside, here = _near()
     folders = [beside, here, *here.parents, *beside.parents]
     for folder in folders:
         if (folder / ".env").is_file():
@@ -36,10 +30,27 @@ def find_env_file() -> Path | None:
     return None
 
 
-def read_env_file(path: Path | None) -> dict[str, str]:
-    """Return the variables that have a value. No message quotes a line: it may hold a key."""
-    if path is None:
+def read_env_file(path: Path, settings: Collection[str]) -> dict[str, str]:
+    """Return the variables that have a value. No message quotes a line: it may hold a key.
+
+    A file in a folder above, with no word of a model, is another project's: its faults pass.
+    """
+    text = ""
+    try:
+        text = _text_of(path)
+        return _parse(text, path, settings)
+    except SettingsError:
+        if path.parent in (*_near(), ROOT) or "MODEL_" in text.upper():
+            raise
         return {}
+
+
+def _near() -> tuple[Path, Path]:
+    script = Path(sys.argv[0]).resolve()
+    return script.parent if script.is_file() else Path.cwd(), Path.cwd()
+
+
+def _text_of(path: Path) -> str:
     try:
         decoded = decode(path.read_bytes())
     except OSError as error:
@@ -48,31 +59,23 @@ def read_env_file(path: Path | None) -> dict[str, str]:
         ) from None
     if decoded is None:
         raise SettingsError(f"файл {path} не похож на текст.", "сохраните его в кодировке UTF-8.")
-    text = str(decoded)
-    _check_lines(text, path)
-    values = dotenv_values(stream=io.StringIO(text, newline=None))
-    cleaned = {name: (value or "").strip(WRAPPING) for name, value in values.items()}
-    return {name: value for name, value in cleaned.items() if value}
+    return str(decoded)
 
 
-def export_env_file() -> None:
-    """Copy `.env` into the environment, for other providers' keys and a script's own use."""
-    # A faulty file is reported when a model is built from it.
-    with contextlib.suppress(SettingsError):
-        for name, value in read_env_file(find_env_file()).items():
-            os.environ.setdefault(name, value)
+def _parse(text: str, path: Path, settings: Collection[str]) -> dict[str, str]:
+    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
 
-
-def _check_lines(text: str, path: Path) -> None:
     seen: dict[str, str | None] = {}
     for binding in parse_stream(io.StringIO(text, newline=None)):
         name, source = binding.key, binding.original.string
         blank_lines = source[: len(source) - len(source.lstrip())].count("\n")
-        number = binding.original.line + blank_lines
-        well_formed = name is None or (
-            re.fullmatch(r"[A-Za-z_][\w.-]*", name, re.ASCII) and binding.value is not None
-        )
-        if binding.error or not well_formed or "\0" in source:
+        # A bare DEBUG is a flag. Any other bare word is a key or a setting that lost its half.
+        spelling = r"[A-Z_]+" if binding.value is None else r"[A-Za-z_][\w.-]*"
+        well_formed = name is None or re.fullmatch(spelling, name, re.ASCII)
+        halved = name in settings and binding.value is None
+        if binding.error or not well_formed or halved or "\0" in source:
+            number = binding.original.line + blank_lines
             raise SettingsError(
                 f"не удалось разобрать строку {number} в файле {path}.",
                 "запишите её как ИМЯ=значение: имя латиницей, кавычки парные. "
@@ -80,3 +83,6 @@ def _check_lines(text: str, path: Path) -> None:
             )
         if name and seen.setdefault(name, binding.value) != binding.value:
             warn(f"Внимание: {name} задана в .env не один раз, действует последнее значение.")
+    values = dotenv_values(stream=io.StringIO(text, newline=None))
+    cleaned = {name: (value or "").strip(WRAPPING) for name, value in values.items()}
+    return {name: value for name, value in cleaned.items() if value}

@@ -1,17 +1,31 @@
-"""Errors that carry a fix.
+"""Errors that carry a fix, and how an error or a warning is told.
 
 `str(error)` is the cause in one line, and `error.advice` is what to do about it.
+This file needs no package outside Python itself, so it can report a missing one.
 """
 
+import os
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TypeVar
 
+from coursekit.base.keys import redact
+
+ROOT = Path(__file__).resolve().parents[2]
+DISTRIBUTION = "langchain-lesson-05"
+PACKAGES = {"langchain", "langchain_core", "langchain_openai", "langgraph", "langsmith", "openai"}
+PACKAGES |= {"dotenv", "pydantic", "charset_normalizer", "rich", "markdown_it", "nbformat"}
+PACKAGES |= {"psutil", "time_machine"}
+RAISE_LIMIT = "увеличьте MODEL_MAX_TOKENS в .env."
+RESTORE_BUILDER = (
+    "если поверх него сохранён одноимённый файл из урока, верните прежний: "
+    "git restore lesson_05/course_model.py. Ваш .env подойдёт и к нему."
+)
+
 E = TypeVar("E", bound=BaseException)
-
-
-def advise(error: E, advice: str) -> E:
-    """Attach the fix to any exception; it is then reported without a traceback."""
-    vars(error)["advice"] = advice
-    return error
+warned: set[object] = set()
 
 
 class SettingsError(ValueError):
@@ -24,3 +38,85 @@ class SettingsError(ValueError):
 
 class UnusableInput(Exception):
     """A command was given a file or a name that it cannot use."""
+
+
+def advise(error: E, advice: str) -> E:
+    """Attach the fix to any exception; it is then reported without a traceback."""
+    vars(error)["advice"] = advice
+    return error
+
+
+def warn(line: str) -> None:
+    """Print a line on stderr, once however often it comes up."""
+    if line not in warned:
+        warned.add(line)
+        print(line, file=sys.stderr)
+
+
+def describe(error: BaseException) -> str:
+    """Return the cause and the fix of a known failure, and the traceback of any other."""
+    explanation = _explain(error)
+    if explanation and os.environ.get("COURSE_DEBUG") != "1":
+        return explanation
+    return redact("".join(traceback.format_exception(error))) + explanation
+
+
+def shadowing(files: Iterable[Path], names: Iterable[str] = PACKAGES) -> SettingsError | None:
+    """Return the error for a user's file that Python would import in place of a package."""
+    for file in files:
+        if file.stem in names and file.suffix == ".py":
+            return SettingsError(
+                f"файл {file} назван как пакет {file.stem}, и Python берёт его вместо пакета.",
+                f"переименуйте файл, например в my_{file.name}.",
+            )
+    return None
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):  # async code wraps what a task raised
+        parts = [_explain(inner) for inner in error.exceptions]
+        return "".join(dict.fromkeys(parts)) if all(parts) else ""
+    known = _recognised(error) or error
+    advice = getattr(known, "advice", None)
+    return f"Ошибка: {known}\nЧто сделать: {advice}\n" if advice else ""
+
+
+def _recognised(error: BaseException) -> SettingsError | None:
+    """Name the cause of an error that was raised by code that knows nothing of this project."""
+    answer = getattr(getattr(error, "ai_message", None), "response_metadata", {})
+    if answer.get("finish_reason") == "length" or type(error).__name__ == "LengthFinishReasonError":
+        return SettingsError("структурированный ответ оборван лимитом токенов.", RAISE_LIMIT)
+    files = [Path(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, KeyError) and "course_model.py" in [file.name for file in files[-2:]]:
+        return SettingsError(f"course_model.py требует переменную {error}.", RESTORE_BUILDER)
+    if not isinstance(error, ImportError | AttributeError):
+        return None
+    name = error.name if isinstance(error, ImportError) else getattr(error.obj, "__name__", "")
+    package = str(name).partition(".")[0]
+    if package not in PACKAGES:
+        return None
+    if mistake := shadowing(file for own in files[:1] for file in own.parent.glob(f"{package}.py")):
+        return mistake
+    if isinstance(error, ModuleNotFoundError) and name == package:
+        cause = f"в этом Python нет пакета {package}."
+    elif isinstance(error, ImportError) and (wrong := _too_old(package) or _inside(files, error)):
+        cause = f"пакет {package} не той версии или повреждён: {wrong}."
+    else:  # a student's own misspelt import keeps its traceback
+        return None
+    return SettingsError(
+        cause,
+        "включите виртуальное окружение или установите зависимости:\n"
+        f'  python -m pip install -r "{ROOT / "requirements.txt"}"',
+    )
+
+
+def _too_old(package: str) -> str:
+    version = str(getattr(sys.modules.get(package), "__version__", ""))
+    old = package.startswith("langchain") and version.startswith("0.")
+    return f"установлена {version}, а нужна 1.4 или новее" if old else ""
+
+
+def _inside(files: list[Path], error: ImportError) -> str:
+    """Quote an import that failed in a library or in this project, not in the user's file."""
+    libraries = {"coursekit", "site-packages", "dist-packages"}
+    return str(error).partition(" (")[0] if files and libraries & set(files[-1].parts) else ""

@@ -1,72 +1,151 @@
-"""What a script shows on stderr, and how it ends. Needs no package outside Python itself."""
+"""Everything that changes the whole process: its streams, its exit, its environment, its hooks.
+
+Importing this file changes nothing. `course_model` and the command line call `set_up`.
+"""
 
 import atexit
+import contextlib
 import errno
 import functools
 import io
+import logging
 import os
+import signal
 import sys
-import traceback
-from pathlib import Path
+import warnings
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from types import TracebackType
+from typing import Any
 
-from coursekit.base.keys import redact
+from coursekit.base.errors import describe
 
-INTERRUPTED = 130
-PACKAGES = {"langchain", "langchain_core", "langchain_openai", "langgraph", "openai"}
-PACKAGES |= {"dotenv", "charset_normalizer", "rich"}
+INTERRUPTED, TERMINATED = 130, 143
+# Prefixes and suffixes of the variables that could send a request or pay for one.
+PROVIDER_PREFIXES = ("MODEL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_")
+SECRET_SUFFIXES = ("_KEY", "_TOKEN", "_SECRET")
+
+# What `export` did to each variable: the value that it found, and the one that it left.
+_exported: dict[str, tuple[str | None, str | None]] = {}
 
 
-def install() -> None:
+class ReaderLeft(BrokenPipeError):
+    """Nobody reads stdout any more, as after `| head`."""
+
+
+@functools.cache
+def set_up() -> None:
     """Make any text printable, and explain the errors that a script does not catch."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    buffer = getattr(sys.stdout, "buffer", None)
+    if isinstance(file := getattr(buffer, "raw", buffer), io.FileIO):
+        vars(file)["write"] = functools.partial(_write_stdout, file)
     sys.excepthook = _excepthook
     atexit.register(_flush_stdout)
 
 
-@functools.cache
-def warn(line: str) -> None:
-    """Print a line on stderr, once however often it comes up."""
-    print(line, file=sys.stderr)
+def watch_every_run(handler: Any, first: bool = False, raises: str = "") -> None:
+    """Give a callback handler every later LangChain run, in any thread. This cannot be undone."""
+    from langchain_core.tracers import context
 
-
-def describe(error: BaseException) -> str:
-    """Return the cause and the fix of a known failure, and the traceback of any other."""
-    explanation = _explain(error)
-    if explanation and os.environ.get("COURSE_DEBUG") != "1":
-        return explanation
-    return redact("".join(traceback.format_exception(error))) + explanation
-
-
-def reader_left(error: BaseException) -> bool:
-    """Tell whether the error is a closed pipe, as after `| head`."""
-    if os.name == "nt" and isinstance(error, OSError) and error.filename is None:
-        return error.errno in (errno.EPIPE, errno.EINVAL)
-    return isinstance(error, BrokenPipeError)
-
-
-def _explain(error: BaseException) -> str:
-    if isinstance(error, BaseExceptionGroup):  # async code wraps what a task raised
-        parts = [_explain(inner) for inner in error.exceptions]
-        return "".join(dict.fromkeys(parts)) if all(parts) else ""
-    if isinstance(error, ModuleNotFoundError) and error.name in PACKAGES:
-        requirements = Path(__file__).resolve().parents[2] / "requirements.txt"
-        return (
-            f"Ошибка: в этом Python нет пакета {error.name}.\n"
-            "Что сделать: включите виртуальное окружение или установите зависимости:\n"
-            f'  python -m pip install -r "{requirements}"\n'
+    context.register_configure_hook(ContextVar("watcher", default=handler), inheritable=True)
+    if first:  # a handler that raises hides the event from those after it
+        context._configure_hooks.insert(0, context._configure_hooks.pop())
+    if raises:
+        # LangChain logs whatever a callback raises as that callback's fault.
+        logging.getLogger("langchain_core.callbacks.manager").addFilter(
+            lambda record: raises not in record.getMessage()
         )
-    if advice := getattr(error, "advice", None):
-        return f"Ошибка: {error}\nЧто сделать: {advice}\n"
-    return ""
+        # In async code it also leaves the calls of the other handlers unawaited.
+        warnings.filterwarnings("ignore", "coroutine 'ahandle_event' was never awaited")
+
+
+def shell_variables() -> dict[str, str]:
+    """Return the environment as it would be without `export`."""
+    variables: dict[str, str | None] = dict(os.environ)
+    for name, (found, left) in _exported.items():
+        if variables.get(name) == left:
+            variables[name] = found
+    return {name: value for name, value in variables.items() if value is not None}
+
+
+def export(values: Mapping[str, str | None]) -> None:
+    """Set these variables, or remove those that are None, in place of the previous export."""
+    shell = shell_variables()
+    _assign({name: shell.get(name) for name in _exported} | dict(values))
+    _exported.clear()
+    for name, value in values.items():
+        # An equal value came from the same file, through a script's own `load_dotenv`.
+        _exported[name] = None if shell.get(name) == value else shell.get(name), value
+
+
+@contextlib.contextmanager
+def environment(**values: str | None) -> Iterator[None]:
+    """Set or remove variables for the block, and afterwards undo every change made in it."""
+    saved, exported = dict(os.environ), dict(_exported)
+    try:
+        _assign(values)
+        yield
+    finally:
+        _assign(dict.fromkeys(os.environ) | saved)
+        _exported.clear()
+        _exported.update(exported)
+
+
+def without_tracing() -> contextlib.AbstractContextManager[None]:
+    """Upload nothing to LangSmith: of its four switches, it reads this one first."""
+    return environment(LANGSMITH_TRACING_V2="false")
+
+
+def offline_environment() -> contextlib.AbstractContextManager[None]:
+    """Select the offline model, with no keys, no tracing service and no `.env`."""
+    removed = dict.fromkeys(
+        name
+        for name in os.environ
+        if name.startswith(PROVIDER_PREFIXES) or name.endswith(SECRET_SUFFIXES)
+    )
+    return environment(**removed | {"MODEL_NAME": "offline", "PYTHON_DOTENV_DISABLED": "1"})
+
+
+@contextlib.contextmanager
+def exit_on_terminate() -> Iterator[None]:
+    """Let `finally` blocks run when the process is told to stop."""
+    signals = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    before = {number: signal.signal(number, lambda *_: sys.exit(TERMINATED)) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _assign(values: Mapping[str, str | None]) -> None:
+    changed = {name: value for name, value in values.items() if os.environ.get(name) != value}
+    for name, value in changed.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+    if changed and (langsmith := sys.modules.get("langsmith.utils")):
+        langsmith.get_env_var.cache_clear()  # it would go on with the values that it saw first
+
+
+def _write_stdout(file: io.FileIO, data: bytes) -> int:
+    try:
+        return io.FileIO.write(file, data)
+    except OSError as error:
+        # Windows reports a closed pipe as EINVAL, which elsewhere means a bad argument.
+        if error.errno in (errno.EPIPE, errno.EINVAL):
+            raise ReaderLeft from error
+        raise
 
 
 def _excepthook(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
     if isinstance(error, KeyboardInterrupt) and os.environ.get("COURSE_DEBUG") != "1":
         sys.exit(INTERRUPTED)
-    if reader_left(error):
+    if isinstance(error, ReaderLeft):
         sys.exit(0)
     _flush_stdout()
     sys.stderr.write(describe(error))
@@ -76,6 +155,7 @@ def _flush_stdout() -> None:
     try:
         if sys.stdout and not sys.stdout.closed:
             sys.stdout.flush()
-    except OSError as error:
-        if reader_left(error):  # Python flushes once more at exit, and would complain
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except ReaderLeft:  # Python flushes once more at exit, and would complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError:
+        pass  # Python reports it at exit

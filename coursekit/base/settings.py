@@ -1,26 +1,30 @@
-"""The five settings: where each comes from, and whether they can work."""
+"""The settings: where each comes from, and whether they can work."""
 
 import contextlib
 import difflib
 import ipaddress
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from coursekit.base import keys
+from coursekit.base import keys, process
 from coursekit.base.env_file import WRAPPING, find_env_file, read_env_file
-from coursekit.base.errors import SettingsError
-from coursekit.base.process import warn
+from coursekit.base.errors import SettingsError, warn
 from coursekit.base.text import one_line
 
 NAME, ADDRESS, KEY = "MODEL_NAME", "MODEL_BASE_URL", "OPENAI_API_KEY"
-MAX_TOKENS, TIMEOUT = "MODEL_MAX_TOKENS", "MODEL_TIMEOUT"
-VARIABLES = (NAME, ADDRESS, KEY, MAX_TOKENS, TIMEOUT)
+MAX_TOKENS, TIMEOUT, MAX_CALLS = "MODEL_MAX_TOKENS", "MODEL_TIMEOUT", "MODEL_MAX_CALLS"
+VARIABLES = (NAME, ADDRESS, KEY, MAX_TOKENS, TIMEOUT, MAX_CALLS)
+# OpenAI's client reads these by itself, in this order, when it is given no address.
+OPENAI_ADDRESSES = ("OPENAI_API_BASE", "OPENAI_BASE_URL")
 OFFLINE = "offline"
 # Long enough for 1024 tokens from a small model on a laptop's processor.
 DEFAULT_TIMEOUT = 120.0
+# create_agent's own limit allows about 5,000 paid requests.
+DEFAULT_MAX_CALLS = 12
 # The client refuses to start without a key, even for a server that ignores it.
 NO_KEY = "no-key"
 
@@ -34,6 +38,7 @@ class Settings:
     api_key: str = field(default="", repr=False)
     max_tokens: int | None = None
     timeout: float | None = None
+    openai_url: str = ""  # from OPENAI_ADDRESSES; it selects no provider
 
     @property
     def offline(self) -> bool:
@@ -67,43 +72,49 @@ class Sources:
 
 
 def read_sources() -> Sources:
-    """Merge the environment and `.env`. An empty value counts as none."""
-    path = find_env_file()
-    in_file = read_env_file(path)
-    in_shell = {name: value for name in VARIABLES if (value := _from_shell(name))}
-    for source in (in_file, in_shell):
-        keys.remember(source.get(KEY, ""))
-    values = {name: in_file[name] for name in VARIABLES if name in in_file} | in_shell
-    # By value, because `.env` may have been copied into the environment already.
-    from_file = {name for name, value in values.items() if in_file.get(name) == value}
+    """Merge the environment and `.env`, read anew each time. An empty value counts as none.
 
-    if ADDRESS in from_file and KEY in in_shell and KEY not in from_file:
+    The file's variables are exported, for other providers' keys and a script's own use.
+    """
+    path = find_env_file()
+    in_file = read_env_file(path, VARIABLES) if path else {}
+    shell = {name: value.strip(WRAPPING) for name, value in process.shell_variables().items()}
+    # What differs from the file wins. An equal value may be the file's, loaded by the script.
+    shell = {name: value for name, value in shell.items() if value not in ("", in_file.get(name))}
+    for source in (in_file, shell):
+        keys.remember(source.get(KEY, ""))
+    exports: dict[str, str | None] = {k: v for k, v in in_file.items() if k not in shell}
+    if KEY in shell and exports.keys() & {ADDRESS, *OPENAI_ADDRESSES}:
         warn(f"Внимание: {KEY} из окружения пропущен: с адресом из .env идёт только ключ из .env.")
-        del values[KEY]
-        if KEY in in_file:
-            values[KEY] = in_file[KEY]
-            from_file.add(KEY)
-    if overridden := [name for name in values if name in in_file and name not in from_file]:
+        exports[KEY] = in_file.get(KEY)
+    process.export(exports)
+
+    merged = shell | exports
+    values = {k: value for k in (*VARIABLES, *OPENAI_ADDRESSES) if (value := merged.get(k))}
+    if overridden := [name for name in values if name in in_file and name not in exports]:
         warn(f"Внимание: {', '.join(overridden)} берётся из окружения, а не из .env.")
     unset = [name for name in VARIABLES if name not in values]
     for name in sorted(in_file.keys() - set(VARIABLES)):
         for meant in difflib.get_close_matches(name.upper(), unset, n=1, cutoff=0.88):
             warn(f"Внимание: в .env есть {name}, но нет {meant}. Это не опечатка?")
-    return Sources(path, values, from_file)
+    if notice := tracing_notice():
+        warn(f"Внимание: {notice}")
+    return Sources(path, values, values.keys() & exports.keys())
 
 
 def load_settings(model_name: str | None = None) -> Settings:
     """Return checked settings. `model_name` replaces MODEL_NAME, unless that says `offline`."""
-    forced_offline = OFFLINE in (_from_shell(NAME).lower(), model_name)
     try:
         sources = read_sources()
-    except SettingsError:
-        if not forced_offline:
+    except SettingsError as error:
+        if OFFLINE not in (_from(os.environ, NAME).lower(), model_name):
             raise
+        warn(f"Внимание: {error}")
         return Settings(OFFLINE)
     values = sources.values
     max_tokens = _positive(values, MAX_TOKENS, int)
-    if forced_offline or values.get(NAME, "").lower() == OFFLINE:
+    _positive(values, MAX_CALLS, int)
+    if OFFLINE in (values.get(NAME, "").lower(), model_name):
         return Settings(OFFLINE, max_tokens=max_tokens)
     settings = Settings(
         name=model_name or values.get(NAME, ""),
@@ -111,10 +122,29 @@ def load_settings(model_name: str | None = None) -> Settings:
         api_key=values.get(KEY, ""),
         max_tokens=max_tokens,
         timeout=_positive(values, TIMEOUT, float),
+        openai_url=_from(values, *OPENAI_ADDRESSES),
     )
     if settings.offline and KEY in sources.from_file:
         warn(f"Внимание: в .env есть {KEY}, но нет {NAME}, поэтому ключ не используется.")
     return settings
+
+
+def max_calls() -> int:
+    """Return how many requests in a row may call tools."""
+    return _positive(os.environ, MAX_CALLS, int) or DEFAULT_MAX_CALLS
+
+
+def tracing_notice() -> str:
+    """Say where LangChain uploads every request, if it does. The order is LangSmith's own."""
+    switches = [f"LANG{a}_TRACING{b}" for b in ("_V2", "") for a in ("SMITH", "CHAIN")]
+    switch = next((name for name in switches if os.environ.get(name, "").strip()), "")
+    if os.environ.get(switch) != "true":
+        return ""
+    address = _from(os.environ, "LANGSMITH_ENDPOINT", "LANGCHAIN_ENDPOINT")
+    return (
+        f"задано {switch}=true, поэтому промпты и ответы уходят в LangSmith, на "
+        f"{one_line(address or 'https://api.smith.langchain.com')}. Не нужно — уберите переменную."
+    )
 
 
 def clean_address(address: str) -> str:
@@ -145,18 +175,18 @@ def is_local(address: str) -> bool:
     return ip.is_loopback or ip.is_unspecified
 
 
-def _from_shell(name: str) -> str:
-    return os.environ.get(name, "").strip(WRAPPING)
+def _from(values: Mapping[str, str], *names: str) -> str:
+    return next(filter(None, (values.get(name, "").strip(WRAPPING) for name in names)), "")
 
 
-def _positive(values: dict[str, str], name: str, kind: type[Number]) -> Number | None:
-    if name not in values:
+def _positive(values: Mapping[str, str], name: str, kind: type[Number]) -> Number | None:
+    if not (text := _from(values, name)):
         return None
     with contextlib.suppress(ValueError):
         # The upper bound keeps out infinity, and waits that a socket cannot count.
-        if 0 < (number := kind(values[name])) <= 2_000_000:
+        if 0 < (number := kind(text)) <= 2_000_000:
             return number
     raise SettingsError(
-        f"значение {name} не подходит: «{one_line(values[name], 40)}».",
+        f"значение {name} не подходит: «{one_line(text, 40)}».",
         "впишите целое число от 1 до 2000000, без пробелов и единиц, или удалите эту строку.",
     )

@@ -1,10 +1,13 @@
 """Text from outside: decoding users' files, and showing it safely."""
 
 import re
-
-from charset_normalizer import CharsetMatch, from_bytes
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from coursekit.base.keys import redact
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 # What editors save Russian text in. An open guess goes wrong on files as short as a `.env`.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251"]
@@ -12,10 +15,12 @@ ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251"]
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def decode(data: bytes) -> CharsetMatch | None:
+def decode(data: bytes, encodings: Sequence[str] = ENCODINGS) -> "CharsetMatch | None":
     """Return the text with its encoding, or None if the bytes are not text."""
+    from charset_normalizer import from_bytes
+
     # Keys and code look like noise to the default threshold.
-    return from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
+    return from_bytes(data, cp_isolation=list(encodings), threshold=10).best()
 
 
 def printable(text: str) -> str:

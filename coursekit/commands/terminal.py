@@ -1,5 +1,6 @@
 """Colour and progress for the commands. Text from outside is shown as it is, never obeyed."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -13,7 +14,9 @@ T = TypeVar("T")
 
 
 def make_console(quiet: bool = False) -> Console:
-    return Console(markup=False, emoji=False, highlight=False, quiet=quiet)
+    # On Windows rich takes a pipe for an old console, and would lay it out a column narrower.
+    legacy = None if sys.stdout.isatty() else False
+    return Console(markup=False, emoji=False, highlight=False, quiet=quiet, legacy_windows=legacy)
 
 
 def show(console: Console, text: str = "", style: str = "") -> None:

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from coursekit.base.errors import UnusableInput
-
-ROOT = Path(__file__).resolve().parents[2]
+from coursekit.base.errors import ROOT, UnusableInput
 
 
 def lesson_folder() -> Path:

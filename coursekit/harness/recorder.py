@@ -16,9 +16,10 @@ from langchain_core.outputs import LLMResult
 from langgraph.graph.message import add_messages
 from langgraph.types import Command
 
+from coursekit.base import process
 from coursekit.harness.patches import layers_of, trail, with_probes
 from coursekit.harness.recording import Call, Layer, Recording, Run, parts_of
-from coursekit.provider.watcher import Watcher, answers_in, attach
+from coursekit.provider.watcher import Watcher, answers_in
 
 HOOK_NODE = re.compile(r"(.+)\.((?:before|after)_(?:agent|model))")
 
@@ -61,7 +62,7 @@ def _set_create_agent(function: Any) -> None:
 def _recorder() -> "Recorder":
     # LangChain cannot detach a handler, so there is one, which is idle between recordings.
     recorder = Recorder()
-    attach(recorder)
+    process.watch_every_run(recorder, first=True)
     return recorder
 
 

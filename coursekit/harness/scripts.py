@@ -4,7 +4,6 @@ LangChain takes far longer to import than an example takes to run, so it is impo
 """
 
 import contextlib
-import os
 import runpy
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,12 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from coursekit.base.process import describe, reader_left
-from coursekit.harness.examples import ROOT
-
-# Prefixes and suffixes of the variables that could send a request or pay for one.
-PROVIDER_PREFIXES = ("MODEL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_")
-SECRET_SUFFIXES = ("_KEY", "_TOKEN", "_SECRET")
+from coursekit.base.errors import ROOT, describe
+from coursekit.base.process import ReaderLeft, environment
 
 
 @dataclass(frozen=True)
@@ -50,11 +45,9 @@ def run_script(
     with as_script(path, args, home), contextlib.redirect_stdout(stdout or sys.stdout):
         try:
             runpy.run_path(str(path), run_name="__main__")
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, ReaderLeft):
             raise
         except BaseException as error:
-            if reader_left(error):
-                raise
             frames = error.__traceback__
             while frames and frames.tb_frame.f_code.co_filename != str(path):
                 frames = frames.tb_next
@@ -74,7 +67,7 @@ def as_script(path: Path, args: Sequence[str] = (), home: Path | None = None) ->
     sys.path.insert(0, str(path.parent))
     sys.path += [str(ROOT), str(home)]  # with ROOT, a script in any folder finds course_model
     try:
-        with _restored_environment(), contextlib.chdir(Path.cwd()):
+        with environment(), contextlib.chdir(Path.cwd()):
             yield
     finally:
         sys.argv, sys.path[:] = argv, import_path
@@ -82,25 +75,3 @@ def as_script(path: Path, args: Sequence[str] = (), home: Path | None = None) ->
             file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
             if name == "course_model" or (file and Path(file).parent == home):
                 del sys.modules[name]
-
-
-@contextlib.contextmanager
-def offline_environment() -> Iterator[None]:
-    """Select the offline model, with no keys, no tracing service and no `.env`."""
-    with _restored_environment():
-        for name in list(os.environ):
-            if name.startswith(PROVIDER_PREFIXES) or name.endswith(SECRET_SUFFIXES):
-                del os.environ[name]
-        os.environ.update(MODEL_NAME="offline", PYTHON_DOTENV_DISABLED="1")
-        yield
-
-
-@contextlib.contextmanager
-def _restored_environment() -> Iterator[None]:
-    saved = dict(os.environ)
-    try:
-        yield
-    finally:
-        for name in os.environ.keys() - saved.keys():
-            del os.environ[name]
-        os.environ.update({k: v for k, v in saved.items() if os.environ.get(k) != v})

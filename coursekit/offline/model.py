@@ -12,7 +12,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from coursekit.base.process import warn
+from coursekit.base.errors import warn
 from coursekit.base.tokens import CHARS_PER_TOKEN, estimate
 from coursekit.offline.answers import answer_text
 from coursekit.offline.request import Request
@@ -97,7 +97,7 @@ class OfflineModel(BaseChatModel):
         yield ChatGenerationChunk(message=last)
 
 
-def offline_model(**kwargs: Any) -> OfflineModel:
+def offline_model(model_name: str | None = None, **kwargs: Any) -> OfflineModel:
     """Build the stand-in, and say that it is one."""
     warn(NOTICE)
     kwargs.setdefault("max_tokens", kwargs.get("max_completion_tokens"))

@@ -1,8 +1,6 @@
 """Watches any provider's model: stops a tool loop, and warns of an unusable answer."""
 
 import functools
-import logging
-import warnings
 from collections import Counter
 from itertools import takewhile
 from typing import Any
@@ -13,13 +11,12 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
 
-from coursekit.base.errors import advise
-from coursekit.base.process import warn
+from coursekit.base import process
+from coursekit.base.errors import advise, warn
+from coursekit.base.settings import MAX_CALLS, max_calls
 from coursekit.base.text import one_line
-from coursekit.provider.watcher import Watcher, answers_in, attach
+from coursekit.provider.watcher import Watcher, answers_in
 
-# create_agent's own limit allows about 5,000 paid requests.
-MAX_REQUESTS = 12
 # The config of a request whose answer is expected to be cut.
 QUIET: RunnableConfig = {"tags": ["coursekit:quiet"]}
 
@@ -29,19 +26,16 @@ class RunawayError(ModelError):
 
 
 @functools.cache
-def install() -> None:
-    attach(Guard())
-    # LangChain logs whatever a callback raises as that callback's fault.
-    logging.getLogger("langchain_core.callbacks.manager").addFilter(
-        lambda record: RunawayError.__name__ not in record.getMessage()
-    )
-    # In async code it also leaves the calls of the other handlers unawaited.
-    warnings.filterwarnings("ignore", "coroutine 'ahandle_event' was never awaited")
+def install() -> "Guard":
+    guard = Guard()
+    process.watch_every_run(guard, raises=RunawayError.__name__)
+    return guard
 
 
 class Guard(Watcher):
     def __init__(self) -> None:
         super().__init__()
+        self.refused: set[UUID] = set()
         self._graph_of_request: dict[UUID, UUID | None] = {}
         self._tool_steps: Counter[UUID | None] = Counter()
 
@@ -53,11 +47,12 @@ class Guard(Watcher):
         # A hand-written loop has no graph, but its steps show in the messages.
         turn = takewhile(lambda message: not isinstance(message, HumanMessage), messages[0][::-1])
         steps = self._tool_steps[graph] if graph else sum(map(_calls_tools, turn))
-        if steps >= MAX_REQUESTS:
+        if steps >= max_calls():
+            self.refused.add(run_id)
             raise advise(
                 RunawayError(f"модель зациклилась: {steps} запросов подряд вызывает инструменты."),
                 "проверьте, что инструмент возвращает понятный ответ, а промпт не велит вызывать "
-                "его снова. Или выберите другую модель в MODEL_NAME.",
+                f"его снова. Если агенту нужно больше шагов, увеличьте {MAX_CALLS} в .env.",
             )
         self._graph_of_request[run_id] = graph
 

@@ -1,13 +1,11 @@
 """A base for callback handlers that see every run without being passed to it."""
 
-from contextvars import ContextVar
 from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import LLMResult
-from langchain_core.tracers.context import register_configure_hook
 
 
 class Watcher(BaseCallbackHandler):
@@ -38,8 +36,3 @@ class Watcher(BaseCallbackHandler):
 def answers_in(response: LLMResult) -> list[AIMessage]:
     messages = [getattr(item, "message", None) for row in response.generations for item in row]
     return [message for message in messages if isinstance(message, AIMessage)]
-
-
-def attach(watcher: Watcher) -> None:
-    """Give the watcher every later run of this process, in any thread."""
-    register_configure_hook(ContextVar("watcher", default=watcher), inheritable=True)

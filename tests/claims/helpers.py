@@ -4,7 +4,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import wrap_model_call
 from langchain.messages import SystemMessage
 
-from coursekit.offline import OfflineModel
+from coursekit.offline.model import OfflineModel
 
 ASK = {"messages": [("user", "Вопрос")]}
 THREAD = {"configurable": {"thread_id": "1"}}

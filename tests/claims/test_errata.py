@@ -14,7 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import InvalidUpdateError
 
 from coursekit.harness.examples import find_example
-from coursekit.offline import OfflineModel
+from coursekit.offline.model import OfflineModel
 from tests.claims.helpers import ASK, THREAD, agent, appender, editor, observer, ping
 
 

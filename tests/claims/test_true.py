@@ -21,7 +21,7 @@ from langchain_core.prompts import ChatPromptTemplate, PromptTemplate
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from coursekit.offline import OfflineModel
+from coursekit.offline.model import OfflineModel
 from tests.claims.helpers import ASK, THREAD, agent, appender, editor, observer, ping, types
 
 QUESTION = ("HumanMessage", "Вопрос")

@@ -3,7 +3,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from coursekit.harness.examples import ROOT
+from coursekit.base.errors import ROOT
 
 
 @pytest.mark.skipif(not find_spec("langchain_mcp_adapters"), reason="needs the mcp extra")

@@ -1,6 +1,6 @@
 import shutil
 
-from coursekit.harness.examples import ROOT
+from coursekit.base.errors import ROOT
 
 
 def test_a_script_runs_from_elsewhere_under_a_cyrillic_path(python, example, tmp_path):

@@ -8,12 +8,13 @@ from pathlib import Path
 from langchain_core.exceptions import ModelInvalidRequestError
 from langchain_core.messages import AIMessage
 
+from coursekit.base.process import offline_environment
 from coursekit.commands.diff.compare import Comparison, compare
 from coursekit.commands.diff.expected import Expected, expected_lines
 from coursekit.commands.diff.lesson import Block
 from coursekit.commands.diff.masks import AFTER_ANSWER, LIVE_MASKS, MASKS
 from coursekit.harness.recorder import recording
-from coursekit.harness.scripts import Outcome, offline_environment, run_script
+from coursekit.harness.scripts import Outcome, run_script
 
 FAILING = ("drift", "missing", "error")
 LIVE_OUTCOMES = {

@@ -5,14 +5,12 @@ import re
 import sys
 from importlib import metadata
 
-from coursekit.base.errors import SettingsError
-from coursekit.base.process import describe
+from coursekit.base.errors import DISTRIBUTION, ROOT, SettingsError, describe
 from coursekit.base.settings import KEY, VARIABLES, load_settings, read_sources
 from coursekit.base.text import one_line
-from coursekit.harness.examples import ROOT, lesson_folder
+from coursekit.harness.examples import lesson_folder
 from coursekit.harness.scripts import as_script
 
-DISTRIBUTION = "langchain-lesson-05"
 TESTED_PYTHON = "3.11–3.13"
 
 

@@ -10,10 +10,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NoReturn
 
+from coursekit.base.process import offline_environment
 from coursekit.commands.grade.attempt import Solution
 from coursekit.commands.grade.judge import judge, line_in
 from coursekit.commands.grade.verdict import Fault, Verdict
-from coursekit.harness.scripts import offline_environment
 
 MAX_OUTPUT = 1_000_000  # bytes, in one run of the script
 ENDLESS = "Нет ли там цикла без выхода?"

@@ -14,7 +14,7 @@ from langchain_core.tools import ToolException
 from langchain_openai.chat_models import base as client
 
 from coursekit.base.errors import advise
-from coursekit.offline import OfflineModel
+from coursekit.offline.model import OfflineModel
 
 # Said along with a tool call. An observer that cuts at 60 characters shows HEAD and not TAIL.
 HEAD, TAIL = "Я проверочная заглушка и вызываю инструмент", "хвост"

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from coursekit.harness.examples import ROOT
+from coursekit.base.errors import ROOT
 from tests.server import KEY
 
-SETUP = "import coursekit.base\n"
+SETUP = "from coursekit.base import process; process.set_up()\n"
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "cp866", "cp1252"])

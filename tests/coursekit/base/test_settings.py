@@ -3,13 +3,13 @@ import random
 import string
 import sys
 
+import dotenv
 import pytest
 from course_model import build_model, gateway_kwargs
 
-from coursekit.base.env_file import export_env_file
+from coursekit.base.errors import ROOT
 from coursekit.base.settings import Settings, load_settings
-from coursekit.harness.examples import ROOT
-from coursekit.offline import OfflineModel
+from coursekit.offline.model import OfflineModel
 from tests.server import KEY
 
 URL = "https://gateway.example/v1"
@@ -91,17 +91,37 @@ def test_the_shells_key_never_goes_to_the_files_address(
 ):
     env_file(f"MODEL_NAME=m\nMODEL_BASE_URL={server.url}\n{line}")
     monkeypatch.setenv("OPENAI_API_KEY", "shell-secret")
-    export_env_file()
     build_model().invoke("?")
     assert server.keys == [sent]
     (warning,) = capsys.readouterr().err.splitlines()
     assert "OPENAI_API_KEY" in warning and "shell-secret" not in warning
 
 
-def test_other_variables_reach_the_environment(env_file):
+def test_importing_course_model_exports_the_file(env_file, cli, script):
     env_file("ANTHROPIC_API_KEY=abc")
-    export_env_file()
-    assert os.environ["ANTHROPIC_API_KEY"] == "abc"
+    path = script(
+        "import importlib, os, course_model\n"
+        "importlib.reload(course_model)\n"
+        "print(os.environ['ANTHROPIC_API_KEY'])"
+    )
+    assert cli("run", path).out == "abc\n"
+
+
+@pytest.mark.parametrize("loaded_by_the_script", [False, True])
+def test_an_edited_file_is_picked_up_as_in_a_notebook(
+    env_file, monkeypatch, capsys, loaded_by_the_script
+):
+    monkeypatch.setenv("MINE", "shell")
+    path = env_file(CLEAN + "OTHER=1\nGONE=1\nMINE=file")
+    if loaded_by_the_script:
+        dotenv.load_dotenv(path)
+    assert build_model().model_name == "qwen3:0.6b"
+    env_file(CLEAN.replace("qwen3:0.6b", "second") + "OTHER=2")
+    assert build_model().model_name == "second"
+    assert [os.getenv(name) for name in ("OTHER", "GONE", "MINE")] == ["2", None, "shell"]
+    assert capsys.readouterr().err == ""
+    path.unlink()
+    assert isinstance(build_model(), OfflineModel) and "OPENAI_API_KEY" not in os.environ
 
 
 @pytest.mark.parametrize(
@@ -120,6 +140,7 @@ def test_other_variables_reach_the_environment(env_file):
         ("MODEL_NAME=qwen3:0.6b", "по имени не понять"),
         ("MODEL_NAME=upstage:solar", "pip install langchain-upstage"),
         (CLEAN + "MODEL_MAX_TOKENS=много", "MODEL_MAX_TOKENS не подходит"),
+        (CLEAN + "MODEL_MAX_CALLS=0", "MODEL_MAX_CALLS не подходит"),
         (CLEAN + "MODEL_TIMEOUT=inf", "MODEL_TIMEOUT не подходит"),
     ],
 )

@@ -8,7 +8,7 @@ from langchain.messages import AIMessage, HumanMessage, SystemMessage, ToolMessa
 from langchain.tools import tool
 from pydantic import BaseModel, Field
 
-from coursekit.harness.examples import ROOT
+from coursekit.base.errors import ROOT
 
 
 def ask(system, question, *history, **kwargs):

@@ -36,6 +36,14 @@ def test_endless_tool_calls_stop(cli, provider, script, loop, caplog):
     assert "зациклилась" in err and "Traceback" not in err and not caplog.text
 
 
+@pytest.mark.parametrize("limit", [2, 15])
+def test_the_limit_is_a_setting_that_the_message_names(cli, provider, script, env_file, limit):
+    env_file(f"MODEL_MAX_CALLS={limit}")
+    provider.reply = lambda body: tool_call("ping", "{}", f"call_{len(provider.bodies)}")
+    err = cli("run", script(AGENT + "create_agent(model, [ping]).invoke({'messages': '?'})")).err
+    assert len(provider.bodies) == limit and "MODEL_MAX_CALLS" in err
+
+
 def test_many_runs_are_not_limited(cli, provider, script):
     runs = (
         "agent = create_agent(model, [ping])\n"

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from coursekit.harness.examples import ROOT
+from coursekit.base.errors import ROOT
 from tests.coursekit.commands.diff.sample import TEXT, number_of
 from tests.server import calls_its_tool, completion
 

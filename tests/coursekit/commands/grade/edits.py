@@ -1,6 +1,6 @@
 """Solutions as edits of the model one. A wrong one starts with the checks that it must fail."""
 
-from coursekit.harness.examples import ROOT
+from coursekit.base.errors import ROOT
 
 SOLUTION = ROOT / "lesson_05" / "solution_prompt_report.py"
 ORDER = "[rules_for_role, add_project, report]"
