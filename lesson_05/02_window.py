@@ -26,7 +26,7 @@ def get_weather(city: str) -> str:
     return f"В городе {city} всегда солнечно!"
 
 
-def describe(message: AnyMessage) -> str:
+def show(message: AnyMessage) -> str:
     text = message.text.replace("\n", " ")
     if len(text) > 60:
         text = text[:57] + "..."
@@ -37,23 +37,28 @@ def describe(message: AnyMessage) -> str:
 
 
 @wrap_model_call
-def show_window(request: ModelRequest, handler: Handler) -> ModelResponse:
+def window(request: ModelRequest, handler: Handler) -> ModelResponse:
     # Системное сообщение лежит отдельно от остальных, а без промпта равно None.
-    window = list(request.messages)
+    sent = list(request.messages)
     if request.system_message is not None:
-        window.insert(0, request.system_message)
+        sent.insert(0, request.system_message)
 
-    # Каждый прошлый шаг оставил в состоянии один ответ модели.
+    # Каждый прошлый шаг оставил после вопроса один ответ модели.
     history = request.state["messages"]
-    step = 1 + sum(isinstance(message, AIMessage) for message in history)
+    step = 1
+    for message in history:
+        if isinstance(message, HumanMessage):
+            step = 1
+        elif isinstance(message, AIMessage):
+            step += 1
 
     # Встроенный инструмент провайдера задаётся словарём, и .name у него нет.
     tools = [t.get("name", t.get("type")) if isinstance(t, dict) else t.name for t in request.tools]
 
     print(f"--- шаг {step}, в модель уходит ---")
-    for number, message in enumerate(window, start=1):
-        print(f"  {number}. {describe(message)}")
-    print("  сообщений в запросе:", len(window))
+    for number, message in enumerate(sent, start=1):
+        print(f"  {number}. {show(message)}")
+    print("  сообщений в запросе:", len(sent))
     print("  сообщений в состоянии:", len(history))
     print("  инструменты в запросе:", tools)
     return handler(request)
@@ -64,7 +69,7 @@ def main() -> None:
         build_model(temperature=0, max_tokens=256),
         tools=[get_weather],
         system_prompt=SYSTEM_PROMPT,
-        middleware=[show_window],
+        middleware=[window],
     )
     messages = agent.invoke({"messages": [HumanMessage(QUESTION)]})["messages"]
 

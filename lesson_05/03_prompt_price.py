@@ -15,8 +15,7 @@ from langchain.tools import tool
 from langchain_core.callbacks import UsageMetadataCallbackHandler
 
 # Доллары за миллион токенов. Подставьте тариф своей модели.
-INPUT_PRICE = 0.15
-OUTPUT_PRICE = 0.60
+RATES = {"input": 0.15, "output": 0.60}
 
 QUESTION = "Где мой заказ 4412?"
 SHORT_PROMPT = "Вы помощник. Отвечайте кратко."
@@ -49,7 +48,7 @@ def get_order_status(order_id: str) -> str:
     return f"Заказ {order_id} передан курьеру и приедет завтра."
 
 
-def measure(prompt: str) -> None:
+def run(prompt: str) -> None:
     steps = 0
 
     @wrap_model_call
@@ -72,7 +71,7 @@ def measure(prompt: str) -> None:
     print(f"  шагов: {steps}")
     for model_name, tokens in usage.usage_metadata.items():
         sent, received = tokens["input_tokens"], tokens["output_tokens"]
-        price = (sent * INPUT_PRICE + received * OUTPUT_PRICE) / 1_000_000
+        price = (sent * RATES["input"] + received * RATES["output"]) / 1_000_000
         print(f"  {model_name}: вход {sent}, выход {received}, ${price:.6f}")
 
     # Обработчик пропускает ответ, если в нём нет расхода или имени модели.
@@ -83,9 +82,9 @@ def measure(prompt: str) -> None:
 
 def main() -> None:
     print("КОРОТКИЙ ПРОМПТ")
-    measure(SHORT_PROMPT)
+    run(SHORT_PROMPT)
     print("\nПОДРОБНЫЙ ПРОМПТ")
-    measure(LONG_PROMPT)
+    run(LONG_PROMPT)
 
 
 if __name__ == "__main__":

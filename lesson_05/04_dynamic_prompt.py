@@ -14,8 +14,8 @@ from langchain.agents.middleware import ModelRequest, ModelResponse, dynamic_pro
 from langchain.messages import HumanMessage
 
 QUESTION = "Зачем нужна очередь задач?"
-STATIC_PROMPT = "НАЧИНАЙТЕ КАЖДЫЙ ОТВЕТ СО СЛОВА «АПЕЛЬСИН»."
-BASE_PROMPT = "Вы отвечаете на вопросы по разработке. Отвечайте по-русски, до трёх предложений."
+STATIC_PROMPT = "СТАТИЧЕСКИЙ ПРОМПТ, ЗАДАННЫЙ ПРИ СОЗДАНИИ АГЕНТА"
+BASE = "Вы отвечаете на вопросы по разработке. Отвечайте по-русски, до трёх предложений."
 STYLES = {
     "expert": "Отвечайте технически, термины не расшифровывайте.",
     "beginner": "Объясняйте на бытовом примере, без терминов.",
@@ -34,13 +34,13 @@ Handler = Callable[[Request], ModelResponse]
 
 
 @dynamic_prompt
-def prompt_for_role(request: Request) -> str:
+def role_prompt(request: Request) -> str:
     style = STYLES.get(request.runtime.context.user_role)
-    return f"{BASE_PROMPT} {style}" if style else BASE_PROMPT
+    return f"{BASE} {style}" if style else BASE
 
 
 @wrap_model_call
-def show_prompt(request: Request, handler: Handler) -> ModelResponse:
+def show_system(request: Request, handler: Handler) -> ModelResponse:
     text = request.system_message.text if request.system_message else None
     print(f"  системное сообщение: {text!r}")
     return handler(request)
@@ -51,7 +51,7 @@ def main() -> None:
         build_model(temperature=0, max_tokens=300),
         system_prompt=STATIC_PROMPT,
         # Наблюдатель стоит последним: только там виден запрос со всеми правками.
-        middleware=[prompt_for_role, show_prompt],
+        middleware=[role_prompt, show_system],
         context_schema=Context,
     )
 

@@ -35,12 +35,12 @@ def with_block(request: ModelRequest, text: str) -> ModelRequest:
 
 
 @wrap_model_call
-def add_project(request: ModelRequest, handler: Handler) -> ModelResponse:
+def add_project_facts(request: ModelRequest, handler: Handler) -> ModelResponse:
     return handler(with_block(request, PROJECT))
 
 
 @wrap_model_call
-def add_date(request: ModelRequest, handler: Handler) -> ModelResponse:
+def add_today(request: ModelRequest, handler: Handler) -> ModelResponse:
     return handler(with_block(request, f"Сегодня {date.today()}."))
 
 
@@ -56,7 +56,7 @@ def main() -> None:
     agent = create_agent(
         build_model(temperature=0, max_tokens=300),
         system_prompt=SYSTEM_PROMPT,
-        middleware=[add_project, add_date, show_blocks],
+        middleware=[add_project_facts, add_today, show_blocks],
     )
     try:
         state = agent.invoke({"messages": [HumanMessage(QUESTION)]})

@@ -39,7 +39,7 @@ TICKETS = [
 
 # Способ первый: примеры текстом в конце промпта.
 EXAMPLE_LINES = "\n".join(f"{ticket} -> {answer}" for ticket, answer in EXAMPLES.items())
-INSTRUCTION_WITH_EXAMPLES = f"{INSTRUCTION}\n\nПримеры:\n{EXAMPLE_LINES}"
+WITH_EXAMPLES = f"{INSTRUCTION}\n\nПримеры:\n{EXAMPLE_LINES}"
 
 # Способ второй: примеры как разговор, который будто бы уже был.
 EXAMPLE_PAIRS: list[AnyMessage] = []
@@ -51,7 +51,7 @@ last_sent: list[AnyMessage] = []
 
 
 @wrap_model_call
-def add_examples(request: ModelRequest, handler: Handler) -> ModelResponse:
+def inject_examples(request: ModelRequest, handler: Handler) -> ModelResponse:
     return handler(request.override(messages=[*EXAMPLE_PAIRS, *request.messages]))
 
 
@@ -61,7 +61,7 @@ def remember_request(request: ModelRequest, handler: Handler) -> ModelResponse:
     return handler(request)
 
 
-def judge(answer: str) -> str:
+def check_queue(answer: str) -> str:
     fields = [field.strip() for field in answer.split("|")]
     if len(fields) != 3:
         return "форма ответа другая"
@@ -79,7 +79,7 @@ def sort_tickets(prompt: str, middleware: Sequence[AgentMiddleware] = ()) -> lis
     for ticket in TICKETS:
         messages: list[AnyMessage] = agent.invoke({"messages": [HumanMessage(ticket)]})["messages"]
         answer = messages[-1].text.strip()
-        verdicts.append(judge(answer))
+        verdicts.append(check_queue(answer))
         print(f"  {ticket:<38} -> {answer!r:<28} {verdicts[-1]}")
     print(f"  ИТОГ: код из таблицы {verdicts.count('код из таблицы')} из {len(TICKETS)}")
     return messages
@@ -97,15 +97,15 @@ def main() -> None:
         print(f"  {category:<10} {queue}")
     code = QUEUES["оплата"]
     print(f"  код {code} в инструкции:            {code in INSTRUCTION}")
-    print(f"  код {code} в инструкции с примерами: {code in INSTRUCTION_WITH_EXAMPLES}")
+    print(f"  код {code} в инструкции с примерами: {code in WITH_EXAMPLES}")
     print(f"  код {code} в парах сообщений:        {any(code in m.text for m in EXAMPLE_PAIRS)}")
 
     print("\nОДНА ИНСТРУКЦИЯ")
     sort_tickets(INSTRUCTION)
     print("\nПРИМЕРЫ ТЕКСТОМ")
-    sort_tickets(INSTRUCTION_WITH_EXAMPLES)
+    sort_tickets(WITH_EXAMPLES)
     print("\nПРИМЕРЫ СООБЩЕНИЯМИ")
-    state_messages = sort_tickets(INSTRUCTION, [add_examples, remember_request])
+    state_messages = sort_tickets(INSTRUCTION, [inject_examples, remember_request])
 
     # Здесь семь сообщений, а модель получает восемь: системное в request.messages не входит.
     print("\nЧТО УШЛО В МОДЕЛЬ НА ПОСЛЕДНЕМ ВЫЗОВЕ ТРЕТЬЕГО ВАРИАНТА")

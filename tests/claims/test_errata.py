@@ -4,11 +4,8 @@ import asyncio
 from dataclasses import dataclass
 
 import pytest
-from course_model import build_model
-from langchain.agents import create_agent
 from langchain.agents.middleware import after_agent, after_model, before_model, dynamic_prompt
 from langchain.messages import HumanMessage, SystemMessage
-from langchain_core.exceptions import ModelAuthenticationError, ModelInvalidRequestError
 from langchain_core.prompts import PromptTemplate
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import InvalidUpdateError
@@ -26,8 +23,10 @@ class Context:
 @pytest.mark.parametrize("number", ["02", "07"])
 def test_a_listing_with_real_line_breaks_in_its_strings_does_not_parse(number):
     source = find_example(number).read_text(encoding="utf-8")
-    with pytest.raises(SyntaxError, match="unterminated"):
+    compile(source, number, "exec")
+    with pytest.raises(SyntaxError, match="unterminated") as caught:
         compile(source.replace("\\n", "\n"), number, "exec")
+    assert caught.value.lineno == source.partition("\\n")[0].count("\n") + 1
 
 
 def test_appending_without_a_system_prompt_fails_on_none():
@@ -40,16 +39,12 @@ def test_07_sends_eight_messages(example, received):
     assert len(received[-1]) == 8
 
 
-def test_a_bad_key_and_a_bug_are_exceptions_but_not_refusals(provider):
+def test_a_bad_key_and_a_bug_are_exceptions_but_not_refusals(provider, example):
+    as_published = "except ModelInvalidRequestError", "except Exception"
+    typo = "request, PROJECT", "request.typo, PROJECT"
+    assert example("05", as_published, typo)[-1].startswith("ПРОВАЙДЕР ОТКАЗАЛ: AttributeError")
     provider.reply = 401, {"error": "bad key"}
-    for failing, kind in (
-        (create_agent(build_model()), ModelAuthenticationError),
-        (agent(editor(lambda request: request.typo)), AttributeError),
-    ):
-        with pytest.raises(kind) as caught:
-            failing.invoke(ASK)
-        assert isinstance(caught.value, Exception)
-        assert not isinstance(caught.value, ModelInvalidRequestError)
+    assert example("05", as_published)[-1].startswith("ПРОВАЙДЕР ОТКАЗАЛ: OpenAIAuthentication")
 
 
 def test_a_default_role_does_not_stand_in_for_a_missing_context():
@@ -76,9 +71,12 @@ def test_request_messages_exists_and_can_differ_from_state():
 
 def test_context_does_not_last_for_the_conversation():
     talk = agent(observer(seen := []), context_schema=Context, checkpointer=InMemorySaver())
-    talk.invoke(ASK, THREAD, context=Context())
+    talk.invoke(ASK, THREAD, context=Context("expert"))
     talk.invoke(ASK, THREAD)
-    assert (len(seen[1].messages), seen[1].runtime.context) == (3, None)
+    assert [(len(r.messages), r.runtime.context) for r in seen] == [
+        (1, Context("expert")),
+        (3, None),
+    ]
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -62,3 +62,8 @@ def test_no_prompt_a_dict_tool_and_a_long_question(example):
     )
     assert lines[1] == f"  1. HumanMessage   'а {'б' * 55}...'"
     assert lines[4] == "  инструменты в запросе: ['get_weather', 'web_search']"
+
+
+def test_steps_count_from_one_after_a_history(example):
+    lines = example("02", ("[HumanMessage(QUESTION)]", "['Привет', AIMessage('Да?'), QUESTION]"))
+    assert [line[4:9] for line in lines if line.startswith("---")] == ["шаг 1", "шаг 2"]

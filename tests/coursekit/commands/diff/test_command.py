@@ -8,6 +8,12 @@ from tests.coursekit.commands.diff.sample import TEXT, number_of
 from tests.server import calls_its_tool, completion
 
 
+def calls_its_tool_twice(body):
+    return calls_its_tool(
+        body | {"messages": body["messages"][: -1 if len(body["messages"]) == 4 else None]}
+    )
+
+
 def test_json(cli, lesson):
     path = lesson(TEXT.replace("30 знаков", "31 знак"))
     code, out, _ = cli("diff", path, "--json", "--only", "02,3")
@@ -69,6 +75,7 @@ def test_live_with_a_capable_model(diff, provider):
         ("05", (400, {"error": "content must be a string"}), "refused"),
         ("03", lambda body: calls_its_tool(body) | {"usage": None}, "no_usage"),
         ("01", completion(""), "empty_answer"),
+        ("03", calls_its_tool_twice, "tool_calls_differ"),
     ],
 )
 def test_what_the_provider_decides_is_not_drift(diff, provider, number, reply, status):

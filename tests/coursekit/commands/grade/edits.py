@@ -47,6 +47,12 @@ WRONG = {
         *("{BASE_RULES} ", ""),
         *("tools=[get_task],", "tools=[get_task], system_prompt=BASE_RULES,"),
     ),
+    "rights_open_alike_and_the_base_is_lost": (
+        "R2 C2 C3",
+        *("{BASE_RULES} ", "Этому пользователю выданы такие "),
+        *("tools=[get_task],", "tools=[get_task], system_prompt=BASE_RULES,"),
+    ),
+    "appender_drops_the_old_blocks": ("R3 C2 C3", "*system_blocks(request), ", ""),
     "same_rights": ("R2 C3", ROLE, "'viewer'"),
     "rights_swapped": ("R2", ROLE, f"'editor' if {ROLE} == 'viewer' else 'viewer'"),
     "date_joined_as_a_string": ("R3 C2", BLOCKS, "request.system_message.text + text"),

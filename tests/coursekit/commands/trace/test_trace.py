@@ -54,14 +54,14 @@ def test_04_shows_the_lost_static_prompt_after_the_scripts_own_output(cli, examp
     assert code == 0 and out.splitlines()[: len(own)] == own
     assert out.splitlines()[len(own) + 1 :][:9] == [
         "── ПРОГОН 1, ВЫЗОВ 1: что получила модель ──────────────────────────────────────",
-        "  SystemMessage, блок 1 ← prompt_for_role                 ████████░░  79%    ≈48",
+        "  SystemMessage, блок 1 ← role_prompt                     ████████░░  79%    ≈48",
         "    │ Вы отвечаете на вопросы по разработке. Отвечайте по-русски, до трёх",
         "    │ предложений. Отвечайте технически, термины не расшифровывайте.",
         "  HumanMessage ← состояние                                ██░░░░░░░░  21%    ≈13",
         "    │ Зачем нужна очередь задач?",
         "  всего токенов: ≈61",
-        "  ПОТЕРЯНО: SystemMessage ← system_prompt; заменил prompt_for_role",
-        "    │ НАЧИНАЙТЕ КАЖДЫЙ ОТВЕТ СО СЛОВА «АПЕЛЬСИН».",
+        "  ПОТЕРЯНО: SystemMessage ← system_prompt; заменил role_prompt",
+        "    │ СТАТИЧЕСКИЙ ПРОМПТ, ЗАДАННЫЙ ПРИ СОЗДАНИИ АГЕНТА",
     ]
     assert "вызовов: 2, входных токенов: ≈120" in out
 
@@ -74,7 +74,7 @@ def test_tools_and_totals_with_a_provider(cli, provider):
 
 
 def test_injected_messages(cli):
-    assert cli("trace", "07").out.count("Message ← add_examples") == 18
+    assert cli("trace", "07").out.count("Message ← inject_examples") == 18
 
 
 @pytest.mark.parametrize(
