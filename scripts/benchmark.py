@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,6 +70,25 @@ def growth(small: Path, large: Path) -> float:
     return seconds(large) / seconds(small)
 
 
+def request_growth() -> float:
+    """Compare the offline model's time on a request and on one ten times as large."""
+    from coursekit.offline.model import OfflineModel
+
+    def seconds(size: int) -> float:
+        prompt = "".join(
+            f"Склад {n} стоит у реки. Шутите {n} раз.\nа{n} -> б|{n}\n" for n in range(size)
+        )
+        talk = [("user", "Я жду."), ("ai", "Да.")] * size
+        request = [("system", prompt), *talk, ("user", "Где склад?")]
+        return fastest(lambda: OfflineModel(reply=lambda request: None).invoke(request))
+
+    return seconds(3000) / seconds(300)
+
+
+def fastest(job: Callable[[], object]) -> float:
+    return min(timeit.repeat(job, timer=time.process_time, number=1, repeat=3))
+
+
 def main(folder: Path) -> None:
     guide = (LESSON / "README.md").read_text(encoding="utf-8")
     seven = guide.partition("### Пример extra_")[0]
@@ -83,8 +103,9 @@ def main(folder: Path) -> None:
         print(f"{what:<44} {value:6.2f}   {goal}", flush=True)
 
     window = relative([str(LESSON / "02_window.py")])
-    show("02 offline, CPU / import", window.cpu, "at most 1.10")
-    show("02 offline, peak MiB", window.mib, "under 100")
+    show("02 offline, CPU / import", window.cpu, "at most 1.05")
+    show("02 offline, peak MiB", window.mib, "at most 120")
+    show("a request ten times as large, CPU / one time", request_growth(), "about 10")
     diff = relative(["-m", "coursekit", "diff", str(small)])
     show("diff of the seven, CPU / import", diff.cpu, "at most 1.5")
     grade = relative(["-m", "coursekit", "grade", str(folder)], rounds=3)

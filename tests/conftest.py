@@ -124,13 +124,13 @@ def example(script):
 def received(monkeypatch):
     """Every request that reaches the offline model, as (class name, text) pairs."""
     requests = []
-    reply = OfflineModel.reply
+    answer = OfflineModel.answer
 
     def record(self, messages, *args, **kwargs):
         requests.append([(type(message).__name__, message.text) for message in messages])
-        return reply(self, messages, *args, **kwargs)
+        return answer(self, messages, *args, **kwargs)
 
-    monkeypatch.setattr(OfflineModel, "reply", record)
+    monkeypatch.setattr(OfflineModel, "answer", record)
     return requests
 
 

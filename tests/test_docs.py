@@ -34,6 +34,21 @@ def test_the_guide_shows_even_the_masked_text_as_it_is_printed(path, example):
     assert undated(f"# Вывод:\n{block}```") in undated(read("lesson_05/README.md"))
 
 
+def edits():
+    """The guide's «Попробуйте» items: the example, the edit, and what appears or goes."""
+    item = r"- Замените `(.+?)` на `(.+?)`\.\s+(Появится|Пропадёт)\s+`(.+?)`"
+    for section in read("lesson_05/README.md").split("### Пример ")[1:8]:
+        found = re.findall(item, section)
+        assert 2 <= len(found) == section.count("- Замените")
+        yield from ((section[:2], *parts) for parts in found)
+
+
+@pytest.mark.parametrize(("name", "old", "new", "change", "text"), list(edits()))
+def test_each_suggested_edit_does_what_the_guide_says(example, name, old, new, change, text):
+    shown = [text in "\n".join(lines) for lines in (example(name), example(name, (old, new)))]
+    assert shown == ([False, True] if change == "Появится" else [True, False])
+
+
 def test_diff_checks_the_guide_by_default(cli):
     code, out, _ = cli("diff", "--only", "extra_currency,solution_prompt_report")
     assert code == 0 and "README.md" in out and "2 match" in out

@@ -1,27 +1,37 @@
-"""The parts of a request that the rules read, and how they compare texts."""
+"""A request as the rules read it, and what a rule gives back."""
 
 import re
-from dataclasses import dataclass
-from difflib import SequenceMatcher
-from typing import Self
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-# Four letters survive most Russian endings.
-STEM = 4
-COMMON_STEMS = {"како", "кака", "каки", "когд", "этот", "этом", "если", "чтоб", "what", "that"}
+from coursekit.offline import words
+from coursekit.offline.instructions import Prompt, read_prompt
+
+Json = dict[str, Any]
+# The rules that look for a tool's arguments or an example read this much of a question.
+QUESTION_LIMIT = 2000
 
 
-@dataclass(frozen=True)
+@dataclass
+class Answer:
+    """Sentences that may be shortened, or a text of a set form, or tool calls."""
+
+    sentences: list[str] = field(default_factory=list)
+    exact: str | None = None
+    calls: list[tuple[str, Json]] = field(default_factory=list)
+    spare: list[str] = field(default_factory=list)  # said if the asked length leaves room
+    used: set[str] = field(default_factory=set)  # the prompt's sentences that the rule followed
+    guesses: list[str] = field(default_factory=list)
+    own_words: bool = False  # nothing in it is quoted from the request
+
+
 class Request:
-    messages: list[BaseMessage]
-    system: str  # every system block, each on lines of its own
-    history: list[BaseMessage]  # before the last question
-    question: str
-    results: list[ToolMessage]  # after the last question
-
-    @classmethod
-    def read(cls, messages: list[BaseMessage]) -> Self:
+    def __init__(self, messages: list[BaseMessage], **options: Any) -> None:
+        self.messages = messages
+        self.options = options
         blocks = [
             block["text"]
             for message in messages
@@ -29,28 +39,47 @@ class Request:
             for block in message.content_blocks
             if block["type"] == "text"
         ]
+        self.system = "\n\n".join(blocks)
         talk = [message for message in messages if not isinstance(message, SystemMessage)]
         asked = [index for index, message in enumerate(talk) if isinstance(message, HumanMessage)]
         last = asked[-1] if asked else 0
-        return cls(
-            messages=messages,
-            system="\n".join(blocks),
-            history=talk[:last],
-            question=talk[last].text if asked else "",
-            results=[message for message in talk[last:] if isinstance(message, ToolMessage)],
-        )
+        self.history, self.turn = talk[:last], talk[last:]
+        self.text = str(talk[last].text) if asked else ""
+        self.question = self.text[-QUESTION_LIMIT:]
+        self.results = [message for message in self.turn if isinstance(message, ToolMessage)]
+        self.calls = [call for m in self.turn if isinstance(m, AIMessage) for call in m.tool_calls]
+        # A provider's own tool, such as web search, has no function to call.
+        self.tools = [tool["function"] for tool in options.get("tools") or [] if "function" in tool]
 
+    @cached_property
+    def prompt(self) -> Prompt:
+        return read_prompt(self.system, self.question, [tool["name"] for tool in self.tools])
 
-def stems(text: str) -> set[str]:
-    words = re.findall(rf"[^\W\d_]{{{STEM},}}", text.lower().replace("ё", "е"))
-    return {word[:STEM] for word in words} - COMMON_STEMS
+    @cached_property
+    def asked(self) -> set[str]:
+        return words.keys(self.question)
 
+    @property
+    def is_question(self) -> bool:
+        opening = r"\W*(как|что|кто|где|когда|скольк|напомни|назови|what|who|where|when|how)"
+        return "?" in self.question or bool(re.match(opening, self.question, re.IGNORECASE))
 
-def closeness(question: str, text: str) -> tuple[int, float]:
-    """A sort key: shared words first, then the likeness of the opening letters."""
-    likeness = SequenceMatcher(None, question[:200].lower(), text[:200].lower()).ratio()
-    return len(stems(question) & stems(text)), likeness
+    def say(self, russian: str, english: str) -> str:
+        """Choose the language of the model's own sentence."""
+        return english if self.prompt.value("language") == "en" else russian
 
-
-def sentences(text: str) -> list[str]:
-    return [part.strip() for part in re.split(r"(?<=[.!?])\s+|\n", text) if part.strip()]
+    def fault(self) -> str | None:
+        """Name what a provider would refuse this request for."""
+        waiting: set[str | None] = set()
+        for message in self.messages:
+            if isinstance(message, ToolMessage):
+                if message.tool_call_id not in waiting:
+                    return "в нём есть ToolMessage, перед которым нет вызова инструмента"
+                waiting.remove(message.tool_call_id)
+            elif waiting:
+                break
+            elif isinstance(message, AIMessage):
+                waiting = {call["id"] for call in message.tool_calls}
+        if waiting:
+            return "за вызовом инструмента в нём нет ToolMessage с результатом"
+        return None if self.messages else "в нём нет ни одного сообщения"

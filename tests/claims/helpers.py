@@ -10,8 +10,8 @@ ASK = {"messages": [("user", "Вопрос")]}
 THREAD = {"configurable": {"thread_id": "1"}}
 
 
-def ping():
-    """A tool, which makes a run two steps long."""
+def ping():  # a tool, which makes a run two steps long
+    """Узнать ответ на вопрос."""
     return "pong"
 
 

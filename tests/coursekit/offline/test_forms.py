@@ -1,0 +1,67 @@
+import pytest
+
+from tests.talk import ask, simulation, turns
+
+EXAMPLES = {"сломался принтер": "техника;T1", "нужен отпуск": "кадры;K7"}
+
+
+@pytest.mark.parametrize(
+    "shape",
+    ["{} → {}", "- {} -> {}", "Вопрос: {}\nОтвет: {}\n", "Вход: {}\nВыход: {}", "Q: {} A: {}"],
+)
+def test_examples_in_any_usual_form(shape):
+    system = "Примеры:\n" + "\n".join(shape.format(*pair) for pair in EXAMPLES.items())
+    assert ask(system, "когда мой отпуск").text == "кадры;K7"
+    assert simulation(ask(system, "принтеры дымят")) == {
+        "rule": "example",
+        "ignored": [],
+        "guessed": [],
+    }
+
+
+def test_examples_as_message_pairs():
+    pairs = turns(*(text for pair in EXAMPLES.items() for text in pair))
+    assert ask("Сортируй.", "принтер дымит", *pairs).text == "техника;T1"
+    labels = turns("фильм чудесный", "позитив", "еда ужасная", "негатив")
+    assert ask("", "ужасный день", *labels).text == "негатив"
+
+
+def test_an_arbitrary_choice_is_admitted(capsys):
+    answer = ask("\n".join(f"{q} → {a}" for q, a in EXAMPLES.items()), "протекает крыша")
+    assert "произвольн" in simulation(answer)["guessed"][0]
+    assert "произвольн" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("talk", [["Ты тут?", "Да"], ["Тут?", "Да", "Спишь?", "Нет"]])
+def test_talk_is_not_examples(talk):
+    assert simulation(ask("Ты бот.", "Ты тут живёшь?", *turns(*talk)))["rule"] == "no_knowledge"
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        "Формат: отдел|этаж. Отделы: кадры, техника. Этаж зависит от отдела, уточните, пожалуйста.",
+        "Верни <отдел>|<этаж>, где отдел это кадры или техника.",
+    ],
+)
+def test_a_field_with_no_listed_values_gets_none(system):
+    assert ask(system, "техника не работает").text == "техника|неизвестно"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Коды: кадры — K-7, техника — T-1.",
+        "Этажи:\n- кадры: K-7\n- техника: T-1",
+        "кадры -> K-7\nтехника -> T-1",
+        "| кадры | K-7 |\n| техника | T-1 |",
+    ],
+)
+def test_a_table_in_the_prompt_fills_the_form(table):
+    system = f"Отвечайте так: отдел|этаж. Отделы: кадры, техника.\n{table}"
+    assert ask(system, "сломалась техника").text == "техника|T-1"
+
+
+def test_one_label_from_a_list():
+    answer = ask("Ответь одним словом: спорт, музыка или кино.", "Люблю музыку")
+    assert (answer.text, simulation(answer)["ignored"]) == ("музыка", [])

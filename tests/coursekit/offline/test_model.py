@@ -1,0 +1,126 @@
+import asyncio
+import json
+
+import pytest
+from course_model import build_model
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
+from langchain.messages import SystemMessage, ToolMessage, trim_messages
+from langchain.tools import tool
+from pydantic import BaseModel, Field
+
+from coursekit.base.errors import ROOT
+from coursekit.offline import words
+from tests.talk import ask, simulation, turns
+
+
+@tool
+def weather(city: str):
+    """Погода."""
+
+
+class Place(BaseModel):
+    city: str
+
+
+class Trip(BaseModel):
+    place: Place
+    days: int = Field(ge=3)
+    stops: list[str]
+    by_air: bool
+    budget: float | None = None
+
+
+@pytest.mark.parametrize("strategy", [lambda schema: schema, ToolStrategy, ProviderStrategy])
+def test_structured_output_fits_the_schema_and_admits_the_gaps(strategy):
+    agent = create_agent(build_model(), response_format=strategy(Trip))
+    state = agent.invoke({"messages": "Едем в Нижний Новгород"})
+    trip = state["structured_response"]
+    assert (trip.place.city, trip.days, trip.budget) == ("Нижний Новгород", 3, None)
+    assert "days" in simulation(state["messages"][1])["guessed"][0]
+
+
+def test_json_mode():
+    answer = build_model().invoke("Что?", response_format={"type": "json_object"})
+    assert list(json.loads(answer.text)) == ["answer"]
+
+
+def test_options_read_back_and_names_tell_models_apart(monkeypatch):
+    monkeypatch.setenv("MODEL_NAME", "offline")
+    model = build_model("big", temperature=0.3, max_retries=4, timeout=7, stop=["знаю"])
+    read = (model.model_name, model.temperature, model.max_retries, model.request_timeout)
+    assert (*read, model.stop) == ("big", 0.3, 4, 7, ["знаю"])
+    names = [m.invoke("Что?").response_metadata["model_name"] for m in (model, build_model())]
+    assert names == ["offline-simulated:big", "offline-simulated"]
+
+
+def test_stop_cuts_the_answer():
+    assert build_model(stop=["-"]).invoke("Что?").text == "Я офлайн"
+    assert build_model().invoke("Что?", stop=[" и "]).text == "Я офлайн-заглушка"
+
+
+def test_max_tokens_cuts_the_answer(capsys):
+    answer = build_model(max_tokens=4).invoke("Что?")
+    assert (answer.text, answer.usage_metadata["output_tokens"]) == ("Я офлайн-заг", 4)
+    assert "MODEL_MAX_TOKENS" in capsys.readouterr().err
+
+
+def test_usage_counts_everything_received():
+    replies = [ask("", "Где?"), ask("Ты бот.", "Где?"), ask("Ты бот.", "Где?", tools=[weather])]
+    bare, prompted, with_tool = (reply.usage_metadata["input_tokens"] for reply in replies)
+    assert 0 < bare < prompted < with_tool
+
+
+def test_trim_messages_counts_with_the_model():
+    talk = turns(*["слово " * 20] * 6)
+    assert trim_messages(talk, max_tokens=100, token_counter=build_model()) == talk[-2:]
+
+
+@pytest.mark.parametrize("tools", [[], [weather]])
+def test_invoke_ainvoke_and_stream_agree(tools):
+    model, request = build_model().bind_tools(tools), [SystemMessage("Шути."), "Погода в Туле?"]
+    first, *rest = model.stream(request)
+    replies = [model.invoke(request), asyncio.run(model.ainvoke(request)), sum(rest, first)]
+    seen = [(r.text, r.tool_calls, r.usage_metadata, simulation(r)) for r in replies]
+    assert seen[0] == seen[1] == seen[2]
+
+
+def test_streamed_arguments_come_in_chunks_and_unescaped():
+    chunks = build_model().bind_tools([weather]).stream("Погода в Туле?")
+    parts = [part["args"] for chunk in chunks for part in chunk.tool_call_chunks]
+    assert len(parts) > 2 and "".join(parts) == '{"city": "Тула"}'
+
+
+def test_a_request_that_providers_refuse_gets_a_warning(capsys):
+    ask("", "Что?", ToolMessage("Тут.", tool_call_id="1"))
+    assert "ToolMessage" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(";".join(f"к{n}" for n in range(30)) for _ in range(30)),
+        "я" * 100_000,
+        "\n".join(f"вопрос {n} -> ответ|{n}" for n in range(3000)),
+        "Вода кипит при ста градусах, а лёд тает. " * 10_000,
+    ],
+    ids=["table", "word", "examples", "prose"],
+)
+def test_large_requests_are_answered_and_no_word_is_parsed_twice(text, monkeypatch):
+    parsed, parse = [], words._parses
+    monkeypatch.setattr(words, "_parses", lambda word: parsed.append(word) or parse(word))
+    assert ask(text, "Что такое вода?", *turns(text, text)).text
+    assert len(parsed) == len(set(parsed))
+
+
+@pytest.mark.parametrize("question", ["Что такое очередь задач?", "Столица Франции?", "2 + 2?"])
+def test_it_knows_no_answer(question):
+    assert ask("Ты бот.", question).text == ask("Ты бот.", "Почему?").text
+
+
+def test_the_rules_know_nothing_of_the_lesson():
+    files = list((ROOT / "coursekit" / "offline").glob("*.py"))
+    source = "".join(path.read_text(encoding="utf-8") for path in files).lower()
+    assert files
+    for word in ("очеред", "погод", "заказ", "оплат", "доставк", "q-14", "4412", "redis"):
+        assert word not in source
