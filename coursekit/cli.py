@@ -4,6 +4,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from coursekit.base import process
 from coursekit.base.errors import DISTRIBUTION, ROOT, UnusableInput
@@ -68,6 +69,16 @@ def _parser() -> argparse.ArgumentParser:
 
     grade = add("grade", "Check solutions of the assignment. This runs them, with no sandbox.")
     grade.add_argument("paths", nargs="+", metavar="FILE", help="a solution, or a folder of them")
+    grade.add_argument(
+        "--class",
+        dest="as_class",
+        action="store_true",
+        help="each entry of the folder or zip is a student",
+    )
+    grade.add_argument("--csv", type=Path, metavar="FILE", help="write a gradebook for Excel")
+    grade.add_argument(
+        "--feedback", type=Path, metavar="FOLDER", help="write a page for each student"
+    )
     grade.add_argument(
         "--timeout", type=float, default=10, metavar="SECONDS", help="for one file; default: 10"
     )

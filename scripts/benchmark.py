@@ -12,8 +12,12 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
+
+from coursekit.base.process import offline_environment
 
 ROUNDS = 7
 BASELINE = ["-c", "from langchain.agents import create_agent"]
@@ -85,6 +89,21 @@ def request_growth() -> float:
     return seconds(3000) / seconds(300)
 
 
+def trace_growth(folder: Path) -> float:
+    """Compare the traces of 10,000 and of 1,000 messages of history."""
+    from coursekit.cli import main as coursekit
+
+    def seconds(size: int) -> float:
+        source = (LESSON / "06_state_prompt.py").read_text(encoding="utf-8")
+        history = f"*(HumanMessage(f'Реплика {{n}}.') for n in range({size}))"
+        script = folder / "history.txt"
+        script.write_text(source.replace("*HISTORY", history), encoding="utf-8")
+        with offline_environment(), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            return fastest(lambda: coursekit(["trace", str(script)]))
+
+    return seconds(10_000) / seconds(1000)
+
+
 def fastest(job: Callable[[], object]) -> float:
     return min(timeit.repeat(job, timer=time.process_time, number=1, repeat=3))
 
@@ -106,10 +125,15 @@ def main(folder: Path) -> None:
     show("02 offline, CPU / import", window.cpu, "at most 1.05")
     show("02 offline, peak MiB", window.mib, "at most 120")
     show("a request ten times as large, CPU / one time", request_growth(), "about 10")
+    show("trace of ten times the history, CPU / one time", trace_growth(folder), "about 10")
     diff = relative(["-m", "coursekit", "diff", str(small)])
     show("diff of the seven, CPU / import", diff.cpu, "at most 1.5")
     grade = relative(["-m", "coursekit", "grade", str(folder)], rounds=3)
-    show(f"grade of {SOLUTIONS} solutions, wall / import", grade.wall, "at most 15")
+    show(f"grade of {SOLUTIONS} solutions, wall / import", grade.wall, "at most 10")
+    for method in ("forkserver", "spawn"):  # as on macOS and on Windows
+        code = f"from coursekit.harness import isolation as i; i.START_METHOD = {method!r}\n"
+        code += f"from coursekit.cli import main; main(['grade', {str(folder)!r}])"
+        show(f"  the same with {method}", relative(["-c", code], rounds=1).wall, "")
     show("diff at ten times the size, CPU / one time", growth(small, large), "about 10")
 
 

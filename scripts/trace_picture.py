@@ -10,7 +10,6 @@ from rich.console import Console
 
 from coursekit.base.errors import ROOT
 from coursekit.base.process import offline_environment
-from coursekit.commands.trace.authors import stories
 from coursekit.commands.trace.report import WIDTH, Report
 from coursekit.harness.examples import find_example
 from coursekit.harness.recorder import recording
@@ -21,7 +20,7 @@ def main() -> None:
     with offline_environment(), recording() as record:
         run_script(find_example("04"), stdout=io.StringIO())
     console = Console(record=True, width=WIDTH, file=io.StringIO())
-    Report(console).show(list(stories(record)))
+    Report(console, record).show()
     svg = console.export_svg(title="python -m coursekit trace 04", unique_id="trace")
     # rich links a web font; the picture should load nothing.
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)

@@ -1,61 +1,37 @@
-"""Puts the probes into every agent, and follows the runs through LangChain's callbacks."""
+"""Records a script's runs and what each model finally received, through LangChain's callbacks."""
 
-import copy
 import functools
-import inspect
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import IO, Any, cast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 from uuid import UUID
 
-import langchain.agents
-import langchain.agents.factory
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import LLMResult
-from langgraph.graph.message import add_messages
-from langgraph.types import Command
+from langgraph.config import get_config
 
 from coursekit.base import process
-from coursekit.harness.patches import layers_of, trail, with_probes
-from coursekit.harness.recording import Call, Layer, Recording, Run, parts_of
+from coursekit.harness.follower import Follower, current
+from coursekit.harness.patches import Rewrite, followed
+from coursekit.harness.recording import Call, Recording, Run, as_text, parts_of
+from coursekit.provider import guard
 from coursekit.provider.watcher import Watcher, answers_in
 
-HOOK_NODE = re.compile(r"(.+)\.((?:before|after)_(?:agent|model))")
-
-Rewrite = Callable[[dict[str, Any]], dict[str, Any]]
+OPTIONS = ("tool_choice", "response_format", "stop")
 
 
 @contextmanager
 def recording(stdout: IO[Any] | None = None, rewrite: Rewrite = dict) -> Iterator[Recording]:
     """Record the agents created inside the block. `rewrite` may change their arguments."""
-    original = langchain.agents.create_agent
-    record = Recording()
-
-    @functools.wraps(original)
-    def create_agent(*args: Any, **kwargs: Any) -> Any:
-        try:
-            given = inspect.signature(original).bind(*args, **kwargs).arguments
-        except TypeError:
-            given = None
-        if given is None:  # let the script get LangChain's own error
-            return original(*args, **kwargs)
-        agent = rewrite(given)
-        record.agents.append(agent)
-        return original(**{**agent, "middleware": with_probes(agent, record)})
-
-    recorder = _recorder()
+    record, recorder = Recording(), _recorder()
     recorder.start(record, stdout)
-    _set_create_agent(create_agent)
     try:
-        yield record
+        with followed(Follower(record, recorder.running), rewrite):
+            yield record
     finally:
-        _set_create_agent(original)
+        for run_id, call in recorder.calls.items():
+            call.sent = run_id not in guard.install().refused
         recorder.start(None, None)
-
-
-def _set_create_agent(function: Any) -> None:
-    langchain.agents.create_agent = langchain.agents.factory.create_agent = function
 
 
 @functools.cache
@@ -70,32 +46,29 @@ class Recorder(Watcher):
     def start(self, record: Recording | None, stdout: IO[Any] | None) -> None:
         self._active, self._record, self._stdout = bool(record), record or Recording(), stdout
         self._runs: dict[UUID | None, Run] = {}
-        self._calls: dict[UUID, Call] = {}
-        self._running_hooks: dict[UUID, tuple[re.Match[str], Run, list[Any]]] = {}
+        self._inputs: dict[UUID | None, list[str]] = {}
+        self.calls: dict[UUID, Call] = {}
+
+    def running(self) -> Run:
+        """Return the run of the graph whose node is calling."""
+        config = get_config()
+        run = self._run(self.graph_of(getattr(config.get("callbacks"), "parent_run_id", None)))
+        run.thread = config.get("configurable", {}).get("thread_id")
+        return run
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         super().on_chain_start(serialized, inputs, run_id=run_id, **kwargs)
-        if self._active and (graph := self.graph_of(run_id)):
-            run = self._run(graph)
-            hook = HOOK_NODE.fullmatch(kwargs.get("name") or "")
-            if hook and isinstance(inputs, dict) and "messages" in inputs:
-                self._running_hooks[run_id] = hook, run, copy.deepcopy(inputs["messages"])
+        if self._active and isinstance(inputs, dict):
+            self._inputs[run_id] = list(inputs)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         super().on_chain_end(outputs, run_id=run_id)
         if run_id in self._runs:
             self._runs[run_id].state = outputs
-        if run_id in self._running_hooks:
-            node, run, before = self._running_hooks.pop(run_id)
-            update = outputs.update if isinstance(outputs, Command) else outputs
-            update = update if isinstance(update, dict) else {}
-            parts = parts_of(before), parts_of(_merged(before, update.get("messages") or []))
-            other = bool(update.keys() - {"messages"})
-            run.last_hooks.append(Layer(node[1], *parts, hook=node[2], changed_other=other))
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         super().on_chain_error(error, run_id=run_id)
-        if run_id in self._runs:
+        if run_id in self._runs and isinstance(error, Exception):  # not a stream left unread
             self._runs[run_id].error = error
 
     def on_chat_model_start(
@@ -103,39 +76,37 @@ class Recorder(Watcher):
     ) -> None:
         if not self._active:
             return
-        run = self._run(self.graph_of(kwargs.get("parent_run_id")) or run_id)
-        tools = (kwargs.get("invocation_params") or {}).get("tools") or []
-        call = Call(run, parts_of(messages[0], tools))
-        sightings = trail.get()
-        if sightings and sightings[-1].probe.inner is None:
-            first = sightings[0]
-            run.agent, run.context = first.probe.agent, first.request.runtime.context
-            call.by_agent = True
-            call.static = parts_of([first.request.system_message])
-            call.layers, run.last_hooks = run.last_hooks + layers_of(sightings), []
-        run.calls.append(call)
+        frame = current.get()
+        run = frame.run if frame else self._run(self.graph_of(kwargs["parent_run_id"]) or run_id)
+        params, about = kwargs.get("invocation_params") or {}, kwargs.get("metadata") or {}
+        given = {key: about.get(f"ls_{key}") for key in ("temperature", "max_tokens")}
+        given |= {key: params.get(key) for key in OPTIONS}
+        call = Call(
+            run,
+            parts_of(messages[0], params.get("tools") or []),
+            model=str(about.get("ls_model_name") or params.get("_type")),
+            options={key: as_text(value) for key, value in given.items() if value is not None},
+            owner=frame.owner if frame else "",
+        )
+        if frame and not frame.owner:
+            frame.attempts.append(call)
+            call.by_agent, call.layers = True, list(frame.layers)
+            call.attempt, call.repeated_by = len(frame.attempts), frame.repeated_by
+        run.events.append(call)
         self._record.calls.append(call)
-        self._calls[run_id] = call
+        self.calls[run_id] = call
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
-        if call := self._calls.get(run_id):
+        if call := self.calls.get(run_id):
             call.answer = next(iter(answers_in(response)), None)
             call.printed = self._stdout.tell() if self._stdout else 0
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        if call := self._calls.get(run_id):
+        if (call := self.calls.get(run_id)) and isinstance(error, Exception):
             call.error = error
 
-    def _run(self, run_id: UUID) -> Run:
+    def _run(self, run_id: UUID | None) -> Run:
         if run_id not in self._runs:
-            self._runs[run_id] = Run()
+            self._runs[run_id] = Run(input_keys=self._inputs.get(run_id, []))
             self._record.runs.append(self._runs[run_id])
         return self._runs[run_id]
-
-
-def _merged(messages: list[Any], update: Any) -> list[BaseMessage]:
-    """Return the messages as they will be once a hook's update is applied."""
-    # A wrong update is for LangGraph to report, in a moment.
-    with suppress(ValueError, NotImplementedError):
-        return cast(list[BaseMessage], add_messages(messages, copy.deepcopy(update)))
-    return messages

@@ -1,4 +1,4 @@
-"""What a recording holds."""
+"""What a recording holds: runs, and in each its model calls, hooks and tool calls in order."""
 
 import json
 from collections.abc import Sequence
@@ -19,21 +19,85 @@ class Part:
     kind: str  # SYSTEM, TOOL, or a message's class name
     text: str
     tokens: int = field(default=0, compare=False)
+    id: str | None = field(default=None, compare=False)
+    # A block's other keys, such as cache_control; for a tool, its description.
+    marks: tuple[str, ...] = field(default=(), compare=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layer:
-    """A request as one middleware got it and as it passed it on."""
+    """A request as one middleware got it and as it passed it on, or state around one hook."""
 
-    name: str
+    middleware: Any
     before: list[Part]
     after: list[Part]
-    hook: str = ""  # such as "before_model", which edits state; empty for a wrapper
-    changed_other: bool = False  # the model, its settings, or state other than messages
+    hook: str = ""  # such as "before_model"; empty for a wrapper
+    changes: dict[str, tuple[str, str]] = field(default_factory=dict)  # options, or state keys
+
+    @property
+    def name(self) -> str:
+        return str(self.middleware.name)
 
     @property
     def edits(self) -> bool:
-        return self.changed_other or self.before != self.after
+        marks = [[part.marks for part in parts] for parts in (self.before, self.after)]
+        return bool(self.changes) or self.before != self.after or marks[0] != marks[1]
+
+
+@dataclass(eq=False)
+class Visit:
+    """One call of a middleware's wrapper, around the model or around a tool."""
+
+    middleware: Any
+    passed: list[Layer] = field(default_factory=list)  # one for each call of `handler`
+    results: list[Any] = field(default_factory=list)  # what `handler` returned, or raised
+    overrides: list[Any] = field(default_factory=list)  # the requests that it made
+    dropped_override: bool = False
+    returned: Any = ...  # stays so if the wrapper raised
+
+
+@dataclass(eq=False)
+class Call:
+    """One request to a model."""
+
+    run: "Run" = field(repr=False)
+    received: list[Part]
+    model: str
+    options: dict[str, str]
+    owner: str = ""  # the middleware or tool that made it for itself
+    by_agent: bool = False
+    layers: list[Layer] = field(default_factory=list)  # the wrappers, outermost first
+    attempt: int = 1
+    repeated_by: str = ""
+    answer: AIMessage | None = None
+    error: BaseException | None = None
+    sent: bool = True
+    printed: int = 0  # how much the script had printed when the answer came
+
+
+@dataclass(eq=False)
+class ToolUse:
+    name: str
+    args: str
+    result: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something else that a middleware did, in Russian."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Where an exception began."""
+
+    error: BaseException
+    where: str
+    middleware: Any = None
+    passed: tuple[Layer, ...] = ()
 
 
 @dataclass(eq=False)
@@ -41,29 +105,19 @@ class Run:
     """One `invoke` of an agent, or one request made outside any agent."""
 
     agent: dict[str, Any] = field(default_factory=dict)  # the arguments of create_agent, if any
+    thread: Any = None
+    inside: str = ""  # the tool or middleware that started it
+    input_keys: list[str] = field(default_factory=list)
     context: Any = None
-    calls: list["Call"] = field(default_factory=list)
-    last_hooks: list[Layer] = field(default_factory=list)  # those run since the last call
+    events: list[Call | Layer | ToolUse | Note] = field(default_factory=list)
+    visits: list[Visit] = field(default_factory=list)
     state: Any = None
     error: BaseException | None = None
-
-
-@dataclass(eq=False)
-class Call:
-    """One request to a model."""
-
-    run: Run = field(repr=False)
-    received: list[Part]
-    static: list[Part] = field(default_factory=list)  # the blocks of `system_prompt`
-    layers: list[Layer] = field(default_factory=list)
-    by_agent: bool = False  # made by the agent, not by a middleware or a tool for itself
-    answer: AIMessage | None = None
-    error: BaseException | None = None
-    printed: int = 0  # how much the script had printed when the answer came
+    stop: Stop | None = None
 
     @property
-    def wrappers(self) -> list[Layer]:
-        return [layer for layer in self.layers if not layer.hook]
+    def calls(self) -> list[Call]:
+        return [event for event in self.events if isinstance(event, Call)]
 
 
 @dataclass
@@ -71,24 +125,29 @@ class Recording:
     agents: list[dict[str, Any]] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
-    returned_none: list[str] = field(default_factory=list)  # wrappers, innermost first
+    # The old and new text of each answer, tool argument and tool result that was edited.
+    rewrites: list[tuple[str, str]] = field(default_factory=list)
 
 
 def parts_of(messages: Sequence[BaseMessage | None], tools: Sequence[Any] = ()) -> list[Part]:
     parts = []
     for message in filter(None, messages):
+        blocks = _blocks(message)
         if isinstance(message, SystemMessage):
-            parts += [Part(SYSTEM, text, estimate([text])) for text in _blocks(message)]
+            parts += [Part(SYSTEM, text, estimate([text]), marks=marks) for text, marks in blocks]
             continue
-        lines = _blocks(message)
+        lines = [text for text, _ in blocks]
         for call in getattr(message, "tool_calls", []):
-            lines.append(f"{call['name']}({json.dumps(call['args'], ensure_ascii=False)})")
-        parts.append(Part(type(message).__name__, "\n".join(lines), estimate([message])))
+            lines.append(f"{call['name']}({as_text(call['args'])})")
+        kind = type(message).__name__.removesuffix("Chunk")
+        marks = tuple(mark for _, marks in blocks for mark in marks)
+        parts.append(Part(kind, "\n".join(lines), estimate([message]), message.id, marks))
     for tool in tools:
-        schema: dict[str, Any] = {"name": getattr(tool, "name", str(tool))}
-        schema = tool if isinstance(tool, dict) else schema
-        name = schema.get("function", schema).get("name") or schema.get("type")
-        parts.append(Part(TOOL, str(name), estimate([], [schema])))
+        own = {"name": getattr(tool, "name", tool), "description": getattr(tool, "description", "")}
+        schema: dict[str, Any] = tool if isinstance(tool, dict) else own
+        inner = schema.get("function", schema)
+        name, about = inner.get("name") or schema.get("type"), str(inner.get("description", ""))
+        parts.append(Part(TOOL, str(name), estimate([], [schema]), marks=(about,)))
     return parts
 
 
@@ -96,10 +155,30 @@ def system_blocks(parts: list[Part]) -> list[str]:
     return [part.text for part in parts if part.kind == SYSTEM]
 
 
-def _blocks(message: BaseMessage) -> list[str]:
+def as_text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+
+
+def is_dynamic_prompt(middleware: Any) -> bool:
+    methods = type(middleware).wrap_model_call, type(middleware).awrap_model_call
+    return any(method.__qualname__.startswith("dynamic_prompt.") for method in methods)
+
+
+def is_users(middleware: Any) -> bool:
+    """A decorator's class is made in `types`; every other class of LangChain's is its own."""
+    module = type(middleware).__module__
+    return module == "langchain.agents.middleware.types" or not module.startswith("langchain")
+
+
+def _blocks(message: BaseMessage) -> list[tuple[str, tuple[str, ...]]]:
     content = message.content if isinstance(message.content, list) else [message.content]
+    blocks = [{"text": block} if isinstance(block, str) else block for block in content if block]
     return [
-        block if isinstance(block, str) else str(block.get("text", f"<{block.get('type')}>"))
-        for block in content
-        if block
+        (str(block["text"]), tuple(sorted({*block, *block.get("extras", ())} - _PLAIN)))
+        if "text" in block
+        else (f"<{block.get('type')}>", ())
+        for block in blocks
     ]
+
+
+_PLAIN = {"type", "text", "id", "index", "extras", "annotations"}

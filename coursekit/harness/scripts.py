@@ -3,16 +3,21 @@
 LangChain takes far longer to import than an example takes to run, so it is imported once.
 """
 
+import ast
+import asyncio
 import contextlib
 import runpy
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import FrameType, TracebackType
 from typing import TextIO
 
 from coursekit.base.errors import ROOT, describe
 from coursekit.base.process import ReaderLeft, environment
+
+CELL = "# %% ячейка "  # opens each cell in the script that is made from a notebook
 
 
 @dataclass(frozen=True)
@@ -38,40 +43,68 @@ class Outcome:
         return describe(self.error) if self.error else ""
 
 
-def run_script(
-    path: Path, args: Sequence[str] = (), stdout: TextIO | None = None, home: Path | None = None
-) -> Outcome:
+def run_script(path: Path, args: Sequence[str] = (), stdout: TextIO | None = None) -> Outcome:
     """Run the script with fresh globals. Ctrl-C and a closed pipe end the caller too."""
-    with as_script(path, args, home), contextlib.redirect_stdout(stdout or sys.stdout):
+    with as_script(path, args), contextlib.redirect_stdout(stdout or sys.stdout):
         try:
-            runpy.run_path(str(path), run_name="__main__")
+            _execute(path)
         except (KeyboardInterrupt, ReaderLeft):
             raise
         except BaseException as error:
-            frames = error.__traceback__
-            while frames and frames.tb_frame.f_code.co_filename != str(path):
-                frames = frames.tb_next
-            return Outcome(error.with_traceback(frames))
+            return Outcome(error.with_traceback(_own_frames(error.__traceback__, path)))
     return Outcome()
 
 
-@contextlib.contextmanager
-def as_script(path: Path, args: Sequence[str] = (), home: Path | None = None) -> Iterator[None]:
-    """Give a script its argv and import path, and afterwards undo what it changed.
+def _execute(path: Path) -> None:
+    source = path.read_bytes()
+    if CELL.encode() not in source:
+        runpy.run_path(str(path), run_name="__main__")
+        return
+    # A notebook may use `await` outside a function.
+    code = compile(source, path, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    if coroutine := eval(code, {"__name__": "__main__", "__file__": str(path)}):
+        asyncio.run(coroutine)
 
-    If the script is a copy, `home` is the original's folder, which is searched last.
-    """
-    home = home or path.parent
+
+def _own_frames(frames: TracebackType | None, path: Path) -> TracebackType | None:
+    """Return the traceback as plain `python script.py` would show it, without the harness."""
+    kept: list[TracebackType] = []
+    while frames:
+        file = Path(frames.tb_frame.f_code.co_filename)
+        if (kept or file == path) and file.parent != Path(__file__).parent:
+            kept.append(frames)
+        frames = frames.tb_next
+    for entry in reversed(kept):
+        frames = TracebackType(frames, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return frames
+
+
+@contextlib.contextmanager
+def as_script(path: Path, args: Sequence[str] = ()) -> Iterator[None]:
+    """Give a script its argv and import path, and afterwards undo what it changed."""
     argv, import_path, modules = sys.argv, sys.path[:], set(sys.modules)
     sys.argv = [str(path), *args]
     sys.path.insert(0, str(path.parent))
-    sys.path += [str(ROOT), str(home)]  # with ROOT, a script in any folder finds course_model
+    sys.path.append(str(ROOT))  # so that a script in any folder finds course_model
     try:
         with environment(), contextlib.chdir(Path.cwd()):
             yield
     finally:
         sys.argv, sys.path[:] = argv, import_path
         for name in sys.modules.keys() - modules:
-            file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
-            if name == "course_model" or (file and Path(file).parent == home):
+            beside = path.parent / name.partition(".")[0]
+            own = beside.with_suffix(".py").is_file() or beside.is_dir()
+            if name == "course_model" or (own and beside.name != "coursekit"):
                 del sys.modules[name]
+
+
+def place_in(script: Path, frames: Iterable[tuple[FrameType, int]]) -> str:
+    """Return " в строке N" for the first of the frames that is the script's own."""
+    own = (line for frame, line in frames if frame.f_code.co_filename == str(script))
+    return next((place(script, line) for line in own), "")
+
+
+def place(script: Path, line: int) -> str:
+    above = script.read_text(encoding="utf-8", errors="replace").split("\n")[:line]
+    cells = [text.removeprefix(CELL) for text in above if text.startswith(CELL)]
+    return f" в ячейке {cells[-1]}" if cells else f" в строке {line}"

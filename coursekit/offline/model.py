@@ -101,7 +101,7 @@ class OfflineModel(BaseChatModel):
             "finish_reason": finish_reason,
             "simulation": {"rule": rule, "ignored": ignored, "guessed": found.guesses},
         }
-        received = estimate(messages, bound.get("tools") or [])
+        received, used = found.tokens or (estimate(messages, bound.get("tools") or []), used)
         message.usage_metadata = {
             "input_tokens": received,
             "output_tokens": used,

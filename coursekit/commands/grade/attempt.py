@@ -1,36 +1,30 @@
 """Runs a solution once, as it is or with one thing changed, and keeps the evidence."""
 
-import io
-import sys
 from contextlib import redirect_stderr
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from coursekit.commands.grade.context import ROLES, role_of
-from coursekit.commands.grade.exam import Exam, ForgiveTools
+from coursekit.commands.grade.fake_model import ForgiveTools, Replies
 from coursekit.commands.grade.wording import OPENING, letters
-from coursekit.harness.recorder import Rewrite, recording
+from coursekit.harness.isolation import Console
+from coursekit.harness.patches import Rewrite, metered_answers
+from coursekit.harness.recorder import recording
 from coursekit.harness.recording import Call, Layer, Recording, Run, system_blocks
 from coursekit.harness.scripts import Outcome, run_script
-
-
-@dataclass(frozen=True)
-class Solution:
-    path: Path  # of a copy
-    home: Path  # where the original lies, with any modules of its own
-    sink: io.BytesIO  # takes both streams of every attempt: `logging` keeps the first one it got
+from coursekit.harness.stand_in import simulated
 
 
 @dataclass(frozen=True)
 class Attempt:
     outcome: Outcome
     record: Recording
-    exam: Exam
     pieces: list[str]  # what was printed, cut at each answer of the model
+    metered: set[int]  # the input counts that a usage handler saw
+    inputs: int
 
     @cached_property
     def output(self) -> str:
@@ -61,27 +55,29 @@ class Attempt:
         return letters(self.output)
 
 
-def attempt(solution: Solution, rewrite: Rewrite = dict, error: Exception | None = None) -> Attempt:
-    exam, sink = Exam(error), solution.sink
-    # Not the real builder, and above all not one that lies beside the solution.
-    builder = sys.modules["course_model"] = ModuleType("course_model")
-    vars(builder).update(build_model=exam.build_model, gateway_kwargs=dict)
-
+def attempt(
+    script: Path, console: Console, rewrite: Rewrite = dict, error: Exception | None = None
+) -> Attempt:
     def forgiving(agent: dict[str, Any]) -> dict[str, Any]:
         agent = rewrite(agent)
         return agent | {"middleware": [ForgiveTools(), *agent.get("middleware", ())]}
 
-    sink.seek(0)
-    sink.truncate()
-    stream = io.TextIOWrapper(sink, "utf-8", "replace", write_through=True)
-    with recording(sink, forgiving) as record, redirect_stderr(stream):
-        outcome = run_script(solution.path, stdout=stream, home=solution.home)
-    data = sink.getvalue()
+    # One console takes both streams of every attempt: `logging` keeps the first one that it got.
+    stream = console.reset()
+    with (
+        simulated(Replies(error).build_model, script),
+        recording(console, forgiving) as record,
+        metered_answers() as answers,
+        redirect_stderr(stream),
+    ):
+        outcome = run_script(script, stdout=stream)
+    data = console.getvalue()
     cuts = sorted([0, *(call.printed for call in record.calls), len(data)])
     pieces = [data[start:end].decode(errors="replace") for start, end in pairwise(cuts)]
     if isinstance(outcome.error, SystemExit):
         pieces[-1] += outcome.message
-    return Attempt(outcome, record, exam, pieces)
+    metered = {answer.usage_metadata["input_tokens"] for answer in answers if answer.usage_metadata}
+    return Attempt(outcome, record, pieces, metered, console.inputs)
 
 
 def steps(run: Run) -> list[Call]:
@@ -93,7 +89,7 @@ def sent_blocks(run: Run) -> list[str]:
 
 
 def wrappers(run: Run) -> list[Layer]:
-    return steps(run)[0].wrappers
+    return steps(run)[0].layers
 
 
 def _completeness(run: Run) -> tuple[int, bool]:

@@ -1,55 +1,105 @@
-"""Finds the solutions, grades them, and prints the report."""
+"""Finds the solutions, grades them, and reports."""
 
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
-from coursekit.base.errors import UnusableInput
-from coursekit.commands.grade.pool import grade_all
-from coursekit.commands.grade.report import print_class, print_json, print_one
+from coursekit.base.errors import ROOT, UnusableInput
+from coursekit.commands.grade import gradebook, notebooks, report
+from coursekit.commands.grade.fake_model import warm_up
+from coursekit.commands.grade.files import Unreadable
+from coursekit.commands.grade.judge import judge
+from coursekit.commands.grade.likeness import fingerprint
+from coursekit.commands.grade.submissions import (
+    NOT_SOLUTIONS,
+    OURS,
+    Missing,
+    Submission,
+    imports,
+    single,
+    whole_class,
+)
+from coursekit.commands.grade.verdict import Fault, Row, Verdict
 from coursekit.commands.terminal import make_console, progress
+from coursekit.harness.isolation import Halt, Task, run_isolated
 
 MAX_TIMEOUT = 3600
-NOT_SOLUTIONS = ("course_model.py", "__init__.py")
+MAX_SOURCE = 2**20
+STOPPED = "Нет ли там цикла без выхода? Медленному решению дайте больше времени: --timeout."
 
 
-def command(paths: list[str], timeout: float, as_json: bool) -> int:
+def command(
+    paths: list[str],
+    timeout: float,
+    as_json: bool,
+    as_class: bool,
+    csv: Path | None,
+    feedback: Path | None,
+) -> int:
     if not 0 < timeout <= MAX_TIMEOUT:
         raise UnusableInput(f"--timeout: нужно число секунд больше 0 и не больше {MAX_TIMEOUT}.")
-    # All are read before any is run, so that none can rewrite another.
-    sources = {file: _read(file) for path in map(Path, paths) for file in _solutions(path)}
-    ready = dict(progress(grade_all(sources, timeout), "Проверка", len(sources)))
-    verdicts = {path: ready[path] for path in sources}
-    if as_json:
-        print_json(verdicts)
-    elif len(paths) == 1 and Path(paths[0]) in verdicts:
-        print_one(make_console(), *next(iter(verdicts.items())))
+    if as_class and paths[1:]:
+        raise UnusableInput("--class: нужна одна папка или один zip.")
+    gradebook.check_targets(csv, feedback)
+    if as_class:
+        submissions = whole_class(Path(paths[0]), [path for path in (csv, feedback) if path])
     else:
-        print_class(make_console(), verdicts)
-    return 0 if all(verdict.passed for verdict in verdicts.values()) else 1
+        submissions = list({s.origin: s for path in paths for s in single(Path(path))}.values())
+    rows = grade(submissions, timeout, as_class)
+    if as_json:
+        report.print_json(rows, as_class)
+    elif not as_class and len(paths) == 1 and Path(paths[0]).is_file():
+        report.print_one(make_console(), rows[0])
+    else:
+        report.print_table(make_console(), rows, as_class)
+    gradebook.write(rows, csv, feedback)
+    return 0 if all(row.verdict.status == "passed" for row in rows) else 1
 
 
-def _solutions(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = [
-        file
-        for file in sorted(path.rglob("*.[pP][yY]"))
-        if file.is_file()
-        and file.name not in NOT_SOLUTIONS
-        and not any(map(_is_not_a_students, file.relative_to(path).parts))
-    ]
-    if not found:
-        raise UnusableInput(f"В папке {path} нет файлов .py.")
-    return found
+def grade(submissions: list[Submission], timeout: float, as_class: bool = False) -> list[Row]:
+    rows = [Row(submission.student, str(submission.origin)) for submission in submissions]
+
+    def tasks() -> Iterator[tuple[Row, Task]]:
+        pairs = zip(rows, submissions, strict=True)
+        for row, submission in progress(pairs, "Проверка", len(rows)):
+            try:
+                yield row, _task(row, submission, timeout, as_class)
+            except (Unreadable, Missing) as error:
+                fault = Fault(str(error), unsure=True)
+                row.verdict = Verdict(fatal=fault, missing=isinstance(error, Missing))
+
+    warm_up()
+    for row, result in run_isolated(tasks()):
+        halted = isinstance(result, Halt)
+        row.verdict = Verdict(fatal=Fault(result.cause, STOPPED, True)) if halted else result
+    alike = defaultdict(list)
+    alike[fingerprint([(ROOT / "lesson_05" / OURS).read_bytes()])].append(OURS)
+    for row in rows:
+        alike[row.fingerprint].append(row.student)
+    for row in rows:
+        row.same_as = [
+            name for name in alike[row.fingerprint] if row.fingerprint and name != row.student
+        ]
+    return rows
 
 
-def _is_not_a_students(name: str) -> bool:
-    return name.startswith(".") or name in ("venv", "site-packages", "__MACOSX")
-
-
-def _read(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except FileNotFoundError:
-        raise UnusableInput(f"Нет ни файла, ни папки «{file}».") from None
-    except OSError as error:
-        raise UnusableInput(f"Файл {file} не открывается: {error.strerror}.") from None
+def _task(row: Row, submission: Submission, timeout: float, as_class: bool) -> Task:
+    files, name = submission.open()
+    path, source = PurePosixPath(name), files[name]
+    if as_class:
+        row.file = str(submission.origin / name)
+    script = name if path.suffix == ".py" else str(path.with_name("prompt_report.py"))
+    files[script] = source
+    if path.suffix.lower() == ".ipynb":
+        cells = notebooks.code_cells(source)
+        source, files[script] = (
+            "\n".join(cells.values()).encode(errors="replace"),
+            notebooks.as_script(cells),
+        )
+    if len(source) > MAX_SOURCE:
+        raise Unreadable(f"В {path.name} больше 1 МБ кода.")
+    if as_class:
+        modules = [other for other in files if other.endswith(".py") and other != script]
+        used = [m for m in modules if imports(source, m) and not m.endswith(NOT_SOLUTIONS)]
+        row.fingerprint = fingerprint([source, *(files[module][:MAX_SOURCE] for module in used)])
+    return Task(files, script, judge, timeout)

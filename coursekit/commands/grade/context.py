@@ -2,13 +2,8 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import Enum
 from typing import Any
-from unittest.mock import patch
-
-from langgraph.pregel import Pregel
 
 ROLES = ("viewer", "editor")
 OTHER_PROJECT = "Подставной"
@@ -24,22 +19,8 @@ def projects_of(context: Any) -> list[str]:
     return [str(value.value if isinstance(value, Enum) else value) for value in values]
 
 
-@contextmanager
-def swapped_contexts() -> Iterator[None]:
-    """Give every run the other role and another project, unknown to the script's variables."""
-
-    def swapping(method: Any) -> Any:
-        def call(*args: Any, context: Any = None, **kwargs: Any) -> Any:
-            return method(*args, context=_swapped(context), **kwargs)
-
-        return call
-
-    # `invoke` and `ainvoke` go through these two.
-    with patch.multiple(Pregel, stream=swapping(Pregel.stream), astream=swapping(Pregel.astream)):
-        yield
-
-
-def _swapped(context: Any) -> Any:
+def swapped(context: Any) -> Any:
+    """Return a copy with the other role and another project."""
     values = {name: _other(value) for name, value in _fields(context).items()}
     if isinstance(context, dict):
         return values

@@ -6,10 +6,10 @@ from collections import Counter
 from coursekit.base.text import one_line
 from coursekit.commands.grade.attempt import Attempt, sent_blocks, steps, wrappers
 from coursekit.commands.grade.context import ROLES, role_of
-from coursekit.commands.grade.exam import HEAD, TAIL, provider_errors
-from coursekit.commands.grade.verdict import Fault
+from coursekit.commands.grade.experiments import Work, anonymous
+from coursekit.commands.grade.fake_model import HEAD, TAIL
+from coursekit.commands.grade.verdict import Fault, check
 from coursekit.commands.grade.wording import clauses, counts_steps, has_number, has_today
-from coursekit.commands.grade.work import Work
 from coursekit.harness.recording import SYSTEM
 
 # How a message's type may be written.
@@ -23,7 +23,8 @@ NO_OBSERVER = Fault(
 )
 
 
-def r4_observer(work: Work) -> Fault | None:
+@check("R4", "наблюдатель стоит последним и печатает запрос", "override twice")
+def observer(work: Work) -> Fault | None:
     if not work.observers:
         return NO_OBSERVER
     for run in work.runs:
@@ -66,16 +67,22 @@ def _left_out(normal: Attempt) -> str:
     return "Не видно номера шага." if as_it_goes and not counts_steps(normal.pieces) else ""
 
 
-def r6_usage(work: Work) -> Fault | None:
+@check("R6", "прогон для каждой роли, и у каждого свой расход токенов", "context twice")
+def usage_of_each_run(work: Work) -> Fault | None:
     roles = {role_of(run.context) for run in work.runs}
     if len(work.runs) < len(ROLES):
         seen = f"Прогон был только для роли {roles.pop()}." if all(roles) else "Прогон был один."
         return Fault(seen, "Ролей в задании две.")
+    questions = [_questions(work, role_of(run.context)) for run in work.runs]
+    if not questions[0] & questions[1]:
+        first, second = (one_line(min(asked), 60) for asked in questions)
+        seen = f"Роли получили разные вопросы: «{first}» и «{second}»."
+        return Fault(seen, "Сравнивать их можно только на одном.")
     for run in work.runs:
         usages = [
             c.answer.usage_metadata for c in run.calls if c.answer and c.answer.usage_metadata
         ]
-        if not all(usage["input_tokens"] in work.normal.exam.metered for usage in usages):
+        if not all(usage["input_tokens"] in work.normal.metered for usage in usages):
             return Fault(
                 "UsageMetadataCallbackHandler не видел запросов к модели.",
                 "Лишний именованный аргумент invoke пропускает молча. Сравните с примером 03.",
@@ -90,10 +97,16 @@ def r6_usage(work: Work) -> Fault | None:
     return None
 
 
-def r7_provider_failure(work: Work) -> Fault | None:
-    for what, error in provider_errors().items():
-        failed, kind = work.again(error=error), type(error)
-        crash = failed.outcome.error
+def _questions(work: Work, role: str | None) -> set[str]:
+    runs = [run for run in work.normal.finished if role_of(run.context) == role]
+    asked = [[p.text for p in steps(run)[0].received if p.kind == "HumanMessage"] for run in runs]
+    return {" ".join(anonymous(run, texts[-1:])) for run, texts in zip(runs, asked, strict=True)}
+
+
+@check("R7", "сбой провайдера напечатан, а скрипт не падает")
+def provider_failure(work: Work) -> Fault | None:
+    for what, (error, failed) in work.failures.items():
+        kind, crash = type(error), failed.outcome.error
         if crash and not isinstance(crash, SystemExit):
             return Fault(
                 f"Сбой «{what}» уронил скрипт с {type(crash).__name__}.",
@@ -109,7 +122,8 @@ def r7_provider_failure(work: Work) -> Fault | None:
     return None
 
 
-def c5_observer_first(work: Work) -> Fault | None:
+@check("C5", "наблюдатель в начале списка не видит ни прав, ни даты", "override")
+def observer_first(work: Work) -> Fault | None:
     if not work.observers:
         return NO_OBSERVER
     moved = work.observer_first

@@ -7,9 +7,7 @@ from langchain_core.messages import SystemMessage
 from coursekit.base.text import one_line
 from coursekit.commands.grade.attempt import sent_blocks, steps
 from coursekit.commands.grade.context import OTHER_PROJECT, projects_of, role_of
-from coursekit.commands.grade.verdict import Fault
-from coursekit.commands.grade.wording import has_today, letters, rights_are_swapped
-from coursekit.commands.grade.work import (
+from coursekit.commands.grade.experiments import (
     Work,
     anonymous,
     appended,
@@ -18,12 +16,15 @@ from coursekit.commands.grade.work import (
     own_blocks,
     share_rules,
 )
+from coursekit.commands.grade.verdict import Fault, check
+from coursekit.commands.grade.wording import has_date, has_today, letters, rights_fit
 from coursekit.harness.recording import Run, system_blocks
 
 ONE_ROLE = Fault("Прогон был только один, сравнивать не с чем.", "Ролей в задании две.")
 
 
-def r1_context(work: Work) -> Fault | None:
+@check("R1", "роль и проект приходят через контекст", "context")
+def through_context(work: Work) -> Fault | None:
     for run in work.runs:
         schema = run.agent.get("context_schema")
         if not is_dataclass(schema):
@@ -39,18 +40,28 @@ def r1_context(work: Work) -> Fault | None:
     return _role_from_elsewhere(work)
 
 
-def r2_dynamic_prompt(work: Work) -> Fault | None:
+@check("R2", "@dynamic_prompt даёт базовые правила и строку о правах", "context override")
+def dynamic_prompt(work: Work) -> Fault | None:
     if not all(map(dynamic_layers, work.runs)):
         return Fault("Среди middleware нет @dynamic_prompt.", "Вернитесь к примеру 04.")
     prompts = [system_blocks(dynamic_layers(run)[-1].after) for run in work.runs]
     if fault := _base_and_rights(work.runs, prompts):
         return fault
-    if role_of(work.runs[0].context) and rights_are_swapped(*map(" ".join, prompts)):
-        return Fault("У viewer право править, а у editor только чтение.", "Проверьте условие.")
-    return _role_from_elsewhere(work)
+    if fault := _role_from_elsewhere(work):
+        return fault
+    viewer, editor = (
+        anonymous(run, blocks) for run, blocks in zip(work.runs, prompts, strict=True)
+    )
+    rights = rights_fit(viewer, editor) if role_of(work.runs[0].context) else True
+    if rights is None:
+        seen = "По словам промпта не понять, что viewer только читает, а editor может править."
+        return Fault(seen, "Перечитайте строки о правах.", unsure=True)
+    swapped = Fault("У viewer право править, а у editor только чтение.", "Проверьте условие.")
+    return None if rights else swapped
 
 
-def r3_appended_block(work: Work) -> Fault | None:
+@check("R3", "отдельная обёртка дописывает блок с проектом и датой", "context override order")
+def appended_block(work: Work) -> Fault | None:
     for run in work.runs:
         blocks = appended(run)
         text = " ".join(blocks)
@@ -74,6 +85,14 @@ def r3_appended_block(work: Work) -> Fault | None:
             return Fault(f"{seen} Сегодняшней даты тут нет.", "Дата должна меняться сама.")
         if projects and not any(letters(name) in letters(text) for name in projects):
             return Fault(f"{seen} Проекта тут нет.", "Его название приходит с каждым запуском.")
+    _, later = next(iter(work.failures.values()))
+    calls = [call for call in later.record.calls if call.by_agent]
+    sent = [anonymous(call.run, system_blocks(call.received)) for call in calls]
+    whole = [system_blocks(call.received) for call in calls]
+    if calls and not any(
+        has_date(block, work.other_day) for blocks in sent + whole for block in blocks
+    ):
+        return Fault("В другой день дата в блоке осталась прежней.", "Дата должна меняться сама.")
     for run in work.swapped:
         renamed = OTHER_PROJECT in projects_of(run.context)
         if renamed and letters(OTHER_PROJECT) not in letters(" ".join(sent_blocks(run))):
@@ -83,14 +102,16 @@ def r3_appended_block(work: Work) -> Fault | None:
     return None
 
 
-def r5_one_tool(work: Work) -> Fault | None:
+@check("R5", "у агента один инструмент")
+def one_tool(work: Work) -> Fault | None:
     for run in work.runs:
         if (count := len(run.agent.get("tools") or ())) != 1:
             return Fault(f"Инструментов у агента: {count}.", "Сравните с примером 02.")
     return None
 
 
-def c1_same_at_every_step(work: Work) -> Fault | None:
+@check("C1", "системное сообщение одно и то же на всех шагах", "twice")
+def same_at_every_step(work: Work) -> Fault | None:
     for run in work.runs:
         for number, call in enumerate(steps(run), start=1):
             if system_blocks(call.received) != sent_blocks(run):
@@ -101,7 +122,8 @@ def c1_same_at_every_step(work: Work) -> Fault | None:
     return None
 
 
-def c2_base_comes_first(work: Work) -> Fault | None:
+@check("C2", "блоков два или больше, и в первом базовые правила", "context override order")
+def base_comes_first(work: Work) -> Fault | None:
     if (count := min(len(sent_blocks(run)) for run in work.runs)) < 2:
         return Fault(
             f"Модель получила блоков: {count}.", "Куда делся блок, покажет coursekit trace."
@@ -116,11 +138,13 @@ def c2_base_comes_first(work: Work) -> Fault | None:
     return None
 
 
-def c3_roles_differ(work: Work) -> Fault | None:
+@check("C3", "у ролей общая основа и разные права", "context override")
+def roles_differ(work: Work) -> Fault | None:
     return _base_and_rights(work.runs, [own_blocks(run) for run in work.runs])
 
 
-def c4_clean_state(work: Work) -> Fault | None:
+@check("C4", "в состоянии нет системного сообщения")
+def clean_state(work: Work) -> Fault | None:
     for run in work.runs:
         if any(isinstance(item, SystemMessage) for item in (run.state or {}).get("messages", ())):
             return Fault(

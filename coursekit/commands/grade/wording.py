@@ -10,7 +10,8 @@ MONTHS_EN = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct
 READ_ONLY = (
     r"(?<!не )(?<!not )(только\W+(для |на )?(чт|чит|просм|смотр)|only (read|view))|read.only"
 )
-EDITING = r"редакт|правит|правк|меня|измен|запис|edit|writ|modif|chang"
+EDITING = r"редакт|прав[иьк]т|правк|менят|меняй|измен|запис|удал|созда|edit|writ|modif|chang|delet"
+READING = r"чита|чтен|смотр|read|view|look"
 NEGATION = r"\b(не|нет|нельзя|без|no|not|never|cannot)\b|n't|запрещ|forbid"
 STEP = r"шаг|step|вызов|call|итерац"
 # A long text may be printed cut, so only this many of its first letters are looked for.
@@ -31,10 +32,10 @@ def clauses(blocks: list[str]) -> list[str]:
 def has_today(text: str) -> bool:
     now = datetime.now(UTC)
     moscow = now + timedelta(hours=3)
-    return any(_has_date(text, day) for day in {date.today(), now.date(), moscow.date()})
+    return any(has_date(text, day) for day in {date.today(), now.date(), moscow.date()})
 
 
-def _has_date(text: str, day: date) -> bool:
+def has_date(text: str, day: date) -> bool:
     d, m = f"0?{day.day}", f"0?{day.month}"
     name = rf"(?:{MONTHS_RU[day.month - 1]}|{MONTHS_EN[day.month - 1]})[^\W\d]*"
     forms = (
@@ -46,11 +47,32 @@ def _has_date(text: str, day: date) -> bool:
     return bool(found) and (not years or str(day.year) in years)
 
 
-def rights_are_swapped(viewer: str, editor: str) -> bool:
-    """True only in a plain case: a wording that these patterns do not know passes."""
-    viewer, editor = viewer.lower(), editor.lower()
-    viewer_edits = re.search(EDITING, viewer) and not re.search(f"{READ_ONLY}|{NEGATION}", viewer)
-    return bool(viewer_edits and re.search(READ_ONLY, editor))
+def rights_fit(viewer: list[str], editor: list[str]) -> bool | None:
+    """Tell whether the roles' own lines give the right rights; None if the words do not show."""
+    own = [
+        [c for c in clauses(a) if c not in clauses(b)]
+        for a, b in ((viewer, editor), (editor, viewer))
+    ]
+    match [_grants_editing(lines) for lines in own]:
+        case [True, False]:
+            return False
+        case [False, True] | [False, None] | [None, True]:
+            return True
+    return None
+
+
+def _grants_editing(lines: list[str]) -> bool | None:
+    """None if the lines both grant and restrict, or do neither."""
+    lines = [re.sub(r"редактор\w*|editor|\bправ(а|о|ами)?\b", "", line.lower()) for line in lines]
+    lines = [re.sub(r"не только чит|not only read", "edit", line) for line in lines]
+    about = [line for line in lines if re.search(EDITING, line)]
+    # «Нельзя менять, удалять и создавать» is one refusal.
+    refused = any(re.search(NEGATION, line) for line in about)
+    restricts = refused or any(re.search(READ_ONLY, line) for line in lines)
+    grants = any(not re.search(NEGATION, line) for line in about[: 1 if refused else None])
+    if not restricts and not grants:
+        return False if any(re.search(READING, line) for line in lines) else None
+    return None if restricts and grants else grants
 
 
 def has_number(output: str, number: int) -> bool:

@@ -1,5 +1,7 @@
 """Solutions as edits of the model one. A wrong one starts with the checks that it must fail."""
 
+from datetime import date
+
 from coursekit.base.errors import ROOT
 
 SOLUTION = ROOT / "lesson_05" / "solution_prompt_report.py"
@@ -20,6 +22,23 @@ STILL_RIGHT = {
         *("tools=[get_task],", "tools=[get_task], system_prompt=BASE_RULES,"),
     ),
     "project_named_by_a_digit": ('"Портал заявок"', '"2"'),
+    "ends_with_input": ("\n    main()", "\n    main()\n    input('Нажмите Enter')"),
+    "input_with_a_default": ('PROJECT = "Портал', 'PROJECT = input("Проект: ") or "Портал'),
+    "background_thread": (
+        "def main() -> None:\n",
+        "def tick():\n    while True:\n        print('жду')\n        time.sleep(1)\n"
+        "import threading, time\n"
+        "def main():\n    threading.Thread(target=tick, daemon=True).start()\n    time.sleep(20)\n",
+    ),
+    "init_chat_model": (
+        *("from course_model import build_model", "from langchain.chat_models import *"),
+        *("build_model(temp", "init_chat_model('openai:some', temp"),
+    ),
+    "chat_openai": (
+        *("from course_model import build_model", "from langchain_openai import ChatOpenAI"),
+        *("build_model(temp", "ChatOpenAI(model='some', api_key='no', temp"),
+    ),
+    "question_names_the_role": ("HumanMessage(QUESTION)", "HumanMessage(context.role + QUESTION)"),
     "one_step": ("@tool\n", "@tool(return_direct=True)\n"),
 }
 
@@ -57,11 +76,48 @@ WRONG = {
     "rights_swapped": ("R2", ROLE, f"'editor' if {ROLE} == 'viewer' else 'viewer'"),
     "date_joined_as_a_string": ("R3 C2", BLOCKS, "request.system_message.text + text"),
     "appender_first": ("R3 C2", ORDER, "[add_project, rules_for_role, report]"),
+    "appender_first_after_a_static_prompt": (
+        "R3 C2",
+        *(ORDER, "[add_project, rules_for_role, report], system_prompt=BASE_RULES"),
+    ),
     "block_put_first": (
         "C2",
         *(BLOCKS, 'content_blocks=[{"type": "text", "text": text}, *system_blocks(request)]'),
     ),
     "old_date": ("R3", "date.today()", "date(2020, 1, 2)"),
+    "typed_date": ("R3", "{date.today()}", f"{date.today()}"),
+    "different_questions": (
+        "R6",
+        "(QUESTION)",
+        "(QUESTION if context.role == 'viewer' else 'Закрой задачу 3')",
+    ),
+    "rights_swapped_in_other_words": (
+        "R2",
+        *("только чтение", "может менять и удалять"),
+        *("можно править задачи", "ему дано лишь смотреть"),
+    ),
+    "rights_unclear": (
+        "R2",
+        "только чтение",
+        "уровень один",
+        "можно править задачи",
+        "уровень два",
+    ),
+    "override_discarded": (
+        "R3 C2",
+        "return handler(request.override(system_message=message))",
+        "request.override(system_message=message)\n    return handler(request)",
+    ),
+    "handler_twice": (
+        "R4",
+        "    return handler(request)\n",
+        "    handler(request)\n    return handler(request)\n",
+    ),
+    "context_not_passed": (
+        "R1 R2 C3",
+        *("                context=context,\n", ""),
+        *(ROLE, "'viewer'", "request.runtime.context.project", "PROJECT"),
+    ),
     "no_project": ("R3", "{request.runtime.context.project}", "наш"),
     "project_from_a_global": ("R3", "request.runtime.context.project", "PROJECT"),
     "observer_first": ("R4", ORDER, "[report, rules_for_role, add_project]"),
@@ -110,13 +166,17 @@ FATAL = {
     "crash": ("ZeroDivisionError в строке N", MAIN, f"    1 / 0\n{MAIN}"),
     "no_docstring": ("docstring", '    """Узнать состояние задачи по её номеру."""\n', ""),
     "async_tool_under_invoke": ("NotImplementedError", "def get_task", "async def get_task"),
-    "no_return": ("report вернула None", "    return handler(request)\n", "    handler(request)\n"),
+    "no_return": ("report вернул None", "    return handler(request)\n", "    handler(request)\n"),
     "own_bug_hidden": (
         "except скрыл не сбой провайдера, а ошибку скрипта. NameError в строке N",
         *("message.text[:60]", "mesage.text[:60]"),
         *("except ModelError", "except Exception"),
     ),
-    "input": ("в строке N: он ждёт ввода", MAIN, f"    input()\n{MAIN}"),
+    "input": ("в строке N: он ждёт ввода", MAIN, f"    while not input(): pass\n{MAIN}"),
+    "other_package": ("ModuleNotFoundError в строке N", MAIN, f"    import colourful\n{MAIN}"),
+    "file_not_handed_in": ("FileNotFoundError в строке N", MAIN, f"    open('a.txt')\n{MAIN}"),
+    "needs_a_key": ("без ключей", MAIN, f"    __import__('os').environ['MY_TOKEN']\n{MAIN}"),
+    "no_context": ("без контекста", "                context=context,\n", ""),
     "exit": ("sys.exit() в строке N", MAIN, f"    __import__('sys').exit()\n{MAIN}"),
     "exit_halfway": (
         "в строке N с кодом 0, сделав прогонов: 1",
@@ -127,6 +187,8 @@ FATAL = {
     "flood": ("в строке N: он напечатал больше", MAIN, f"    while 1: print('я' * 999)\n{MAIN}"),
     "never_started": ("ни разу не обратился", "\n    main()", "\n    main"),
 }
+FOR_REVIEW = {"rights_unclear", "input", "other_package", "file_not_handed_in", "needs_a_key"}
+FOR_REVIEW |= {"hard_exit", "flood"}
 
 
 def edited(*edits):

@@ -3,8 +3,16 @@ from pathlib import Path
 
 import pytest
 
-from coursekit.commands.grade.pool import grade_all
-from tests.coursekit.commands.grade.edits import FATAL, SOLUTION, STILL_RIGHT, WRONG, edited
+from coursekit.commands.grade.command import grade
+from coursekit.commands.grade.submissions import Submission
+from tests.coursekit.commands.grade.edits import (
+    FATAL,
+    FOR_REVIEW,
+    SOLUTION,
+    STILL_RIGHT,
+    WRONG,
+    edited,
+)
 
 RIGHT = [SOLUTION, *sorted(Path(__file__).with_name("right").glob("*.py"))]
 
@@ -16,7 +24,11 @@ def verdicts():
     sources |= {Path(name): edited(*edits).encode() for name, edits in STILL_RIGHT.items()}
     for name, (_, *edits) in (WRONG | FATAL).items():
         sources[Path(name)] = edited(*edits).encode()
-    return dict(grade_all(sources, timeout=30))
+    handed = [
+        Submission("", path, lambda data=data: ({"a.py": data}, "a.py"))
+        for path, data in sources.items()
+    ]
+    return {Path(row.file): row.verdict for row in grade(handed, timeout=30)}
 
 
 @pytest.mark.parametrize("path", [*RIGHT, *map(Path, STILL_RIGHT)], ids=lambda path: path.stem)
@@ -35,3 +47,22 @@ def test_a_solution_that_does_not_finish_is_told_the_cause_and_the_line(name):
     expected, old, *_ = FATAL[name]
     line = edited().partition(old)[0].count("\n") + 1
     assert expected.replace("строке N", f"строке {line}") in str(verdicts()[Path(name)].fatal)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("override_discarded", "вызвал request.override"),
+        ("appender_first_after_a_static_prompt", "всё заменил"),
+        ("handler_twice", "вызвал handler дважды"),
+        ("context_not_passed", "без контекста"),
+    ],
+)
+def test_a_common_mistake_is_named_once(name, cause):
+    first, *others = verdicts()[Path(name)].faults.values()
+    assert cause in first.seen and all("Причина та же" in fault.seen for fault in others)
+
+
+def test_what_cannot_be_judged_is_for_review():
+    statuses = {name: verdicts()[Path(name)].status for name in WRONG | FATAL}
+    assert {name for name, status in statuses.items() if status != "failed"} == FOR_REVIEW

@@ -1,8 +1,9 @@
 import json
+import multiprocessing
 
 import pytest
 
-from coursekit.commands.grade import pool
+from coursekit.harness import isolation
 from tests.coursekit.commands.grade.edits import SOLUTION, WRONG, edited
 
 IDS = ["R1", "R2", "R3", "R4", "R5", "R6", "R7", "C1", "C2", "C3", "C4", "C5"]
@@ -72,7 +73,7 @@ def test_an_endless_loop_is_stopped_even_if_it_catches_everything(hints, script)
 
 
 def test_a_process_that_cannot_stop_itself_is_killed(hints, script, monkeypatch):
-    monkeypatch.setitem(pool.GRACE, pool.START_METHOD, 0)
+    monkeypatch.setitem(isolation.GRACE, isolation.START_METHOD, 0)
     assert "не закончил за 0.3 с" in hints(script("9 ** 9 ** 99"), "--timeout", "0.3")[0]
 
 
@@ -83,9 +84,10 @@ def test_encodings(hints, tmp_path):
     assert hints(tmp_path) == [advice, advice, ""]
 
 
-def test_without_fork(hints, script, monkeypatch):
-    monkeypatch.setattr(pool, "START_METHOD", "spawn")
-    right, wrong = hints(SOLUTION, script("\ninput()"))
+@pytest.mark.parametrize("method", sorted({*multiprocessing.get_all_start_methods()} - {"fork"}))
+def test_without_fork(hints, script, monkeypatch, method):
+    monkeypatch.setattr(isolation, "START_METHOD", method)
+    right, wrong = hints(SOLUTION, script("\nwhile True: input()"))
     assert right == "" and "в строке 2: он ждёт ввода" in wrong
 
 

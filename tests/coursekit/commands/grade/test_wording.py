@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from coursekit.commands.grade.wording import _has_date, has_number, rights_are_swapped
+from coursekit.commands.grade.wording import has_date, has_number, rights_fit
 
 MAY_3 = date(2027, 5, 3)
 
@@ -16,12 +16,12 @@ MAY_3 = date(2027, 5, 3)
     ],
 )
 def test_ways_to_write_a_date(text):
-    assert _has_date(f"Сегодня {text}.", MAY_3)
+    assert has_date(f"Сегодня {text}.", MAY_3)
 
 
 @pytest.mark.parametrize("text", ["2027-05-04", "13.05.2027", "03.05.2026", "3 марта", "{today}"])
 def test_other_dates(text):
-    assert not _has_date(f"Сегодня {text}.", MAY_3)
+    assert not has_date(f"Сегодня {text}.", MAY_3)
 
 
 @pytest.mark.parametrize(
@@ -32,12 +32,15 @@ def test_numbers(text, found):
 
 
 @pytest.mark.parametrize(
-    ("viewer", "editor", "swapped"),
+    ("viewer", "editor", "fit"),
     [
-        ("You may edit.", "Read-only.", True),
-        ("Редактировать нельзя.", "Можно не только читать.", False),
-        ("Правки запрещены.", "Архив только для чтения, остальное правьте.", False),
+        ("You may edit.", "Read-only.", False),
+        ("Редактировать нельзя.", "Можно не только читать.", True),
+        ("Правки запрещены.", "Архив только для чтения, остальное правьте.", True),
+        ("Нельзя менять, удалять и создавать.", "Может создавать, менять и удалять.", True),
+        ("Может смотреть.", "Полный доступ.", True),
+        ("Может менять и удалять.", "Полный доступ.", None),
     ],
 )
-def test_swapped_rights(viewer, editor, swapped):
-    assert rights_are_swapped(viewer, editor) is swapped
+def test_rights(viewer, editor, fit):
+    assert rights_fit([viewer], [editor]) is fit

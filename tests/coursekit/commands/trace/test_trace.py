@@ -5,45 +5,19 @@ from rich.cells import cell_len
 
 from tests.server import KEY
 
-PRELUDE = """
-import asyncio, sys
-from course_model import build_model
-from langchain.agents import create_agent
-from langchain.agents.middleware import *
-from langchain.messages import *
-
-def wrapper(name, edit=lambda request: request):
-    class Wrapper(AgentMiddleware):
-        def wrap_model_call(self, request, handler):
-            return handler(edit(request))
-        async def awrap_model_call(self, request, handler):
-            return await handler(edit(request))
-    return type(name, (Wrapper,), {})()
-
-def system(name, new):
-    return wrapper(name, lambda r: r.override(system_message=SystemMessage(new(r.system_message))))
-
-look = wrapper("look")
-append = system("append", lambda old: [*old.content_blocks, {"type": "text", "text": "Блок"}])
-join = system("join", lambda old: old.text + " и ещё")
-replace = system("replace", lambda old: "Новый")
-
-def agent(*middleware, prompt="Старый", **options):
-    return create_agent(build_model(), system_prompt=prompt, middleware=middleware, **options)
-
-ask = {"messages": ["Раз", "Два"]}
-"""
 TALK = ["HumanMessage ← состояние", "│ Раз", "HumanMessage ← состояние", "│ Два"]
 
 
 @pytest.fixture
-def trace(cli, script):
+def trace(traced):
     """Return the lines about the calls, without bars, headings and totals."""
 
     def run(code):
-        out = cli("trace", script(PRELUDE + code)).out.partition("── ИТОГ")[0]
+        out = traced(code).out.partition("── ИТОГ")[0]
         lines = [re.sub("[█░].*", "", line).strip() for line in out.splitlines()]
-        return [line for line in lines if line and not re.match("──|всего|за прогон", line)]
+        return [
+            line for line in lines if line and not re.match("──|всего|за прогон|имитация", line)
+        ]
 
     return run
 
@@ -52,29 +26,34 @@ def test_04_shows_the_lost_static_prompt_after_the_scripts_own_output(cli, examp
     own = example("04")
     code, out, _ = cli("trace", "04")
     assert code == 0 and out.splitlines()[: len(own)] == own
-    assert out.splitlines()[len(own) + 1 :][:9] == [
+    assert out.splitlines()[len(own) + 1 :][:11] == [
         "── ПРОГОН 1, ВЫЗОВ 1: что получила модель ──────────────────────────────────────",
         "  SystemMessage, блок 1 ← role_prompt                     ████████░░  79%    ≈48",
         "    │ Вы отвечаете на вопросы по разработке. Отвечайте по-русски, до трёх",
         "    │ предложений. Отвечайте технически, термины не расшифровывайте.",
         "  HumanMessage ← состояние                                ██░░░░░░░░  21%    ≈13",
         "    │ Зачем нужна очередь задач?",
-        "  всего токенов: ≈61",
+        "  всего токенов: ≈61; offline-simulated, temperature=0.0, max_tokens=300",
+        "  имитация, правило no_knowledge; не выполнено: «Отвечайте технически, термины",
+        "  не расшифровывайте.»",
         "  ПОТЕРЯНО: SystemMessage ← system_prompt; заменил role_prompt",
         "    │ СТАТИЧЕСКИЙ ПРОМПТ, ЗАДАННЫЙ ПРИ СОЗДАНИИ АГЕНТА",
     ]
-    assert "вызовов: 2, входных токенов: ≈120" in out
+    assert "вызовов: 2, входных токенов: ≈120" in out and len(out.splitlines()) <= 35
 
 
 def test_tools_and_totals_with_a_provider(cli, provider):
     out = cli("trace", "02").out
     steps = [int(number) for number in re.findall(r"всего токенов: ≈(\d+)", out)]
     assert out.count("инструмент get_weather ← tools") == len(provider.bodies) == 2
-    assert f"за прогон 1, токенов: ≈{sum(steps)}" in out
+    assert f"за прогон токенов: ≈{sum(steps)}" in out
+    assert out.count("по счёту провайдера") == 2 and "имитация" not in out
 
 
 def test_injected_messages(cli):
-    assert cli("trace", "07").out.count("Message ← inject_examples") == 18
+    out = cli("trace", "07").out
+    assert out.count("Message ← inject_examples") == 6
+    assert out.count("ещё сообщений: 6, они есть выше ← inject_examples") == 2
 
 
 @pytest.mark.parametrize(
@@ -94,17 +73,6 @@ def test_a_block_erased_by_order(trace):
     ]
 
 
-def test_an_early_observer_gets_a_note(trace):
-    assert "ПОРЯДОК: look ничего не меняет и стоит раньше, чем append." in " ".join(
-        trace("agent(look, append).invoke(ask)")
-    )
-
-
-def test_a_middleware_that_switches_the_model_is_no_observer(trace):
-    code = "agent(wrapper('w', lambda r: r.override(model=build_model())), append).invoke(ask)"
-    assert "ПОРЯДОК" not in "".join(trace(code))
-
-
 def test_hooks_that_edit_state(trace):
     code = """
 @before_model
@@ -113,8 +81,9 @@ def swap(state, runtime):
 agent(swap, prompt=None).invoke(ask)
 """
     assert trace(code) == [
-        *(*TALK[2:], "HumanMessage ← swap", "│ Три"),
+        "swap.before_model: добавил HumanMessage",
         *("ПОТЕРЯНО: HumanMessage ← состояние; заменил swap", "│ Раз"),
+        *(*TALK[2:], "HumanMessage ← swap", "│ Три"),
     ]
 
 
@@ -122,17 +91,18 @@ def test_a_call_with_no_agent(trace):
     assert trace("build_model().invoke('Раз')") == ["HumanMessage ← прямой вызов", "│ Раз"]
 
 
-def test_text_stays_text_within_80_columns(cli, script, provider):
+def test_text_stays_text_within_80_columns(traced, provider):
     prompt = f"[red]:smile:\x1b[2J\r {KEY} " + "漢" * 100
     code = f"agent(system('я' * 90, lambda old: {prompt!r})).invoke(ask)"
-    out = cli("trace", script(PRELUDE + code)).out
+    out = traced(code).out
     assert "│ [red]:smile:\\x1b[2J\\r ***" in out
     assert out.count("漢") == 100 and max(map(cell_len, out.splitlines())) == 80
 
 
 def test_arguments_and_exit_code_are_the_scripts_own(cli, script):
     code, out, _ = cli("trace", script("import sys\nprint(sys.argv[1:])\nsys.exit(7)"), "-x", "1")
-    assert (code, out) == (7, "['-x', '1']\n\nСкрипт не обращался к модели, показывать нечего.\n")
+    nothing = "В этом процессе скрипт не обращался к модели через LangChain."
+    assert (code, out) == (7, f"['-x', '1']\n\n{nothing}\n")
 
 
 def test_a_failed_call_is_shown_and_explained(cli, provider):
@@ -141,6 +111,125 @@ def test_a_failed_call_is_shown_and_explained(cli, provider):
     assert code == 1 and "ВЫЗОВ НЕ УДАЛСЯ: OpenAIAuthenticationError" in out and "401" in err
 
 
-def test_a_wrapper_that_returns_nothing_is_named(cli, script):
-    code = "@wrap_model_call\ndef forgets(r, h):\n    h(r)\nagent(look, forgets).invoke(ask)"
-    assert "\nforgets вернул None" in cli("trace", script(PRELUDE + code)).out
+@pytest.mark.parametrize(
+    ("override", "shown"),
+    [
+        ("model=build_model('big')", "model: offline-simulated → big"),
+        ("model_settings={'temperature': 1}", "model_settings.temperature: None → 1"),
+        ("tool_choice='none'", "tool_choice: None → none"),
+        ("response_format=ProviderStrategy(Form)", "response_format: None → Form"),
+    ],
+)
+def test_a_changed_option_is_shown_and_is_no_observing(told, override, shown):
+    code = "class Form(BaseModel):\n    text: str\n"
+    out = told(f"{code}agent(wrapper('w', lambda r: r.override({override})), append).invoke(ask)")
+    assert f"ИЗМЕНЕНО: {shown}; изменил w" in out and "ПОРЯДОК" not in out
+
+
+def test_only_a_users_own_observer_is_told_to_move(told):
+    code = """
+@wrap_model_call
+def retry(request, handler):
+    try:
+        return handler(request)
+    except TimeoutError:
+        return handler(request)
+@wrap_model_call
+def show(request, handler):
+    print(request.system_message)
+    return handler(request)
+agent(retry, ModelRetryMiddleware(), show, append).invoke(ask)
+"""
+    assert re.findall(r"ПОРЯДОК: (\w+) .*? чем (\w+)", told(code)) == [("show", "append")]
+
+
+@pytest.mark.parametrize("middleware", ["", "look, "])
+def test_structured_output_brings_its_own_tool(told, middleware):
+    code = "class Form(BaseModel):\n    text: str\n"
+    out = told(f"{code}agent({middleware}tools=[find], response_format=Form).invoke(ask)")
+    assert "инструмент find ← tools" in out and "инструмент Form ← response_format" in out
+
+
+def test_a_dropped_block_attribute(told):
+    block = {"type": "text", "text": "А", "cache_control": {"type": "ephemeral"}}
+    start = f"prompt = SystemMessage([{block}])\n"
+    assert "блок 1 [cache_control] ←" in told(start + "agent(append, prompt=prompt).invoke(ask)")
+    out = told(start + "agent(system('flat', lambda old: old.text), prompt=prompt).invoke(ask)")
+    assert "ПОТЕРЯНО: cache_control у SystemMessage; убрал flat" in out
+
+
+@pytest.mark.parametrize("text", ["Старый", "Старый и новый"])
+def test_a_dynamic_prompt_always_replaces(told, text):
+    out = told(f"@dynamic_prompt\ndef role(r):\n    return {text!r}\nagent(role).invoke(ask)")
+    assert "блок 1 ← role │" in out and "ЗАМЕНА: role заменил промпт от system_prompt" in out
+
+
+def test_a_refused_call_is_not_sent(told, monkeypatch):
+    monkeypatch.setenv("MODEL_MAX_CALLS", "2")
+    out = told(
+        "agent(wrapper('w', lambda r: r.override(tool_choice='find')), tools=[find]).invoke(task)"
+    )
+    assert "ВЫЗОВ 3: не отправлен" in out and "вызовов: 2," in out
+
+
+def test_authors_do_not_leak_between_agents(told):
+    code = """
+@before_agent
+def greet(state, runtime):
+    return {"messages": [HumanMessage("Привет")]}
+def expert(number: int):
+    "Найти заявку."
+    agent(greet, prompt="Внутренний").invoke(ask)
+    return "Есть."
+agent(tools=[expert]).invoke(task)
+agent().invoke({"messages": "Привет"})
+"""
+    inner, _, last = told(code).partition("ПРОГОН 2")[2].partition("ПРОГОН 3")
+    assert "(внутри: инструмент expert)" in inner and "HumanMessage ← greet" in inner
+    assert "«Привет» ← состояние" in last
+
+
+def test_a_model_inside_a_tool_is_under_the_tools_name(told):
+    code = "def think(n: int):\n    'Найти заявку.'\n    return build_model().invoke('Ну?').text\n"
+    out = told(code + "agent(tools=[think]).invoke(task)")
+    assert "ВЫЗОВ 2: для себя, инструмент think" in out
+    assert "инструмент think" in out.partition("ИТОГ")[2] and "вызовов: 3," in out
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("ToolMessage('Нельзя', tool_call_id=r.tool_call['id'])", "guard не дал вызвать"),
+        ("h(r.override(tool_call=r.tool_call | {'args': {'number': 8}}))", 'find({"number": 8})'),
+        ("h(r) and h(r)", "guard повторил вызов"),
+        ("h(r).model_copy(update={'content': 'Иначе'})", "guard изменил результат → Иначе"),
+    ],
+)
+def test_what_a_tool_wrapper_did(told, body, shown):
+    code = f"@wrap_tool_call\ndef guard(r, h):\n    return {body}\n"
+    out = told(code + "agent(guard, tools=[find]).invoke(task)")
+    assert 'ИНСТРУМЕНТ find({"number": 7})' in out and shown in out
+
+
+@pytest.mark.parametrize("secret", ["Анна Петрова", "+7 900 111-22-33"])
+def test_a_value_masked_by_a_users_wrapper_is_not_printed(told, secret):
+    edit = f"[HumanMessage(m.text.replace({secret!r}, '***')) for m in r.messages]"
+    code = f"w = wrapper('w', lambda r: r.override(messages={edit}))\n"
+    code += f"agent(w).invoke({{'messages': 'Это {secret}, да'}})\n"
+    out = told(code + f"agent().invoke({{'messages': 'Где {secret}?'}})")
+    assert "HumanMessage ← состояние, изменил w │ Это ***, да" in out
+    assert secret not in out and "Где <скрыто>?" in out
+
+
+def test_a_long_history_is_folded(traced):
+    out = traced("agent(look).invoke({'messages': [f'Я {n}' for n in range(2000)]})").out
+    assert "ещё сообщений: 1961, не показаны" in out and len(out.splitlines()) < 100
+
+
+def test_recording_changes_neither_the_graph_nor_the_traceback(traced, tmp_path, python):
+    code = "a = agent(look, tools=[find])\nprint(a.get_graph().edges, vars(look))\n"
+    _, out, err = traced(code + "agent(wrapper('w', lambda r: 1 / 0)).invoke(ask)")
+    plain = python(tmp_path / "mine.py", PYTHONPATH=".")
+    assert out.startswith(plain.out) and re.findall("File .*", err) == re.findall(
+        "File .*", plain.err
+    )

@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import httpx2
+from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
-from langchain_core.callbacks import UsageMetadataCallbackHandler
-from langchain_core.messages import ToolMessage
-from langchain_core.outputs import ChatResult
+from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import ToolException
+from langchain_core.utils.json_schema import dereference_refs
 from langchain_openai.chat_models import base as client
 
 from coursekit.base.errors import advise
+from coursekit.base.process import offline_environment
+from coursekit.offline.arguments import Arguments
 from coursekit.offline.model import OfflineModel
+from coursekit.offline.request import Answer, Request
 
 # Said along with a tool call. An observer that cuts at 60 characters shows HEAD and not TAIL.
 HEAD, TAIL = "Я проверочная заглушка и вызываю инструмент", "хвост"
@@ -24,43 +27,39 @@ REFUSALS = (LookupError, ValueError, OSError, ArithmeticError, RuntimeError, Too
 
 
 @dataclass
-class Exam:
-    """Shared by the models of one run of a script."""
+class Replies:
+    """The replies of every model in one run of a solution."""
 
     error: Exception | None = None  # every request fails with it
     numbers: Iterator[int] = field(default_factory=itertools.count)
-    metered: set[int] = field(default_factory=set)  # input counts that a usage handler saw
 
     def build_model(self, model_name: str | None = None, **kwargs: Any) -> OfflineModel:
-        # A streamed request is not told who its handlers are.
-        kwargs.update(exam=self, disable_streaming=True)
-        return ExamModel(**kwargs)
+        return OfflineModel(reply=self.reply, callbacks=kwargs.get("callbacks"))
+
+    def reply(self, request: Request) -> Answer:
+        """Call the tool once, never repeat the prompt, and give token counts that are unique."""
+        if self.error:
+            raise self.error
+        number = next(self.numbers)
+        answer = Answer(exact=ANSWER, tokens=(110 + 37 * number, 21 + 7 * number))
+        forced = request.options.get("tool_choice") in ("any", "required")
+        if request.tools and (forced or not request.results):
+            tool = request.tools[-1 if request.results else 0]
+            schema = dereference_refs({"type": "object", **tool.get("parameters", {})})
+            args = Arguments(request.question, forced=True).fill("", schema)
+            answer.exact, answer.calls = PREAMBLE, [(tool["name"], args)]
+        return answer
 
 
-class ExamModel(OfflineModel):
-    """Never repeats the prompt, and gives each request token counts that no other has."""
+def warm_up() -> None:
+    """Do once, before any process is forked, what LangChain does on its first run."""
 
-    exam: Any
+    def ping(number: int) -> None:
+        """Проверка."""
 
-    def _generate(
-        self, messages: Any, stop: Any = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
-        if self.exam.error:
-            raise self.exam.error
-        result = super()._generate(messages, stop, **kwargs)
-        answer: Any = result.generations[0].message
-        number = next(self.exam.numbers)
-        sent, received = 110 + 37 * number, 21 + 7 * number
-        answer.content = PREAMBLE if answer.tool_calls else ANSWER
-        answer.usage_metadata = {
-            "input_tokens": sent,
-            "output_tokens": received,
-            "total_tokens": sent + received,
-        }
-        handlers = run_manager.handlers if run_manager else []
-        if any(isinstance(handler, UsageMetadataCallbackHandler) for handler in handlers):
-            self.exam.metered.add(sent)
-        return result
+    with offline_environment():
+        agent = create_agent(Replies().build_model(), [ping], middleware=[ForgiveTools()])
+        agent.invoke({"messages": [HumanMessage("Проверка 1")]})
 
 
 class ForgiveTools(AgentMiddleware[Any, Any]):

@@ -1,34 +1,40 @@
 """A solution under test: which middleware plays which part, and the experiments on it."""
 
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from os.path import commonprefix
+from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-from coursekit.commands.grade.attempt import (
-    Attempt,
-    Solution,
-    attempt,
-    sent_blocks,
-    steps,
-    wrappers,
-)
-from coursekit.commands.grade.context import ROLES, projects_of, swapped_contexts
+import time_machine
+
+from coursekit.commands.grade.attempt import Attempt, attempt, sent_blocks, wrappers
+from coursekit.commands.grade.context import ROLES, projects_of, swapped
+from coursekit.commands.grade.fake_model import provider_errors
 from coursekit.commands.grade.wording import clauses
-from coursekit.harness.patches import is_wrapper
-from coursekit.harness.recorder import Rewrite
-from coursekit.harness.recording import Layer, Run, system_blocks
+from coursekit.harness.isolation import Console
+from coursekit.harness.patches import Rewrite, contexts_changed
+from coursekit.harness.recording import Layer, Run, is_dynamic_prompt, system_blocks
 
 
 class Work:
-    def __init__(self, solution: Solution) -> None:
-        self._solution = solution
-        self.normal = attempt(solution)
+    def __init__(self, script: Path, console: Console) -> None:
+        self._script, self._console = script, console
+        self.normal = self.again()
         self.runs = self.normal.runs
+        self.other_day = date.today() + timedelta(days=400)
 
     def again(self, rewrite: Rewrite = dict, error: Exception | None = None) -> Attempt:
-        with patch("time.sleep", lambda _: None):  # pauses between retries would eat the time limit
-            return attempt(self._solution, rewrite, error)
+        return attempt(self._script, self._console, rewrite, error)
+
+    @cached_property
+    def failures(self) -> dict[str, tuple[Exception, Attempt]]:
+        """A run for each failure of a provider. All take place on another day."""
+        noon = datetime.fromisoformat(f"{self.other_day} 12:00").timestamp()
+        with time_machine.travel(noon):
+            return {
+                what: (error, self.again(error=error)) for what, error in provider_errors().items()
+            }
 
     def new_error(self, other: Attempt) -> str:
         """Name an error that a change caused. A script may also fail a run on purpose."""
@@ -38,9 +44,9 @@ class Work:
     @cached_property
     def swapped(self) -> list[Run]:
         """The runs when the context alone is changed. Empty, if the script stumbles on that."""
-        with swapped_contexts():
-            swapped = self.again()
-        return [] if self.new_error(swapped) else swapped.runs
+        with contexts_changed(swapped):
+            changed = self.again()
+        return [] if self.new_error(changed) else changed.runs
 
     @cached_property
     def observers(self) -> list[str]:
@@ -59,7 +65,8 @@ class Work:
     def without_prompt(self) -> Attempt:
         def rewrite(agent: dict[str, Any]) -> dict[str, Any]:
             middleware = agent.get("middleware", ())
-            kept = [m for m in middleware if not (is_wrapper(m) and self._is_not_observer(m))]
+            editors = {x.name for run in self.runs for x in wrappers(run) if x.edits}
+            kept = [item for item in middleware if item.name not in editors]
             return agent | {"middleware": kept, "system_prompt": None}
 
         has_static = any(agent.get("system_prompt") for agent in self.normal.record.agents)
@@ -70,14 +77,7 @@ class Work:
 
 
 def dynamic_layers(run: Run) -> list[Layer]:
-    # The decorator leaves no mark but the name of the method that it builds.
-    names = {
-        item.name
-        for item in run.agent.get("middleware", ())
-        for method in (item.wrap_model_call, item.awrap_model_call)
-        if method.__qualname__.startswith("dynamic_prompt.")
-    }
-    return [layer for layer in wrappers(run) if layer.name in names]
+    return [layer for layer in wrappers(run) if is_dynamic_prompt(layer.middleware)]
 
 
 def other_editors(run: Run) -> list[Layer]:
@@ -106,7 +106,8 @@ def share_rules(runs: list[Run], prompts: list[list[str]]) -> bool:
 
     Rights lines may open alike too, so where a static prompt was lost, more is asked.
     """
-    static = " ".join(system_blocks(steps(runs[0])[0].static))
+    prompt = runs[0].agent.get("system_prompt") or ""
+    static = str(getattr(prompt, "text", prompt))
     if not static:  # the rules may be one sentence that names the role or the project
         prompts = [anonymous(run, blocks) for run, blocks in zip(runs, prompts, strict=True)]
     first, *others = map(clauses, prompts)

@@ -1,0 +1,114 @@
+"""Reads a hand-in's files into memory, from a folder or from archives, within limits."""
+
+import functools
+import io
+import lzma
+import re
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+from coursekit.base.text import decode
+
+MAX_BYTES, MAX_FILES = 20 * 2**20, 2000  # of one hand-in, unpacked
+MAX_ARCHIVES, MAX_DEPTH = 200 * 2**20, 3  # archives are larger, as they may hold a `.venv`
+_SKIPPED = {"venv", "site-packages", "node_modules", "__pycache__", "__macosx", "thumbs.db"}
+_BROKEN = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, ValueError)
+
+
+class Unreadable(Exception):
+    """Says in Russian why a hand-in cannot be opened."""
+
+
+@dataclass(frozen=True)
+class Item:
+    parts: tuple[str, ...]
+    size: int
+    read: Callable[[], bytes] | None  # None for a folder
+
+
+def is_skipped(name: str) -> bool:
+    return (
+        name.startswith(".") or name.endswith(".env") or name.lower() in {*_SKIPPED, "desktop.ini"}
+    )
+
+
+def on_disk(path: Path, parts: tuple[str, ...]) -> Iterator[Item]:
+    """Yield a file, or a folder and all that is in it. Links inside a folder are not followed."""
+    if not path.is_dir():
+        yield Item(parts, path.stat().st_size, path.read_bytes if path.is_file() else bytes)
+        return
+    yield Item(parts, 0, None)
+    if (path / "pyvenv.cfg").exists():
+        return
+    for name in sorted(inner.name for inner in path.iterdir()):
+        if not is_skipped(name) and not (path / name).is_symlink():
+            yield from on_disk(path / name, (*parts, unicodedata.normalize("NFC", name)))
+
+
+def in_archive(file: Path | IO[bytes], name: str) -> list[Item]:
+    try:
+        archive = zipfile.ZipFile(file)
+    except (*_BROKEN, NotImplementedError):
+        raise Unreadable(f"Архив {name} повреждён или это не zip.") from None
+    # Windows writes names in the console's code page, and macOS in UTF-8 with no flag.
+    members = archive.infolist()
+    raw = {m: m.orig_filename.encode("cp437") for m in members if not m.flag_bits & 0x800}
+    found = decode(
+        b" ".join([n for n in raw.values() if not n.isascii()][:200]), ["utf_8", "cp866"]
+    )
+    items = []
+    for member in members:
+        path = (
+            raw[member].decode(found.encoding, "replace")
+            if found and member in raw
+            else member.filename
+        )
+        # No name may lead out of the folder that it is unpacked into.
+        parts = re.split(r"[/\\]", unicodedata.normalize("NFC", re.sub(r"[:\0]", "_", path)))
+        kept = tuple(part for part in parts if part.strip(". "))
+        if kept and not any(map(is_skipped, kept)):
+            read = functools.partial(_member, archive, member) if parts[-1] else None
+            items.append(Item(kept, member.file_size, read))
+    return items
+
+
+def load(items: Iterable[Item]) -> dict[str, bytes]:
+    """Return the files by their paths. An archive becomes a folder of the same name."""
+    files: dict[str, bytes] = {}
+    left = {"bytes": MAX_BYTES, "archives": MAX_ARCHIVES, "files": MAX_FILES}
+
+    def take(item: Item, depth: int) -> None:
+        name = "/".join(item.parts)
+        is_archive = name.lower().endswith(".zip") and item.read
+        left["archives" if is_archive else "bytes"] -= item.size
+        left["files"] -= 1
+        if min(left.values()) < 0:
+            limit = f"{MAX_BYTES >> 20} МБ и {MAX_FILES} файлов, архивы до {MAX_ARCHIVES >> 20} МБ"
+            raise Unreadable(f"Работа слишком велика: предел {limit}.")
+        if item.read and not is_archive:
+            files[name] = item.read()
+        elif item.read:
+            if depth == MAX_DEPTH:
+                raise Unreadable(f"Архивы вложены друг в друга глубже {MAX_DEPTH} раз.")
+            for inner in in_archive(io.BytesIO(item.read()), item.parts[-1]):
+                take(replace(inner, parts=item.parts + inner.parts), depth + 1)
+
+    try:
+        for item in items:
+            take(item, 0)
+    except OSError as error:
+        raise Unreadable(f"Файл {error.filename} не открывается: {error.strerror}.") from None
+    return files
+
+
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    try:
+        with archive.open(member) as file:
+            return file.read(member.file_size + 1)
+    except (*_BROKEN, RuntimeError):
+        raise Unreadable("Архив повреждён, закрыт паролем или сжат редким способом.") from None
