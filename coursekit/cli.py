@@ -59,6 +59,11 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument(
         "--only", action="append", default=[], metavar="NN", help="these examples: 02, or 02,05"
     )
+    diff.add_argument(
+        "--listings",
+        action="store_true",
+        help="run the code that the lesson prints, with no sandbox",
+    )
     diff.add_argument("--live", action="store_true", help="use the configured provider")
     diff.add_argument("--update", action="store_true", help="rewrite the lines that drifted")
     diff.add_argument("--json", dest="as_json", action="store_true", help="print JSON")

@@ -4,6 +4,7 @@ Run from the root, on Linux or macOS: python -m scripts.benchmark
 """
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -66,8 +67,8 @@ def growth(small: Path, large: Path) -> float:
 
     def seconds(path: Path) -> float:
         def check() -> None:
-            for name, blocks in read_lesson(path).blocks().items():
-                checker.check(LESSON / name, blocks)
+            for example in read_lesson(path).examples():
+                checker.check(LESSON / example.name, [example.block] if example.block else [])
 
         return min(timeit.repeat(check, timer=time.process_time, number=1, repeat=ROUNDS))
 
@@ -111,6 +112,9 @@ def fastest(job: Callable[[], object]) -> float:
 def main(folder: Path) -> None:
     guide = (LESSON / "README.md").read_text(encoding="utf-8")
     seven = guide.partition("### Пример extra_")[0]
+    for script in LESSON.glob("0*.py"):
+        listing = f"\n\n```python\n{script.read_text(encoding='utf-8')}```\n"
+        seven = re.sub(rf"(### Пример {script.name}.*)", lambda m, t=listing: m[1] + t, seven)  # type: ignore[misc]
     lesson = seven + "Строка текста урока.\n" * (LESSON_LINES - seven.count("\n"))
     small, large = folder / "small.md", folder / "large.md"
     small.write_text(lesson, encoding="utf-8")
@@ -127,7 +131,9 @@ def main(folder: Path) -> None:
     show("a request ten times as large, CPU / one time", request_growth(), "about 10")
     show("trace of ten times the history, CPU / one time", trace_growth(folder), "about 10")
     diff = relative(["-m", "coursekit", "diff", str(small)])
-    show("diff of the seven, CPU / import", diff.cpu, "at most 1.5")
+    show("diff of the seven, CPU / import", diff.cpu, "at most 1.4")
+    listings = relative(["-m", "coursekit", "diff", "--listings", str(small)])
+    show("diff --listings of the seven, wall / import", listings.wall, "at most 3")
     grade = relative(["-m", "coursekit", "grade", str(folder)], rounds=3)
     show(f"grade of {SOLUTIONS} solutions, wall / import", grade.wall, "at most 10")
     for method in ("forkserver", "spawn"):  # as on macOS and on Windows

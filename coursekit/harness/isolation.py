@@ -17,7 +17,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -46,6 +46,7 @@ class Task:
     script: str  # one of them
     job: Callable[[Path, "Console"], Any]  # is given the script's copy, and returns the result
     timeout: float
+    online: bool = False  # with the keys and the network, for a real provider
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,10 @@ def _child(task: Task, folder: Path, pipe: Any) -> NoReturn:
             path.write_bytes(data)
         os.chdir(script.parent)
         threading.Thread(target=watch, daemon=True).start()
-        with offline_environment():
+        if not task.online:
+            sys.addaudithook(_no_network)
+            _shorten_pauses()
+        with nullcontext() if task.online else offline_environment():
             result = task.job(script, console)
     except BaseException as error:
         result = Halt(f"Проверка оборвалась: {error!r}.")
@@ -206,8 +210,10 @@ def _cut_off(folder: Path, console: Console) -> None:
     sys.dont_write_bytecode = True
     tempfile.tempdir = str(folder)
     os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP", "HOME", "USERPROFILE"), str(folder)))
-    sys.addaudithook(_no_network)
-    # Pauses would eat the time limit. A background thread keeps a short one, or it would flood.
+
+
+def _shorten_pauses() -> None:
+    """Pauses would eat the time limit. A background thread keeps a short one, or it would flood."""
     sleep, async_sleep, main = time.sleep, asyncio.sleep, threading.get_ident()
     vars(time)["sleep"] = lambda s: sleep(min(s, 0.001 if threading.get_ident() == main else 0.05))
     vars(asyncio)["sleep"] = lambda s, result=None: async_sleep(min(s, 0.005), result)

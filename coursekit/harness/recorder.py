@@ -23,14 +23,14 @@ OPTIONS = ("tool_choice", "response_format", "stop")
 @contextmanager
 def recording(stdout: IO[Any] | None = None, rewrite: Rewrite = dict) -> Iterator[Recording]:
     """Record the agents created inside the block. `rewrite` may change their arguments."""
-    record, recorder = Recording(), _recorder()
+    record, recorder, refused = Recording(), _recorder(), guard.install().refused
     recorder.start(record, stdout)
     try:
         with followed(Follower(record, recorder.running), rewrite):
             yield record
     finally:
         for run_id, call in recorder.calls.items():
-            call.sent = run_id not in guard.install().refused
+            call.sent = run_id not in refused
         recorder.start(None, None)
 
 

@@ -97,7 +97,8 @@ class OfflineModel(BaseChatModel):
                 message, finish_reason = AIMessage(text[: limit * CHARS_PER_TOKEN]), "length"
         name = bound.get("model") or self.model_name
         message.response_metadata = {
-            "model_name": name if name in MODEL_NAME else f"{MODEL_NAME}:{name}",
+            "model_name": found.name
+            or (name if name in (MODEL_NAME, "offline") else f"{MODEL_NAME}:{name}"),
             "finish_reason": finish_reason,
             "simulation": {"rule": rule, "ignored": ignored, "guessed": found.guesses},
         }

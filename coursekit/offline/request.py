@@ -25,6 +25,7 @@ class Answer:
     spare: list[str] = field(default_factory=list)  # said if the asked length leaves room
     used: set[str] = field(default_factory=set)  # the prompt's sentences that the rule followed
     guesses: list[str] = field(default_factory=list)
+    name: str = ""  # in place of the model's own
     tokens: tuple[int, int] | None = None  # input and output, in place of the estimate
     own_words: bool = False  # nothing in it is quoted from the request
 

@@ -1,20 +1,22 @@
-"""Runs each example once, and gives every lesson's blocks a status."""
+"""Runs a script, and gives the blocks of its output a status."""
 
-import contextlib
 import io
+import re
+import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from langchain_core.exceptions import ModelInvalidRequestError
-from langchain_core.messages import AIMessage
 
-from coursekit.base.process import offline_environment
 from coursekit.commands.diff.compare import Comparison, compare
+from coursekit.commands.diff.examples import Block
 from coursekit.commands.diff.expected import Expected, expected_lines
-from coursekit.commands.diff.lesson import Block
-from coursekit.commands.diff.masks import AFTER_ANSWER, LIVE_MASKS, MASKS
-from coursekit.harness.recorder import recording
-from coursekit.harness.scripts import Outcome, run_script
+from coursekit.commands.diff.masks import answer_spans, changed_spans
+from coursekit.commands.diff.variants import Printed, Stream, first_run, other_runs
+from coursekit.harness.isolation import NO_NETWORK
+from coursekit.harness.recording import TOOL
+from coursekit.offline.model import MODEL_NAME
 
 FAILING = ("drift", "missing", "error")
 LIVE_OUTCOMES = {
@@ -24,14 +26,10 @@ LIVE_OUTCOMES = {
     "no_usage": "the provider reported no usage or no model name",
     "empty_answer": "the model gave an empty answer; raise MODEL_MAX_TOKENS",
 }
-
-
-@dataclass(frozen=True)
-class ExampleRun:
-    outcome: Outcome
-    expected: Expected
-    answers: list[AIMessage]
-    refused: bool
+_ABOUT_MODEL = (
+    r"OfflineModel|api_key|API_KEY|JSONDecodeError|OutputParserException|StructuredOutput"
+)
+_READS_ANSWER = r"response_metadata|additional_kwargs|tool_calls|_details|MODEL_"
 
 
 @dataclass
@@ -40,65 +38,121 @@ class Result:
     status: str
     detail: str = ""
     comparisons: list[Comparison] = field(default_factory=list)
+    at: list[int] = field(default_factory=list)  # the line of an error
 
     @property
     def lines(self) -> list[int]:
-        return [number for comparison in self.comparisons for number in comparison.lines]
+        return self.at + [number for item in self.comparisons for number in item.lines]
+
+    def texts(self, sign: str) -> list[str]:
+        return [row.text for item in self.comparisons for row in item.rows if row.sign == sign]
+
+
+class Runs:
+    """A script's first run, and the masks that the other runs have shown so far."""
+
+    def __init__(self, script: Path, live: bool, stream: Stream) -> None:
+        self.first = first_run(script, live, stream)
+        self.others = other_runs(script, self.first, stream)
+        self._spans = list(answer_spans(self.first))
+
+    def ever_wider(self) -> Iterator[Expected]:
+        """More runs can only mask more, so none is made once a block matches."""
+        yield expected_lines(self.first.text, self._spans)
+        for other in self.others:
+            self._spans += changed_spans(self.first, other)
+            yield expected_lines(self.first.text, self._spans)
 
 
 class Checker:
-    def __init__(self, live: bool) -> None:
-        self._live = live
-        self._runs: dict[tuple[Path, bool], ExampleRun] = {}
+    def __init__(self, live: bool, stream: Stream = io.StringIO) -> None:
+        self._live, self._stream = live, stream
+        self._runs: dict[tuple[Path, bool], Runs] = {}
 
     def check(self, script: Path, blocks: list[Block]) -> Result:
-        result = self._check(script, blocks, self._live)
-        if self._live and result.status == "drift":
-            reason = _live_outcome(self._run(script, True), self._run(script, False))
-            if reason:  # the model took another road, so the offline run judges the code's lines
-                result = self._check(script, blocks, False)
-                if result.status == "match":
-                    result.status, result.detail = reason, LIVE_OUTCOMES[reason]
-        return result
+        if not self._live:
+            return self._check(script, blocks, False)
+        first = self.runs(script, True).first
+        reason = _live_outcome(first, self.runs(script, False).first)
+        result = self._check(script, blocks, True, vary=reason in (None, "tool_calls_differ"))
+        if result.status != "drift":
+            return result
+        # The model may have taken another road, so the offline run judges the code's lines.
+        offline = self._check(script, blocks, False)
+        if offline.status == "match" and reason:
+            return Result(script.name, reason, LIVE_OUTCOMES[reason], offline.comparisons)
+        return (
+            offline if offline.status in ("match", "drift") else self._check(script, blocks, True)
+        )
 
-    def _check(self, script: Path, blocks: list[Block], live: bool) -> Result:
-        run = self._run(script, live)
-        if run.outcome.exit_code:
-            detail = run.outcome.message.strip() or f"exit code {run.outcome.exit_code}"
-            return Result(script.name, "skipped" if run.outcome.skipped else "error", detail)
-        labels = AFTER_ANSWER.get(script.name, ())
-        comparisons = [compare(block, run.expected, labels) for block in blocks]
-        drifted = any(comparison.lines for comparison in comparisons)
-        return Result(script.name, "drift" if drifted else "match", comparisons=comparisons)
-
-    def _run(self, script: Path, live: bool) -> ExampleRun:
+    def runs(self, script: Path, live: bool) -> Runs:
         if (script, live) not in self._runs:
-            self._runs[script, live] = run_example(script, live)
+            self._runs[script, live] = Runs(script, live, self._stream)
         return self._runs[script, live]
 
+    def _check(self, script: Path, blocks: list[Block], live: bool, vary: bool = True) -> Result:
+        runs = self.runs(script, live)
+        outcome = runs.first.outcome
+        if outcome.exit_code:
+            detail = outcome.message.strip() or f"exit code {outcome.exit_code}"
+            if not live and _failed_for_the_model(runs):
+                return _needs_live(script, f"it fails with {detail.splitlines()[-1][:100]}")
+            return Result(script.name, "skipped" if outcome.skipped else "error", detail)
+        for expected in runs.ever_wider():
+            result = Result(
+                script.name, "drift", "", [compare(block, expected) for block in blocks]
+            )
+            if not result.lines:
+                result.status = "match"
+            if not (result.lines and vary):
+                break
+        doubt = None if live or not result.lines else _doubt(runs.first, result)
+        return _needs_live(script, doubt) if doubt else result
 
-def run_example(script: Path, live: bool) -> ExampleRun:
-    stdout = io.StringIO()
-    with contextlib.nullcontext() if live else offline_environment(), recording(stdout) as record:
-        outcome = run_script(script, stdout=stdout)
-    answered = [(call.printed, call.answer) for call in record.calls if call.answer]
-    masks = MASKS.get(script.name, []) + (LIVE_MASKS.get(script.name, []) if live else [])
-    texts = [(position, str(answer.text)) for position, answer in answered]
-    return ExampleRun(
-        outcome,
-        expected_lines(stdout.getvalue(), texts, masks),
-        [answer for _, answer in answered],
-        refused=any(isinstance(call.error, ModelInvalidRequestError) for call in record.calls),
-    )
+
+def _needs_live(script: Path, why: str) -> Result:
+    return Result(script.name, "needs_live", f"not checked, try --live. On the offline model {why}")
 
 
-def _live_outcome(live: ExampleRun, offline: ExampleRun) -> str | None:
+def _failed_for_the_model(runs: Runs) -> bool:
+    error = runs.first.outcome.error
+    told = "".join(traceback.format_exception_only(error))
+    frames = traceback.extract_tb(error.__traceback__) if error else []
+    if isinstance(error, NameError | SyntaxError | ImportError):
+        return False
+    if NO_NETWORK in runs.first.outcome.message or re.search(_ABOUT_MODEL, told):
+        return True
+    line = "".join(frame.line or "" for frame in frames[-1:])
+    if isinstance(error, LookupError | TypeError) and re.search(_READS_ANSWER, line):
+        return True
+    # If another answer ends the script in another way, the answer was the cause.
+    ends = (str(other.outcome.error) for other in runs.others)
+    return bool(runs.first.answers) and any(end != str(error) for end in ends)
+
+
+def _doubt(first: Printed, result: Result) -> str | None:
+    """Name what the offline model may have done unlike a real one, unless a label differs."""
+    if any(item.relabelled for item in result.comparisons):
+        return None
+    if any(MODEL_NAME in text or "'simulation'" in text for text in result.texts("+")):
+        return "it prints the simulation's own data"
+    for run in {call.run for call in first.calls}:
+        answers = [call.answer for call in run.calls if call.answer]
+        offered = any(part.kind == TOOL for call in run.calls for part in call.received)
+        if offered and not any(answer.tool_calls for answer in answers):
+            return "no tool is called"
+        if any(a.tool_calls and a.response_metadata["simulation"]["guessed"] for a in answers):
+            return "a tool's arguments are guessed"
+    return None
+
+
+def _live_outcome(live: Printed, offline: Printed) -> str | None:
     """Name what the provider did that would change the output."""
     made, usual = (
         [(a.text, call["name"], call["args"]) for a in run.answers for call in a.tool_calls]
         for run in (live, offline)
     )
-    if live.refused:
+    if any(isinstance(call.error, ModelInvalidRequestError) for call in live.calls):
         return "refused"
     if len(made) < len(usual):
         return "tool_skipped"

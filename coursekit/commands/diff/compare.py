@@ -1,14 +1,19 @@
 """Compares one output block with the expected lines."""
 
+import functools
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from coursekit.commands.diff.align import align
-from coursekit.commands.diff.expected import ANSWER, PLACEHOLDER, Expected, Line
-from coursekit.commands.diff.lesson import Block
+from coursekit.commands.diff.carry import carried
+from coursekit.commands.diff.examples import Block
+from coursekit.commands.diff.expected import Expected, Line
+from coursekit.commands.diff.masks import ANSWER
 
 NOTE = "[вывод подрезан"
+UNSURE = "it is not clear which part of the block is the author's; edit it by hand"
 # Below this likeness, two lines are not one line edited.
 ALIKE = 0.6
 # Longer lines are model text or noise, and are only compared by how they start.
@@ -24,56 +29,105 @@ class Row:
     text: str
     masked: bool = False  # in whole or in part
     compared: bool = True
+    alone: bool = False  # it has no counterpart on the other side
+    line: Line | None = None  # what an added line was made from
 
 
-@dataclass(frozen=True)
+@dataclass
 class Comparison:
     block: Block
-    rows: list[Row]
-    lines: list[int]  # the lesson's lines that differ
+    rows: list[Row] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)  # the lesson's lines that differ
+    relabelled: bool = False  # a line differs in its label, which no model decides
+    doubt: str = ""  # why it is not safe to apply the rows
 
 
-def compare(block: Block, expected: Expected, after_answer: tuple[str, ...]) -> Comparison:
-    texts = block.lines
-    code = [line for line in expected if line and any(line.literals)]
-    notes = _notes(texts)
-    is_code = [
-        text.startswith(after_answer) or any(line.matches(text) for line in code) for text in texts
-    ]
+def compare(block: Block, expected: Expected) -> Comparison:
+    texts, notes = block.lines, _notes(block.lines)
+    is_code = _code_test(expected)
 
     def pair_cost(line: Line | None, index: int) -> float | None:
         if line is None:
-            return None if is_code[index] else 0
+            return None if is_code(texts[index]) else 0
         if line.matches(texts[index]):
             return 0
-        likeness = _likeness(line, texts[index])
         # Cheaper than calling the line missing, or an answer would swallow an edited line.
-        return 1 - likeness * 0.9 if likeness >= ALIKE else None
+        likeness = _likeness(line, texts[index])
+        if likeness >= ALIKE:
+            return 1 - likeness * 0.9
+        return 0.95 if line.values and carried(line, texts[index]) else None
 
     def extra_cost(index: int) -> float:
-        return 0 if index in notes and not is_code[index] else 1
+        return 0 if index in notes and not is_code(texts[index]) else 1
 
-    steps = align(expected, len(texts), pair_cost, extra_cost)
-    pairs = [(None if i is None else expected[i], j) for i, j in steps]
-    kept = {
-        j
-        for (i, j), (line, _) in zip(steps, pairs, strict=True)
-        if j is not None
-        and (line.matches(texts[j]) if line else i is not None or not extra_cost(j))
-    }
-    dropped = [text for index, text in enumerate(texts) if index not in kept]
+    result, number = Comparison(block), block.first
+    for i, j in align(expected, len(texts), pair_cost, extra_cost):
+        line, old = None if i is None else expected[i], None if j is None else texts[j]
+        if j is not None and (
+            line.matches(texts[j]) if line else i is not None or not extra_cost(j)
+        ):
+            masked = line is None or bool(line.values)
+            result.rows.append(Row(" ", number, texts[j], masked, compared=line is not None))
+        elif old is not None:
+            result.rows.append(Row("-", number, old, alone=line is None))
+            if line:
+                text = carried(line, old) if line.values else line.literals[0]
+                result.rows.append(Row("+", number + 1, str(line) if text is None else text))
+                result.doubt = result.doubt or UNSURE * (text is None)
+                result.relabelled |= not _label(old).startswith(_label(line.literals[0]))
+        elif line:
+            result.rows.append(Row("+", number, str(line), alone=True, line=line))
+        number += j is not None
+    result.lines = _differing(result.rows, block)
+    _settle(result)
+    return result
 
-    rows, number = [], block.first
-    for line, j in pairs:
-        if j is not None:
-            sign = " " if j in kept else "-"
-            masked = j in kept and (line is None or bool(line.values))
-            rows.append(Row(sign, number, texts[j], masked, compared=line is not None))
-            number += 1
-        if line and j not in kept:
-            old = None if j is None else texts[j]
-            rows.append(Row("+", number, _corrected(line, old, dropped)))
-    return Comparison(block, rows, _differing(rows, block))
+
+def _code_test(expected: Expected) -> Callable[[str], bool]:
+    """Tell a line of the code's from more of an answer, even if the code no longer prints it."""
+    lines = [line for line in expected if line and "".join(line.literals).strip()]
+    plain = {line.literals[0] for line in lines if not line.values}
+    patterns = {line for line in lines if line.values and re.search(r"\w", "".join(line.literals))}
+    labels = {_label(line.literals[0]) for line in lines if ":" in line.literals[0]} - {""}
+    capitals = any(_is_heading(line.literals[0]) for line in lines)
+
+    @functools.cache
+    def is_code(text: str) -> bool:
+        known = text in plain or (":" in text and _label(text) in labels)
+        return known or (capitals and _is_heading(text)) or any(p.matches(text) for p in patterns)
+
+    return is_code
+
+
+def _label(text: str) -> str:
+    return re.sub(r"\d+", "", re.split(r"[:=]", text)[0])
+
+
+def _is_heading(text: str) -> bool:
+    return bool(re.fullmatch(r"[А-ЯЁ]{2,}(?:,? [А-ЯЁ]+)+(?::.*)?", text))
+
+
+def _settle(result: Comparison) -> None:
+    """Give a moved line its values back, and doubt any change that could lose the author's text."""
+    rows = result.rows
+    dropped = [row for row in rows if row.sign == "-" and row.alone]
+    for index, row in enumerate(rows):
+        if row.line and (
+            moved := next((old for old in dropped if row.line.matches(old.text)), None)
+        ):
+            dropped.remove(moved)
+            rows[index] = Row("+", row.number, moved.text)
+    filled = [row for row in rows if row.text]
+    for previous, row in pairwise([Row(" ", 0, ""), *filled]):
+        # The old form of a new line may have been taken for the end of an answer.
+        beside_answer = row.sign == "+" and row.alone and not previous.compared
+        # A line that nothing accounts for may be more of the value above it.
+        continues = row in dropped and previous.masked
+        replaced = row.line and row.line.values and any(old.text for old in dropped)
+        if beside_answer or continues or replaced:
+            result.doubt = UNSURE
+    swallowed = (a.line and a.line.values and not b.compared for a, b in pairwise(filled))
+    result.doubt = result.doubt or UNSURE * any(swallowed)
 
 
 def _notes(texts: list[str]) -> set[int]:
@@ -97,43 +151,6 @@ def _likeness(line: Line, text: str) -> float:
     present = set(pairwise(text[:LONG_LINE]))
     total = len(wanted) if line.values else (len(wanted) + len(present)) / 2
     return len(wanted & present) / total if total else 0
-
-
-def _corrected(line: Line, old: str | None, dropped: list[str]) -> str:
-    """Return the expected line with the author's values in it, never those of this run."""
-    if not line.values:
-        return line.literals[0]
-    if moved := next(filter(line.matches, dropped), None):
-        dropped.remove(moved)
-        return moved
-    if old is None:
-        return str(line)
-    pattern: list[str | None] = []
-    for literal in line.literals:
-        pattern += [*_words(literal), None]
-    pattern.pop()
-    words = _words(old)
-
-    def pair_cost(word: str | None, index: int) -> float | None:
-        return 0 if word is None or word.strip() == words[index].strip() else None
-
-    steps = align(pattern, len(words), pair_cost, lambda _: 0.4)
-    values = {index: "" for index, word in enumerate(pattern) if word is None}
-    for i, j in steps:
-        if i in values and j is not None:
-            values[i] += words[j]
-    text = line.fill(list(map(_value_in, values.values(), line.values)))
-    return text if line.matches(text) else str(line)
-
-
-def _value_in(gap: str, pattern: str) -> str:
-    """A gap may have taken in the damaged text beside its value."""
-    found = re.search(pattern, gap.strip())
-    return (found[0] if found else gap.strip()) or PLACEHOLDER
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"(?:\w+|\W)\s*", text)
 
 
 def _differing(rows: list[Row], block: Block) -> list[int]:

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from coursekit.commands.diff.lesson import clean
-from coursekit.commands.diff.masks import Mask
+from coursekit.commands.diff.masks import ANSWER, Span, merged
 
 # Stands for a masked value in the report, and in a lesson that has no value of its own.
 PLACEHOLDER = "[…]"
-ANSWER = ".*"
 HOLE = "\ue000"
 
 
@@ -39,34 +38,21 @@ class Line:
 Expected = list[Line | None]
 
 
-def expected_lines(output: str, answers: list[tuple[int, str]], masks: list[Mask]) -> Expected:
-    """`answers` holds each answer's text, and how much had been printed when it came."""
-    spans = [
-        (*found.span(1), mask.value)
-        for mask in masks
-        for found in re.finditer(f"{mask.before}({mask.value})", output, re.MULTILINE)
-    ]
-    cursor = 0
-    for position, text in answers:
-        printed = re.compile(rf"(?:^|(?<=: )){re.escape(text)}$", re.MULTILINE)
-        if text.strip() and (found := printed.search(output, max(position, cursor))):
-            spans.append((*found.span(), ANSWER))
-            cursor = found.end()
-
+def expected_lines(output: str, spans: list[Span]) -> Expected:
     pieces, values, cursor = [], [], 0
-    for start, end, value in sorted(spans, key=lambda span: (span[0], -span[1])):
-        if start >= cursor:  # otherwise it lies inside an answer
-            pieces += [output[cursor:start], HOLE]
-            values.append(value)
-            cursor = end
-    skeleton = "".join([*pieces, output[cursor:]]).removesuffix("\n")
+    for start, end, value in merged(spans):
+        pieces += [output[cursor:start].replace(HOLE, ""), HOLE]
+        values.append(value)
+        cursor = end
+    values.reverse()
+    skeleton = "".join([*pieces, output[cursor:].replace(HOLE, "")]).removesuffix("\n")
 
     expected: Expected = []
     for text in skeleton.split("\n"):
         literals = tuple(clean(text).split(HOLE))
-        line = Line(literals, tuple(values.pop(0) for _ in literals[1:]))
+        line = Line(literals, tuple(values.pop() for _ in literals[1:]))
         if line != Line(("", ""), (ANSWER,)):
             expected.append(line)
-        if ANSWER in line.values:
+        if ANSWER in line.values and expected[-1:] != [None]:
             expected.append(None)
-    return expected
+    return expected if output else []

@@ -1,4 +1,4 @@
-"""Reads a lesson file, finds its output blocks, and writes it back."""
+"""Reads a lesson file, and writes it back."""
 
 import os
 import re
@@ -10,68 +10,43 @@ from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
 from coursekit.base.text import decode
+from coursekit.commands.diff.examples import Example, find_examples
+from coursekit.commands.diff.page import read_page
 
 MAX_BYTES = 10_000_000
-NAME = r"(\d\d_\w+\.py|(?:extra|solution)_\w+\.py)"
-# The whole line, less Markdown. Only a heading of level 2 or below may go on after the name:
-# anything else that does is prose, or a comment in a listing.
-START = re.compile(
-    rf"(#*)[\s*_]*Пример[\s*_`:\[]+{NAME}(?:[\s*_`:.#]|\]\([^)]*\))*(.*)", re.IGNORECASE
-)
-OUTPUT = re.compile(r"(\s*)# ?Вывод:", re.IGNORECASE)
-
-
-@dataclass
-class Block:
-    """The `#` lines after `# Вывод:`, without the `# `."""
-
-    first: int  # the 1-based number of the first of them
-    indent: str
-    lines: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Lesson:
     path: Path
-    lines: list[str]  # as saved, with their line ends
+    data: bytes  # as it was read
+    lines: list[str]  # with their line ends
     encoding: str
     bom: str
+    page_lines: list[int] = field(default_factory=list)  # for a web page: where each line stands
 
-    def blocks(self) -> dict[str, list[Block]]:
-        """Map each example that the lesson starts to its blocks: none, one, or one per repeat."""
-        found: dict[str, list[Block]] = {}
-        waiting = block = None
-        fenced = False
-        for number, line in enumerate(map(clean, self.lines), start=1):
-            bare = line.lstrip()
-            start = START.fullmatch(bare)
-            if start and ((start[3] and len(start[1]) < 2) or (fenced and start[1])):
-                start = None
-            if block and not start and bare.startswith("#") and not bare.startswith("##"):
-                block.lines.append(bare[1:].removeprefix(" "))
-                continue
-            block = None
-            if bare.startswith(("```", "~~~")) and "`" not in bare.lstrip("`"):
-                fenced = not fenced
-            elif start:
-                waiting = found.setdefault(start[2], [])
-            elif waiting is not None and (output := OUTPUT.fullmatch(line)):
-                block = Block(number + 1, output[1])
-                waiting.append(block)
-                waiting = None
-        return found
+    def examples(self) -> list[Example]:
+        return find_examples([clean(line) for line in self.lines])
 
-    def save(self, lines: list[str]) -> None:
-        """Replace the file in one step, so that a failure leaves the old one whole."""
-        target = self.path.resolve()
+    def number(self, line: int) -> int:
+        """Return a line's number in the file."""
+        return self.page_lines[min(line, len(self.page_lines)) - 1] if self.page_lines else line
+
+    def save(self, lines: list[str]) -> Path:
+        """Replace the file in one step, and return the path of its backup."""
+        target, backup = self.path.resolve(), self.path.with_name(f"{self.path.name}.bak")
         try:
             data = (self.bom + "".join(lines)).encode(self.encoding)
             if not os.access(target, os.W_OK):
                 raise PermissionError("it is read-only")
             with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                draft = Path(folder) / target.name
-                draft.write_bytes(data)
-                shutil.copymode(target, draft)
+                draft, old = Path(folder) / "new", Path(folder) / "old"
+                for path, content in ((draft, data), (old, self.data)):
+                    path.write_bytes(content)
+                    shutil.copymode(target, path)
+                if target.read_bytes() != self.data:
+                    raise OSError("it was saved while the examples ran. Run the command again.")
+                shutil.move(old, backup)
                 draft.replace(target)
         except UnicodeEncodeError as error:
             raise UnusableInput(
@@ -80,7 +55,8 @@ class Lesson:
             ) from None
         except OSError as error:
             raise UnusableInput(f"{self.path} is unchanged: {error}") from None
-        self.lines = lines
+        self.lines, self.data = lines, data
+        return backup
 
 
 def read_lesson(path: Path) -> Lesson:
@@ -91,19 +67,25 @@ def read_lesson(path: Path) -> Lesson:
         raise UnusableInput(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise UnusableInput(f"{path} is over 10 MB, too large for a lesson.")
+    if "Пример".encode() in data:  # UTF-8, which cp1251 would read as nonsense without a complaint
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise UnusableInput(
+                f"{path} is not text in UTF-8: line {line} has a stray byte."
+            ) from None
     decoded = decode(data)
     if decoded is None:
         raise UnusableInput(f"{path} is not text in UTF-8, UTF-16 or cp1251.")
-    encoding = decoded.encoding
+    encoding, text = decoded.encoding, str(decoded)
     if encoding == "utf_16":  # that codec would write this machine's byte order
         encoding = "utf_16_be" if data.startswith(b"\xfe\xff") else "utf_16_le"
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", str(decoded))
-    lesson = Lesson(path, lines, encoding, "\ufeff" if decoded.bom else "")
-    if not lesson.blocks():
-        raise UnusableInput(
-            f"{path} has no examples. Looked for a line such as 'Пример 02_window.py', "
-            "followed by '# Вывод:' and lines that start with '#'."
-        )
+    lesson = Lesson(path, data, [], encoding, "\ufeff" if decoded.bom else "")
+    if path.suffix.lower() in (".html", ".htm") or re.match(r"(?i)\s*<(!doctype|html)", text):
+        lesson.lines, lesson.page_lines = read_page(text)
+    else:
+        lesson.lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
     return lesson
 
 

@@ -1,52 +1,124 @@
-"""Which parts of an example's output the code does not decide.
+"""Finds the parts of an output that the code does not decide: those that another run changes."""
 
-An answer that is printed as it came needs no rule: the recording shows where it stands.
-"""
-
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import accumulate
+from os.path import commonprefix
 from typing import NamedTuple
 
+from coursekit.commands.diff.variants import ODD, Printed
 
-class Mask(NamedTuple):
-    """Two patterns that are looked for, one after the other, in an example's whole output."""
+# What may stand in a masked place. An answer may also go on for any number of lines.
+_DIGITS = r"-?\d+(?:[-.,:/]\d+| \d{3}\b)*"
+NUMBER, PADDED, QUOTED = _DIGITS, rf" *{_DIGITS} *", r"['\"].*['\"]"
+TEXT, ANY, ANSWER = r"(?:\S.*)?", ".*?", ".*"
+_TOKEN = re.compile(r"\d+(?:[-.,:/]\d+)*(?!\w)|\w+|\s+|.")
+_BREAK = "\ue001"
+LONGEST = 400  # tokens of a changed stretch that are compared one by one
 
-    before: str
-    value: str
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    pattern: str
 
 
-NUMBER, TEXT = r"\d+", r"\S.*"
-REPR = r"['\"].*['\"]"
-DATE = Mask(r"Сегодня ", r"\d{4}-\d\d-\d\d")
-USAGE = [Mask(r"\bвход ", NUMBER), Mask(r"\bвыход ", NUMBER)]
+def answer_spans(first: Printed) -> Iterator[Span]:
+    """An answer that is printed as it came needs no second run: the recording shows its place."""
+    cursor = 0
+    for position, call in zip(first.answered_at, first.calls, strict=True):
+        text = str(call.answer.text) if call.answer else ""
+        printed = re.compile(rf"(?:^|(?<=: )){re.escape(text)}$", re.MULTILINE)
+        if text.strip() and (found := printed.search(first.text, max(position, cursor))):
+            yield Span(*found.span(), ANSWER)
+            cursor = found.end()
 
-MASKS = {
-    "03_prompt_price.py": [
-        Mask(r"^  (?=\S.*: вход )", r"\S.*?(?=: )"),
-        *USAGE,
-        Mask(r"\$", r"\d+\.\d+"),
-    ],
-    "05_append_context.py": [DATE],
-    "07_few_shot.py": [
-        Mask(r"^.*? -> ", TEXT),
-        Mask(r"ИТОГ: \D*", NUMBER),
-        Mask(r"^  AIMessage +(?=.*\n.*\n?\Z)", REPR),  # the one left in state, at the very end
-    ],
-    "extra_currency.py": USAGE,
-    "solution_prompt_report.py": [DATE, *USAGE],
-}
 
-# A real model also chooses what to say while it calls a tool, and the tool's argument.
-LIVE_MASKS = {
-    "02_window.py": [Mask(r"\d\. AIMessage +", REPR + "(?=  )"), Mask(r"\d\. ToolMessage +", REPR)],
-}
+def changed_spans(first: Printed, other: Printed) -> Iterator[Span]:
+    old = first.text.split("\n")
+    new = other.text.replace(f"{ODD}\n{ODD}", f"{ODD}{_BREAK}{ODD}").split("\n")
+    starts = [0, *accumulate(len(line) + 1 for line in old)]
+    names = {answer.response_metadata.get("model_name") or ODD for answer in first.answers}
+    names = {*names, *(answer.response_metadata["model_name"] for answer in other.answers)}
+    values = re.compile(
+        "|".join([*map(re.escape, sorted(names, key=len, reverse=True)), r" *\d+ *"])
+    )
+    shapes = [[values.sub("0", line) for line in lines] for lines in (old, new)]
+    steps = SequenceMatcher(None, shapes[0], shapes[1], autojunk=len(old) > 1000).get_opcodes()
+    if other.outcome.exit_code:  # past its last common line, a run that broke off shows nothing
+        steps = steps[
+            : max(
+                (
+                    n + 1
+                    for n, step in enumerate(steps)
+                    if step[0] == "equal" and step[1] < len(old) - 1
+                ),
+                default=0,
+            )
+        ]
+    for _, start, end, other_start, other_end in steps:
+        same_count = end - start == other_end - other_start
+        paired = end - start if same_count else min(1, end - start, other_end - other_start)
+        for index in range(start, start + paired):
+            for a, b, pattern in _in_line(old[index], new[other_start + index - start]):
+                yield Span(starts[index] + a, starts[index] + b, pattern)
+        if not same_count and end:  # the model decides how many lines there are
+            yield Span(min(starts[start + paired], starts[end] - 1), starts[end] - 1, ANSWER)
 
-# How the lesson's lines that follow an answer begin. Such a line is never taken for more of
-# the answer, even when the script has stopped printing it.
-AFTER_ANSWER = {
-    "01_system_prompt.py": ("С СИСТЕМНЫМ ПРОМПТОМ", "КЛЮЧИ СОСТОЯНИЯ", "ТИПЫ СООБЩЕНИЙ"),
-    "04_dynamic_prompt.py": ("РОЛЬ: ", "  системное сообщение: "),
-    "06_state_prompt.py": ("ДЛИННЫЙ РАЗГОВОР", "  сообщений в состоянии: ", "  промпт: "),
-    "extra_templates.py": ("ТО ЖЕ ЧЕРЕЗ",),
-    "extra_currency.py": ("ВОПРОС: ", "  конвертаций: ", "    токены: ", "СООБЩЕНИЙ В РАЗГОВОРЕ"),
-    "extra_mcp_analyst.py": ("ВОПРОС: ", "  сообщение ", "    стиль: "),
-    "solution_prompt_report.py": ("РОЛЬ: ", "  токены: "),
-}
+
+def _in_line(old: str, new: str) -> Iterator[Span]:
+    if old == new:
+        return
+    a, b = _TOKEN.findall(old), _TOKEN.findall(new)
+    places = [0, *accumulate(map(len, a))]
+    holes: list[list[int]] = []
+    for edges in _changes(a, b):
+        between = "".join(a[holes[-1][1] : edges[0]]) if holes else "code"
+        both_numbers = holes and all(
+            re.fullmatch(PADDED, "".join(a[i:j])) for i, j, *_ in (holes[-1], edges)
+        )
+        # A space or a stray mark that two texts share by chance is no part of the code's.
+        if not both_numbers and (not between.strip() or len(between) < 2):
+            holes[-1][1], holes[-1][3] = edges[1], edges[3]
+        else:
+            holes.append(edges)
+    for start, end, other_start, other_end in holes:
+        texts = "".join(a[start:end]), "".join(b[other_start:other_end])
+        if _BREAK in texts[1]:
+            yield Span(places[start], len(old), ANSWER)
+            return
+        fits = (p for p in (NUMBER, PADDED, QUOTED, TEXT) if all(re.fullmatch(p, t) for t in texts))
+        yield Span(places[start], places[end], next(fits, ANY))
+
+
+def _changes(a: list[str], b: list[str]) -> Iterator[list[int]]:
+    """Yield where each differing stretch starts and ends, in one list and in the other."""
+    head = len(commonprefix([a, b]))
+    tail = len(commonprefix([a[head:][::-1], b[head:][::-1]]))
+    old, new = a[head : len(a) - tail], b[head : len(b) - tail]
+    if max(len(old), len(new)) > LONGEST:
+        yield [head, len(a) - tail, head, len(b) - tail]
+        return
+    for action, *edges in SequenceMatcher(None, old, new, False).get_opcodes():
+        if action != "equal":
+            yield [head + edge for edge in edges]
+
+
+def merged(spans: list[Span]) -> list[Span]:
+    """Join the spans that touch. The wider one says what may stand there."""
+    joined: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if not joined or span.start > joined[-1].end:
+            joined.append(span)
+            continue
+        last = joined.pop()
+        patterns = {last.pattern, span.pattern}
+        if ANSWER in patterns:
+            pattern = ANSWER
+        elif last[:2] == span[:2]:
+            pattern = max(patterns, key=[NUMBER, PADDED, QUOTED, TEXT, ANY].index)
+        else:
+            pattern = last.pattern if span.end <= last.end and last.pattern != NUMBER else ANY
+        joined.append(Span(last.start, max(last.end, span.end), pattern))
+    return joined

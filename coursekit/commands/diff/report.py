@@ -6,30 +6,49 @@ from itertools import groupby
 
 from rich.console import Console
 
+from coursekit.base.text import printable
 from coursekit.commands.diff.check import FAILING, Result
 from coursekit.commands.diff.compare import Row
+from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.terminal import show
 
 CONTEXT = 2
 COLOURS = {"-": "red", "+": "green", " ": ""}
 
 
-def print_diff(console: Console, lesson: str, result: Result) -> None:
-    show(console, f"--- {lesson}\n+++ {result.example}", "bold")
+def as_row(path: str, lesson: Lesson, result: Result) -> dict[str, object]:
+    return {
+        "lesson": path,
+        "example": result.example,
+        "status": result.status,
+        "lines": [lesson.number(line) for line in result.lines],
+        "expected": [printable(text) for text in result.texts("-")],
+        "actual": [printable(text) for text in result.texts("+")],
+    }
+
+
+def print_diff(console: Console, path: str, lesson: Lesson, result: Result) -> None:
+    show(console, f"--- {path}\n+++ {result.example}", "bold")
     for comparison in result.comparisons:
         for start, hunk in _hunks(comparison.rows):
             old = sum(row.sign != "+" for row in hunk)
             new = sum(row.sign != "-" for row in hunk)
-            show(console, f"@@ -{hunk[0].number},{old} +{start},{new} @@", "cyan")
+            show(console, f"@@ -{lesson.number(hunk[0].number)},{old} +{start},{new} @@", "cyan")
             for row in hunk:
-                show(console, f"{row.sign}# {row.text}".rstrip(), COLOURS[row.sign])
+                show(
+                    console,
+                    f"{row.sign}{comparison.block.margin.lstrip()}{row.text}".rstrip(),
+                    COLOURS[row.sign],
+                )
 
 
-def print_summary(console: Console, lesson: str, results: list[Result]) -> None:
-    show(console, lesson, "bold")
+def print_summary(
+    console: Console, path: str, lesson: Lesson, results: list[Result], listings: bool
+) -> None:
+    show(console, path, "bold")
     for result in results:
-        numbers = ", ".join(map(str, result.lines))
-        detail = f"lines {numbers}" if numbers else result.detail
+        numbers = ", ".join(str(lesson.number(line)) for line in result.lines)
+        detail = ": ".join(filter(None, [f"lines {numbers}" * bool(numbers), result.detail]))
         colour = "red" if result.status in FAILING else "green" if not detail else "yellow"
         show(console, f"  {result.example:<26} {result.status:<8} {detail}".rstrip(), colour)
     rows = [row for r in results for c in r.comparisons for row in c.rows if row.sign != "+"]
@@ -41,6 +60,11 @@ def print_summary(console: Console, lesson: str, results: list[Result]) -> None:
         f"{len(compared)} lines compared ({sum(row.masked for row in compared)} masked in part), "
         f"{len(rows) - len(compared)} masked",
     )
+    if not listings:
+        show(
+            console,
+            "  The scripts of lesson_05 were run. Listings were not checked: see --listings.",
+        )
 
 
 def _hunks(rows: list[Row]) -> Iterator[tuple[int, list[Row]]]:

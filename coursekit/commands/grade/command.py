@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 from coursekit.base.errors import ROOT, UnusableInput
 from coursekit.commands.grade import gradebook, notebooks, report
 from coursekit.commands.grade.fake_model import warm_up
-from coursekit.commands.grade.files import Unreadable
 from coursekit.commands.grade.judge import judge
 from coursekit.commands.grade.likeness import fingerprint
 from coursekit.commands.grade.submissions import (
@@ -21,6 +20,7 @@ from coursekit.commands.grade.submissions import (
 )
 from coursekit.commands.grade.verdict import Fault, Row, Verdict
 from coursekit.commands.terminal import make_console, progress
+from coursekit.harness.files import Unreadable
 from coursekit.harness.isolation import Halt, Task, run_isolated
 
 MAX_TIMEOUT = 3600

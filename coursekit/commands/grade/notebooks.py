@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 
-from coursekit.commands.grade.files import Unreadable
+from coursekit.harness.files import Unreadable
 from coursekit.harness.scripts import CELL
 
 _DISPLAY = "display = lambda *shown: [print(repr(x)) for x in shown if x is not None] and None\n"

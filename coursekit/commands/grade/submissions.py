@@ -10,7 +10,15 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from coursekit.base.errors import UnusableInput
-from coursekit.commands.grade.files import Item, Unreadable, in_archive, is_skipped, load, on_disk
+from coursekit.harness.files import (
+    Item,
+    Unreadable,
+    in_archive,
+    is_skipped,
+    load,
+    on_disk,
+    with_neighbours,
+)
 
 OURS = "solution_prompt_report.py"
 NOT_SOLUTIONS = ("course_model.py", "__init__.py")
@@ -110,31 +118,10 @@ def _is_wrapping(folder: str, names: list[str]) -> bool:
     return bool(names) and not own and not _MOODLE.fullmatch(folder)
 
 
-def _mentioned(script: str, names: Iterable[str], read: Callable[[str], Files]) -> Files:
-    """Return the script, the neighbours that it names, and those that they name."""
-    files, rest = read(script), set(names) - {script}
-    unread = list(files.values())
-    while unread:
-        words = set(re.findall(r"[\w-]+", unread.pop().decode(errors="replace")))
-        for name in sorted(rest):
-            if set(re.findall(r"[\w-]+", name.partition(".")[0]) or [""]) <= words:
-                rest.remove(name)
-                new = read(name)
-                files |= new
-                unread += [data for path, data in new.items() if path.endswith(".py")]
-    return files
-
-
 def _with_neighbours(file: Path) -> tuple[Files, str]:
-    def read(name: str) -> Files:
-        return load(on_disk(file.with_name(name), (name,)))
-
     if file.suffix.lower() == ".zip":
         return _chosen(on_disk(file, (file.name,)))
-    # Its folder may be Downloads, or hold a whole class, so only what it names is copied.
-    beside = [p for p in file.parent.iterdir() if not is_skipped(p.name) and p.suffix != ".zip"]
-    names = [p.name for p in beside if not p.is_symlink() and p.name != "coursekit"]
-    return _mentioned(file.name, names, read), file.name
+    return with_neighbours(file.parent, file.name, {}), file.name
 
 
 def _chosen(items: Iterable[Item]) -> tuple[Files, str]:

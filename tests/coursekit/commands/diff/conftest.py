@@ -5,13 +5,13 @@ import pytest
 
 from coursekit.commands.diff import check
 
-run_once = functools.cache(check.run_example)
+run_once = functools.cache(check.Runs)
 
 
 @pytest.fixture
 def cached_runs(monkeypatch):
     """For tests that only vary the lesson: the examples run once for all of them."""
-    monkeypatch.setattr(check, "run_example", run_once)
+    monkeypatch.setattr(check, "Runs", run_once)
 
 
 @pytest.fixture

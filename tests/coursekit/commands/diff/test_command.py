@@ -19,8 +19,10 @@ def test_json(cli, lesson):
     code, out, _ = cli("diff", path, "--json", "--only", "02,3")
     assert code == 1
     assert json.loads(out) == [
-        {"lesson": str(path), "example": "02_window.py", "status": "match", "lines": []},
-        {"lesson": str(path), "example": "03_prompt_price.py", "status": "drift", "lines": [62]},
+        {"lesson": str(path), "example": "02_window.py", "status": "match", "lines": []}
+        | {"expected": [], "actual": []},
+        {"lesson": str(path), "example": "03_prompt_price.py", "status": "drift", "lines": [62]}
+        | {"expected": ["  длина промпта: 31 знак"], "actual": ["  длина промпта: 30 знаков"]},
     ]
 
 
@@ -38,12 +40,15 @@ def test_the_report(cli, lesson):
         str(path),
         "  03_prompt_price.py         drift    lines 62",
         "  1 drift; 9 lines compared (2 masked in part), 0 masked",
+        "  The scripts of lesson_05 were run. Listings were not checked: see --listings.",
     ]
 
 
 def test_scripts_run_once_however_many_files(cli, script, received):
+    cli("diff", script(TEXT, "a.txt"), "--only", "02")
+    for_one = len(received)
     assert cli("diff", script(TEXT, "a.txt"), script(TEXT, "b.txt"), "--only", "02").code == 0
-    assert len(received) == 2
+    assert len(received) == 2 * for_one
 
 
 def test_offline_whatever_the_settings_say(diff, provider):

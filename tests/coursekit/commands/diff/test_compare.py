@@ -2,12 +2,11 @@
 
 import random
 import re
-from pathlib import Path
 
 import pytest
 
 from coursekit.commands.diff.check import Checker
-from coursekit.commands.diff.lesson import Block, Lesson
+from coursekit.commands.diff.examples import Block, find_examples
 from coursekit.harness.examples import numbered
 from tests.coursekit.commands.diff.sample import LINES, MARKED, TEXT, number_of
 
@@ -16,7 +15,7 @@ every_example = pytest.mark.parametrize("path", numbered(), ids=lambda path: pat
 
 
 def block_of(path):
-    (block,) = Lesson(Path(), LINES, "utf_8", "").blocks()[path.name]
+    (block,) = [example.block for example in find_examples(LINES) if example.name == path.name]
     return block
 
 

@@ -1,3 +1,5 @@
+import html
+import json
 import re
 
 import pytest
@@ -56,9 +58,10 @@ def test_an_example_with_no_script(diff):
         (b"", "Looked for a line such as 'Пример 02_window.py'"),
         ("Текст без примеров.".encode(), "has no examples"),
         (b"PK\x03\x04\x98\x00\xff\x00\xd8", "not text"),
+        (TEXT.encode() + b"\xe9", "has a stray byte"),
         (b"#" * 10_000_001, "over 10 MB"),
     ],
-    ids=["empty", "prose", "binary", "large"],
+    ids=["empty", "prose", "binary", "stray", "large"],
 )
 def test_unusable_files(cli, lesson, content, cause):
     code, out, err = cli("diff", lesson(content))
@@ -69,3 +72,39 @@ def test_unusable_files(cli, lesson, content, cause):
 def test_a_path_that_is_no_file(cli, path):
     code, _, err = cli("diff", path)
     assert code == 2 and "Cannot read" in err
+
+
+def test_one_unusable_file_among_several(cli, lesson):
+    code, out, err = cli("diff", "absent.md", lesson(TEXT), "--json")
+    assert (code, len(json.loads(out))) == (2, 7) and "absent.md" in err
+
+
+def as_page(text):
+    def highlighted(found):
+        lines = [f'<span class="c">{html.escape(line)}</span>' for line in found[2].splitlines()]
+        code = "\n".join(lines)
+        return f"<h3>Пример <code>{found[1]}</code></h3>\n<pre><code>{code}</code></pre>\n"
+
+    page = re.sub(r"(?s)### (\S+)\n```python\n(.*?)```", highlighted, markdown(r"### \1", text))
+    return f"<!DOCTYPE html><style>a {{}}</style>{page}"
+
+
+def own_fence(text, margin):
+    def split(found):
+        lines = [margin + line[2:] for line in found[1].splitlines()]
+        return "x = 1\n```\n\nВывод:\n\n```text\n" + "\n".join(lines) + "\n```"
+
+    text = text.replace("# Вывод:\n# 1\n", "")
+    fenced = re.sub(
+        r"(?s)```python\n.*?# Вывод:", "```python\n# Вывод:", markdown(r"## Пример \1", text)
+    )
+    return re.sub(r"(?s)# Вывод:\n(.*?)```", split, fenced)
+
+
+@pytest.mark.parametrize(
+    "saved", [as_page, lambda text: own_fence(text, ""), lambda text: own_fence(text, "# ")]
+)
+def test_a_web_page_and_output_in_its_own_fence(diff, saved):
+    assert diff(saved(TEXT)) == (0, {})
+    text = saved(TEXT.replace("30 знаков", "31 знак"))
+    assert diff(text) == (1, {"03": ("drift", [text.partition("31 знак")[0].count("\n") + 1])})

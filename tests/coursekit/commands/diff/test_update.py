@@ -1,8 +1,12 @@
+import random
+import re
 from pathlib import Path
 
 import pytest
 
-from tests.coursekit.commands.diff.sample import TEXT
+from coursekit.base.errors import ROOT
+from coursekit.commands.diff import check
+from tests.coursekit.commands.diff.sample import MARKED, TEXT
 
 pytestmark = pytest.mark.usefixtures("cached_runs")
 
@@ -44,6 +48,7 @@ def test_the_authors_file_comes_back_byte_for_byte(cli, lesson, encoding, bom, e
     path = lesson(saved(DRIFTED))
     assert cli("diff", path, "--update").code == 0
     assert path.read_bytes() == saved(TEXT)
+    assert Path(f"{path}.bak").read_bytes() == saved(DRIFTED)
     written = path.stat()
     assert "Updated" not in cli("diff", path, "--update").out
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (written.st_ino, written.st_mtime_ns)
@@ -76,3 +81,73 @@ def test_a_failed_write_leaves_the_file_whole(cli, lesson, monkeypatch):
 
 def test_the_file_must_be_named(cli):
     assert cli("diff", "--update").code == 2
+
+
+def test_renamed_labels_never_cost_the_author_a_value(cli, lesson):
+    chance = random.Random(13)
+    values = re.findall("⟦(.+?)⟧", "\n".join(MARKED))
+    labelled = [n for n, line in enumerate(MARKED) if line.startswith("# ") and "Вывод" not in line]
+    restored = 0
+    for _ in range(60):
+        lines = MARKED[:]
+        for number in chance.sample(labelled, 4):
+            pieces = re.split("(⟦.*?⟧)", lines[number])
+            new = chance.choice(["итог", "на входе", "REPLY", "Ответ модели", "цена:", ""])
+            pieces[::2] = [
+                re.sub(r"[^\W\d]+", lambda word, new=new: chance.choice([word[0], new]), piece)
+                for piece in pieces[::2]
+            ]
+            lines[number] = "".join(pieces)
+        text = re.sub("[⟦⟧]", "", "\n".join(lines)) + "\n"
+        path = lesson(text)
+        cli("diff", path, "--update")
+        after = path.read_text(encoding="utf-8")
+        assert [v for v in values if after.count(v.strip()) < TEXT.count(v.strip())] == [], text
+        assert not re.search(r"offline|заглушка|ъх|\[…\]", after), text
+        restored += after != text
+    assert restored > 40
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("вход 511, выход 72", "принято 511, отдано 72"),
+        ("'Сегодня ", "'Дата: "),
+        ("  ответ: Она", "  реплика: Она"),
+    ],
+)
+def test_the_label_changes_and_the_values_stay(cli, lesson, old, new):
+    path = lesson(TEXT.replace(old, new))
+    assert old in TEXT and cli("diff", path, "--update").code == 0
+    assert path.read_text(encoding="utf-8") == TEXT
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("вход 511, выход 72", "выход 72, вход 511"),
+        ("вход 511, выход 72,", "всего 583,"),
+        ("ОТВЕТ: Зонт", "Вот совет: зонт"),
+    ],
+)
+def test_a_block_is_left_alone_when_unsure(cli, lesson, old, new):
+    text = TEXT.replace(old, new)
+    code, _, err = cli("diff", path := lesson(text), "--update")
+    assert code == 1 and "Left alone" in err and path.read_text(encoding="utf-8") == text
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_label_changed_in_the_listing_too_is_left_alone(cli, lesson, whole):
+    source = (ROOT / "lesson_05" / "03_prompt_price.py").read_text(encoding="utf-8")
+    heading = "Пример 03_prompt_price.py\n"
+    listing = source if whole else 'print(f"  шагов: {steps}")\n'
+    text = TEXT.replace(heading, heading + listing).replace("шагов", "ходов")
+    code, _, err = cli("diff", path := lesson(text), "--update")
+    assert code == 1 and "--listings" in err and path.read_text(encoding="utf-8") == text
+
+
+def test_a_file_saved_meanwhile_is_left_as_saved(cli, lesson, monkeypatch):
+    path, compare = lesson(DRIFTED), check.compare
+    monkeypatch.setattr(check, "compare", lambda *args: lesson("Новое") and compare(*args))
+    code, _, err = cli("diff", path, "--update")
+    assert code == 2 and "was saved" in err and path.read_text(encoding="utf-8") == "Новое"

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from coursekit.base.errors import ROOT
-from coursekit.commands.grade import files
+from coursekit.harness import files
 from tests.coursekit.commands.grade.edits import BASE, FATAL, WRONG, edited
 
 RIGHT = sorted(Path(__file__).with_name("right").glob("*.py"))

@@ -1,4 +1,4 @@
-"""Reads a hand-in's files into memory, from a folder or from archives, within limits."""
+"""Reads the files that a script is run with, from a folder or from archives, within limits."""
 
 import functools
 import io
@@ -103,6 +103,30 @@ def load(items: Iterable[Item]) -> dict[str, bytes]:
             take(item, 0)
     except OSError as error:
         raise Unreadable(f"Файл {error.filename} не открывается: {error.strerror}.") from None
+    return files
+
+
+def with_neighbours(folder: Path, script: str, given: dict[str, bytes]) -> dict[str, bytes]:
+    """Return a script, the neighbours that it names, and those that they name.
+
+    Its folder may be Downloads or hold a whole class, so it is not copied whole. `given` files
+    are taken in place of those on disk.
+    """
+
+    def read(name: str) -> dict[str, bytes]:
+        return {name: given[name]} if name in given else load(on_disk(folder / name, (name,)))
+
+    beside = [path for path in folder.iterdir() if not path.is_symlink() and path.suffix != ".zip"]
+    names = {path.name for path in beside if not is_skipped(path.name)} | given.keys()
+    files, rest = read(script), names - {script, "coursekit"}
+    unread = list(files.values())
+    while unread:
+        words = set(re.findall(r"\w+", unread.pop().decode(errors="replace")))
+        for name in sorted(rest):
+            if set(re.findall(r"\w+", name.partition(".")[0]) or [""]) <= words:
+                rest.remove(name)
+                files |= (new := read(name))
+                unread += [data for path, data in new.items() if path.endswith(".py")]
     return files
 
 

@@ -1,0 +1,136 @@
+"""Runs a script, and runs it again with models that differ in all that a model decides."""
+
+import io
+import re
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, redirect_stderr
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from coursekit.base import process
+from coursekit.harness.patches import replaced
+from coursekit.harness.recorder import recording
+from coursekit.harness.recording import Call
+from coursekit.harness.scripts import Outcome, run_script
+from coursekit.harness.stand_in import simulated
+from coursekit.offline.model import OfflineModel, offline_model
+from coursekit.offline.request import Answer, Request
+
+# It shares no word with any real text, changes the quotes of a repr, and shows where lines break.
+ODD = "ъх"
+LONG_ANSWER = f"{ODD}\n{ODD}'" + ODD * 200
+LATER = 403 * 86400 + 11_111  # seconds: another year, month, weekday and hour
+Stream = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Printed:
+    outcome: Outcome
+    text: str
+    calls: list[Call]
+    answered_at: list[int]  # how many characters had been printed at each call's answer
+
+    @property
+    def answers(self) -> list[AIMessage]:
+        return [call.answer for call in self.calls if call.answer]
+
+
+def first_run(script: Path, live: bool, stream: Stream = io.StringIO) -> Printed:
+    def build(model_name: str | None = None, **kwargs: Any) -> OfflineModel:
+        return offline_model(model_name, **kwargs, reply=lambda request: None)
+
+    with ExitStack() as stack:
+        stack.enter_context(process.without_tracing() if live else process.offline_environment())
+        if not live:
+            stack.enter_context(simulated(build, script))
+        return _run(script, stream)
+
+
+def other_runs(script: Path, first: Printed, stream: Stream = io.StringIO) -> Iterator[Printed]:
+    """Yield runs that take the first one's steps. Each is made only when it is asked for."""
+    import time_machine
+
+    texts = [str(answer.text) for answer in first.answers if not answer.tool_calls] or [""]
+    source = script.read_text(encoding="utf-8", errors="replace")
+    known = " ".join(re.findall(r"\"([^\"\n]*)\"", source) + re.findall(r"'([^'\n]*)'", source))
+    voices: list[Callable[[int], str]] = [
+        lambda _: LONG_ANSWER,
+        lambda number: texts[-1 - number % len(texts)],  # well formed, but for another question
+        lambda _: ODD,
+        lambda _: " ".join(known.split()),  # holds whatever the script looks for in an answer
+    ]
+    for order, voice in enumerate(voices):
+        model, clock = _Other(first.calls, voice, vary_calls=order == 2), time.perf_counter
+        with (
+            process.offline_environment(),
+            process.environment(MODEL_NAME=ODD),
+            simulated(model.build, script),
+            time_machine.travel(time.time() + LATER) as traveller,
+            replaced(time, "perf_counter", lambda m=model, c=clock: c() + 77.7 * m.count),
+            redirect_stderr(io.StringIO()),
+        ):
+            model.pause = lambda t=traveller: t.shift(77.7)  # type: ignore[misc]
+            printed = _run(script, stream)
+        yield printed
+
+
+class _Other:
+    def __init__(self, calls: list[Call], voice: Callable[[int], str], vary_calls: bool) -> None:
+        self._calls, self._voice, self._vary_calls = calls, voice, vary_calls
+        self.count = 0
+        self.pause: Callable[[], None] = lambda: None
+
+    def build(self, model_name: str | None = None, **kwargs: Any) -> OfflineModel:
+        name = f"{ODD}{zlib.crc32(str(model_name).encode())}"
+        kwargs |= {"model": model_name or ODD, "reply": lambda request: self._reply(request, name)}
+        return OfflineModel(**kwargs)
+
+    def _reply(self, request: Request, name: str) -> Answer:
+        number, self.count = self.count, self.count + 1
+        self.pause()
+        was = self._calls[number].answer if number < len(self._calls) else None
+        answer = Answer(exact=self._voice(number), name=name)
+        answer.tokens = 91_234 + 1111 * number**2, 17_777 + 313 * number
+        schemas = {tool["name"]: tool.get("parameters", {}) for tool in request.tools}
+        for call in was.tool_calls if was else []:
+            args, schema = call["args"], schemas.get(call["name"], {})
+            if self._vary_calls:
+                # A filled form is all the model's. Of a tool's arguments, a quoted one is not.
+                is_form = request.options.get("tool_choice") not in (None, "auto")
+                args = _varied(args, schema, "" if is_form else request.question)
+            answer.calls.append((call["name"], args))
+        return answer
+
+
+def _varied(value: Any, schema: dict[str, Any], question: str) -> Any:
+    if isinstance(value, dict):
+        fields = schema.get("properties", {})
+        return {key: _varied(item, fields.get(key, {}), question) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_varied(item, schema.get("items", {}), question) for item in value or [""]]
+    if str(value) in question and str(value) != question.strip():
+        return value
+    if options := schema.get("enum"):
+        return next((option for option in options if option != value), value)
+    if isinstance(value, bool):
+        return not value
+    if isinstance(value, int | float):
+        return value - 1 if value >= schema.get("maximum", value + 1) else value + 1
+    return f"{ODD}'" if isinstance(value, str) else value
+
+
+def _run(script: Path, stream: Stream) -> Printed:
+    stdout = stream()
+    sink: Any = getattr(stdout, "buffer", stdout)
+    with recording(sink) as record:
+        outcome = run_script(script, stdout=stdout)
+    data = sink.getvalue()
+    if isinstance(data, str):
+        return Printed(outcome, data, record.calls, [call.printed for call in record.calls])
+    places = [len(data[: call.printed].decode(errors="replace")) for call in record.calls]
+    return Printed(outcome, data.decode(errors="replace"), record.calls, places)

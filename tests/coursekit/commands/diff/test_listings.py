@@ -1,0 +1,138 @@
+import json
+
+import pytest
+
+from tests.server import completion
+
+OPENING = """\
+from course_model import build_model
+from langchain.agents import create_agent
+"""
+LESSON = f"""\
+# Урок о кухне
+
+```python
+raise SystemExit("Фрагмент без заголовка")
+```
+
+## Пример bill.py
+
+```python
+{OPENING}import datetime, time
+from prices import RATE
+started = time.perf_counter()
+reply = build_model().invoke(open("menu.txt", encoding="utf-8").read())
+spent = reply.usage_metadata
+print(f"[{{datetime.date.today():%d.%m.%Y}}] {{reply.response_metadata['model_name']}}")
+print(f"туда {{spent['input_tokens']:>6}} | обратно {{spent['output_tokens']}} | тариф {{RATE}}")
+print(f"ушло {{time.perf_counter() - started:.1f}} с")
+print("шеф>", reply.text)
+print("про соль:", "соль" in reply.text)
+# Вывод:
+# [01.04.2025] vendor/chef-2
+# туда     48 | обратно 1203 | тариф 7
+# ушло 3.4 с
+# шеф> Возьмите:
+#
+# - соль
+# - воду
+# про соль: True
+```
+
+## Пример 2_form.py
+
+```python
+{OPENING}from pydantic import BaseModel
+class Dish(BaseModel):
+    title: str
+    minutes: int
+state = create_agent(build_model(), response_format=Dish).invoke({{"messages": "Что на ужин?"}})
+dish = state["structured_response"]
+print(f"блюдо {{dish.title!r}}, минут: {{dish.minutes}}")
+print(build_model().invoke("А завтра?").text[:20].replace("\\n", " ") + "|конец")
+```
+
+```text
+блюдо 'Гречка с грибами', минут: 25
+Можно сварить борщ, |конец
+```
+"""
+
+
+def line_of(text, lesson=LESSON):
+    return lesson.partition(text)[0].count("\n") + 1
+
+
+@pytest.fixture
+def listings(cli, script):
+    script("RATE = 7", "prices.py")
+    script("Что сварить?", "menu.txt")
+
+    def run(text, *options):
+        code, out, _ = cli("diff", "--listings", "--json", script(text, "урок.md"), *options)
+        return code, [(row["status"], row["lines"]) for row in json.loads(out)]
+
+    return run
+
+
+def test_an_unknown_lesson_matches(listings):
+    assert listings(LESSON) == (0, [("match", []), ("match", [])])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        ('f"туда', 'f"вход', "# туда"),
+        ("{RATE}", "{RATE + 1}", "# туда"),
+        ('"про соль:"', '"про перец:"', "# про соль"),
+        ('"шеф>"', '"повар>"', "# шеф>"),
+    ],
+)
+def test_an_edited_listing_drifts_at_its_line(listings, old, new, line):
+    code, rows = listings(LESSON.replace(old, new), "--only", "bill")
+    assert (code, rows) == (1, [("drift", [line_of(line)])])
+
+
+@pytest.mark.parametrize("broken", ["spent = (", "spent = 1 / 0", "while True: print('я' * 999)"])
+def test_a_broken_listing_is_an_error_at_the_lessons_line(listings, broken):
+    text = LESSON.replace("spent = reply.usage_metadata", broken + " )" * ("= (" in broken) * 2)
+    assert listings(text) == (1, [("error", [line_of("spent =")]), ("match", [])])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import json\nprint(json.loads(build_model().invoke('Дай объект').text))",
+        "print(int(build_model().invoke('Сколько?').text))",
+        "print(build_model().invoke('Что?').response_metadata['token_usage'])",
+        "def bake():\n    'Испечь.'\n"
+        "print(len(create_agent(build_model(), [bake]).invoke({'messages': 'Еду!'})['messages']))",
+    ],
+)
+def test_what_the_offline_model_cannot_serve_is_no_drift(listings, code):
+    assert listings(f"Пример a.py\n{OPENING}{code}\n# Вывод:\n# 4\n") == (0, [("needs_live", [])])
+
+
+def test_nothing_is_executed_without_the_flag(cli, script, tmp_path):
+    text = f"Пример 02_window.py\nopen({str(tmp_path / 'ran')!r}, 'w')\n# Вывод:\n"
+    cli("diff", script(text, "a.txt"))
+    assert not (tmp_path / "ran").exists()
+    assert cli("diff", "a.txt", "--listings").code == 0 and (tmp_path / "ran").exists()
+
+
+def test_a_deleted_listing_is_no_match(listings):
+    assert listings("Пример a.py\n\n# Вывод:\n# 1\n") == (1, [("missing", [1])])
+
+
+def test_update_keeps_the_measured_counts(listings, tmp_path):
+    text = LESSON.replace('f"туда', 'f"вход').replace("блюдо {", "ужин {")
+    assert listings(text, "--update")[0] == 0
+    expected = text.replace("# туда", "# вход").replace("блюдо '", "ужин '")
+    assert (tmp_path / "урок.md").read_text(encoding="utf-8") == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
+def test_live(listings, provider):
+    provider.reply = completion("Суп.")
+    assert listings(LESSON, "--live", "--only", "bill.py") == (0, [("match", [])])
+    assert len(provider.bodies) == 1
