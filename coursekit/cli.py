@@ -52,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         "--all", dest="everything", action="store_true", help="the companion examples too"
     )
 
-    add("doctor", "Check the versions, the settings and, with three small requests, the server.")
+    add("doctor", "Check the versions, the settings and, with a few small requests, the server.")
 
     diff = add("diff", "Compare the examples' output with the blocks in a lesson's text.")
     diff.add_argument("lessons", nargs="*", metavar="LESSON", help="default: lesson_05/README.md")

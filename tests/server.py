@@ -48,6 +48,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reply = calls_its_tool
+        self.headers = {}
         self.bodies, self.paths, self.keys = [], [], []
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
@@ -61,9 +62,9 @@ class Server(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
+        server.paths.append(self.path)
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server.bodies.append(body)
-        server.paths.append(self.path)
         server.keys.append(self.headers["Authorization"].removeprefix("Bearer "))
         reply = server.reply(body) if callable(server.reply) else server.reply
         if reply == HANG:
@@ -76,6 +77,8 @@ class Handler(BaseHTTPRequestHandler):
         kind = kind or ["text/html" if is_text else "application/json"]
         self.send_response(status)
         self.send_header("Content-Type", kind[0])
+        for header in server.headers.items():
+            self.send_header(*header)
         self.send_header("Content-Length", str(len(data)))
         with contextlib.suppress(OSError):
             self.end_headers()

@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DISTRIBUTION = "langchain-lesson-05"
 PACKAGES = {"langchain", "langchain_core", "langchain_openai", "langgraph", "langsmith", "openai"}
 PACKAGES |= {"dotenv", "pydantic", "charset_normalizer", "rich", "markdown_it", "nbformat"}
-PACKAGES |= {"psutil", "time_machine"}
+PACKAGES |= {"psutil", "time_machine", "pymorphy3"}
 RAISE_LIMIT = "увеличьте MODEL_MAX_TOKENS в .env."
 RESTORE_BUILDER = (
     "если поверх него сохранён одноимённый файл из урока, верните прежний: "

@@ -29,6 +29,7 @@ def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:
         return _other_provider(settings.name, provider, kwargs)
 
     name = settings.name.removeprefix("openai:")
+    address = address or clean_address(settings.openai_url)
     kwargs["base_url"] = address or None
     kwargs["api_key"] = kwargs.get("api_key") or settings.api_key
     if isinstance(key := kwargs["api_key"], str):

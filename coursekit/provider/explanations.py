@@ -4,7 +4,9 @@ Every error from here is both an `openai.APIError` and a LangChain `ModelError`,
 may catch either.
 """
 
+import json
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import httpx2
@@ -25,6 +27,13 @@ INVALID = (
     "python -m coursekit doctor.",
 )
 NO_CREDIT = ("на счёте нет средств", "пополните баланс у провайдера или смените MODEL_NAME.")
+TOO_LONG = ("запрос слишком велик для сервера или модели", "сократите промпт или историю.")
+# Some servers say these with status 400, as if the request were at fault.
+WRONG_KEY = r"(?i)api.key (is )?(not valid|invalid)|(invalid|incorrect|a valid) api.key"
+WRONG_MODEL = (
+    r"(?i)(invalid|unknown|no such|not a valid) model|supported (api )?model names"
+    r"|model\W+(\S+\W+)?(is |was |does )?not\W(found|exist)"
+)
 STATUSES = {
     400: INVALID,
     401: (
@@ -36,6 +45,8 @@ STATUSES = {
         "доступ запрещён",
         "проверьте, открыта ли модель MODEL_NAME для ключа OPENAI_API_KEY и для вашей страны.",
     ),
+    408: ("сервер не дождался конца запроса", "повторите запуск; проверьте сеть, VPN и прокси."),
+    413: TOO_LONG,
     422: INVALID,
     429: ("слишком много запросов", "подождите минуту и повторите; проверьте лимиты тарифа."),
 }
@@ -57,6 +68,10 @@ class ProviderStatusError(openai.APIStatusError, ModelError):
 
 class UnprocessableRequestError(openai.UnprocessableEntityError, ModelInvalidRequestError):
     """422, which gateways use as they use 400."""
+
+
+class WrongSettingError(openai.BadRequestError, ModelError):
+    """A 400 for the key or the model's name, which no other request would get past either."""
 
 
 class RequestTooLongError(OpenAIContextOverflowError, ModelInvalidRequestError):
@@ -105,7 +120,9 @@ def not_an_answer(server: Server, html: bool = False) -> BadResponseError:
 
 
 def _error_inside(body: object, server: Server) -> BadResponseError:
-    return _bad_response(server, f"с ошибкой внутри: {_reason(body)}", TRY_LATER)
+    reason = _reason(body)  # LM Studio answers a wrong path this way
+    advice = CHECK_ADDRESS if "unexpected endpoint" in reason.lower() else TRY_LATER
+    return _bad_response(server, f"с ошибкой внутри: {reason}", advice)
 
 
 def _bad_response(server: Server, what: str, advice: str) -> BadResponseError:
@@ -118,6 +135,10 @@ def _bad_response(server: Server, what: str, advice: str) -> BadResponseError:
 def _status_class(error: openai.APIStatusError) -> type[openai.APIStatusError]:
     if isinstance(error, OpenAIContextOverflowError):
         return RequestTooLongError
+    if error.status_code in (400, 422) and re.search(
+        f"{WRONG_KEY}|{WRONG_MODEL[4:]}", _reason(error.body)
+    ):
+        return WrongSettingError
     if isinstance(error, ModelError):
         return type(error)
     return UnprocessableRequestError if error.status_code == 422 else ProviderStatusError
@@ -126,14 +147,18 @@ def _status_class(error: openai.APIStatusError) -> type[openai.APIStatusError]:
 def _status(error: openai.APIStatusError, server: Server) -> tuple[str, str]:
     status, reason = error.status_code, _reason(error.body)
     if isinstance(error, OpenAIContextOverflowError):
-        cause, advice = "запрос не помещается в окно модели", "сократите промпт или историю."
-    elif status == 429 and re.search(r"insufficient|billing|credit|balance", str(error.body), re.I):
+        cause, advice = TOO_LONG
+    elif status == 429 and _is_out_of_money(str(error.body).lower()):
         cause, advice = NO_CREDIT
-    elif status in STATUSES:
-        cause, advice = STATUSES[status]
-    elif status == 404 and re.search(r"model|модел|no endpoints", reason, re.I):
+    elif status == 400 and re.search(WRONG_KEY, reason):
+        cause, advice = STATUSES[401]
+    elif re.search(
+        r"(?i)model|модел|no endpoints" if status == 404 else WRONG_MODEL, reason
+    ) and status in (400, 404, 422):
         cause = f"сервер не знает модель {one_line(server.model)}"
         advice = "сверьте MODEL_NAME со списком моделей провайдера (в Ollama: ollama list)."
+    elif status in STATUSES:
+        cause, advice = STATUSES[status]
     elif status in (404, 405):
         cause = f"по адресу {redact(server.address)} нет API модели"
         advice = f"{CHECK_ADDRESS} Если адрес верен, проверьте MODEL_NAME."
@@ -142,6 +167,16 @@ def _status(error: openai.APIStatusError, server: Server) -> tuple[str, str]:
     else:
         cause, advice = "сервер не выполнил запрос", CHECK_ADDRESS
     return f"{cause} (статус {status}). Ответ сервера: {reason}", advice
+
+
+def _is_out_of_money(told: str) -> bool:
+    """A rate limit may mention billing too, but then it says when to come back."""
+    timed = re.search(
+        r"per.?(minute|day)|retry ?(in|delay)|try again in|rate.?limit|exhausted", told
+    )
+    return bool(
+        re.search(r"insufficient|depleted" + r"|billing|credit|balance" * (not timed), told)
+    )
 
 
 def _network(error: openai.APIConnectionError, server: Server) -> tuple[str, str]:
@@ -155,6 +190,12 @@ def _network(error: openai.APIConnectionError, server: Server) -> tuple[str, str
     transport: BaseException = error
     while isinstance(transport, openai.APIError) and transport.__cause__:
         transport = transport.__cause__
+    if "certificate" in str(transport).lower():
+        return (
+            f"сертификат сервера {address} не прошёл проверку: {one_line(str(transport))}",
+            "проверьте дату на компьютере. Если трафик смотрит антивирус или прокси либо у сервиса "
+            "свой корневой сертификат, укажите файл с ним в переменной SSL_CERT_FILE.",
+        )
     if type(transport).__name__ not in ("ConnectError", "ProxyError"):
         return (
             f"сервер {address} оборвал соединение.",
@@ -170,11 +211,21 @@ def _network(error: openai.APIConnectionError, server: Server) -> tuple[str, str
 
 def _reason(body: object) -> str:
     """Dig the server's own words out of whichever shape it chose."""
-    while isinstance(body, dict):
+    raw = None
+    while isinstance(body, dict | list) and body:
+        if isinstance(body, list):
+            body = body[0]
+            continue
+        metadata = body.get("metadata")  # where OpenRouter puts the words of the model's own server
+        raw = raw or (metadata.get("raw") if isinstance(metadata, dict) else None)
         inner = body.get("message") or body.get("error") or body.get("detail")
         if not inner:
             break
         body = inner
+    if raw:
+        with suppress(ValueError, TypeError):
+            raw = json.loads(raw)
+        return f"{one_line(str(body), 100)}: {_reason(raw)}"
     return "веб-страница (HTML)" if _is_html(body) else one_line(str(body or "пусто"))
 
 

@@ -2,12 +2,14 @@
 
 import platform
 import re
+import runpy
 import sys
 from importlib import metadata
 
-from coursekit.base.errors import DISTRIBUTION, ROOT, SettingsError, describe
-from coursekit.base.settings import KEY, VARIABLES, load_settings, read_sources
+from coursekit.base.errors import DISTRIBUTION, RESTORE_BUILDER, ROOT, SettingsError, describe
+from coursekit.base.settings import KEY, VARIABLES, read_sources, tracing_notice
 from coursekit.base.text import one_line
+from coursekit.commands.doctor.examples import builder_is_ours, check_imports, check_scripts
 from coursekit.harness.examples import lesson_folder
 from coursekit.harness.scripts import as_script
 
@@ -16,15 +18,20 @@ TESTED_PYTHON = "3.11–3.13"
 
 def command() -> int:
     _show_versions()
-    # As an example would, so that the same `.env` is found.
-    with as_script(lesson_folder() / "course_model.py"):
-        try:
+    try:
+        with as_script(lesson_folder() / "course_model.py"):  # so that the same `.env` is found
             _show_settings()
+        check_imports()
+        with as_script(lesson_folder() / "course_model.py"):
             print("\nМОДЕЛЬ", flush=True)
             differing = _check_model()
-        except Exception as error:
-            print(f"\n{describe(error)}\nИТОГ: пока это не исправлено, примеры не пройдут.")
-            return 1
+        check_scripts()
+    except Exception as error:
+        told = describe(error)
+        if not builder_is_ours() and RESTORE_BUILDER not in told:
+            told += f"В lesson_05 не наш course_model.py: {RESTORE_BUILDER}\n"
+        print(f"\n{told}\nИТОГ: пока это не исправлено, примеры не пройдут.")
+        return 1
     note = f"От урока будут отличаться: {', '.join(sorted(differing))}." if differing else ""
     print(f"\nИТОГ: примеры запустятся. {note}".rstrip())
     return 0
@@ -32,16 +39,19 @@ def command() -> int:
 
 def _check_model() -> set[str]:
     """Return the numbers of the examples that will not look as in the lesson."""
-    from course_model import build_model
-    from langchain.agents import create_agent  # noqa: F401 (mismatched versions fail here)
+    from coursekit.commands.doctor.server import EXAMPLE_LIMIT, probe_server
+    from coursekit.offline.model import OfflineModel
 
-    from coursekit.commands.doctor.server import probe_server
-
-    if load_settings().offline:
-        print("  офлайн-модель: ответы имитируются, запросы никуда не уходят")
+    build_model = runpy.run_path(str(lesson_folder() / "course_model.py"))["build_model"]
+    model = build_model(temperature=0, max_tokens=EXAMPLE_LIMIT)
+    notice = tracing_notice()
+    if notice:
+        print(f"  {notice}")
+    if isinstance(model, OfflineModel):
+        print("  офлайн-модель: ответы имитируются" + ", запросы никуда не уходят" * (not notice))
         return set()
     differing: set[str] = set()
-    for finding in probe_server(build_model(temperature=0)):
+    for finding in probe_server(model):
         print(f"  {finding.question:<36} {'да' if finding.passed else 'нет'}", flush=True)
         if not finding.passed:
             print(f"    {finding.consequence}")

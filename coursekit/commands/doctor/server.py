@@ -1,17 +1,17 @@
-"""Three small requests that show what a server can do."""
+"""A few small requests that show what a server can do."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from langchain_core.exceptions import ModelInvalidRequestError, ModelNotFoundError
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 
-from coursekit.base.errors import advise
+from coursekit.base.errors import RAISE_LIMIT, SettingsError, advise
 from coursekit.provider.guard import QUIET
 
 TINY_LIMIT = 16  # the least that OpenAI accepts
-TOOL_LIMIT = 256  # as in examples 02 and 03
+EXAMPLE_LIMIT = 256  # the smallest in the examples
 TOOL: dict[str, Any] = {
     "name": "get_time",
     "description": "Get the current time in a city.",
@@ -53,20 +53,27 @@ def probe_server(model: BaseChatModel) -> Iterator[Finding]:
     yield Finding(
         "принимает системные блоки списком", accepted, "05 напечатает «ПРОВАЙДЕР ОТКАЗАЛ».", ("05",)
     )
-    yield _probe_tools(model)
+    yield from _probe_tools(model)
 
 
-def _probe_tools(model: BaseChatModel) -> Finding:
-    limit = getattr(model, "max_tokens", None) or TOOL_LIMIT
+def _probe_tools(model: BaseChatModel) -> Iterator[Finding]:
+    with_tool, question = (
+        model.bind_tools([TOOL]),
+        HumanMessage("What time is it in Oslo? Use the tool."),
+    )
     try:
-        answer = model.bind_tools([TOOL]).invoke(
-            "What time is it in Oslo? Use the tool.", QUIET, max_tokens=limit
-        )
+        answer = with_tool.invoke([question], QUIET)
+        results = [ToolMessage("12:00", tool_call_id=call["id"]) for call in answer.tool_calls]
+        last = with_tool.invoke([question, answer, *results], QUIET) if results else answer
     except (ModelInvalidRequestError, ModelNotFoundError) as error:
         raise advise(
             error, "с инструментами сервер не работает, а они нужны 02 и 03. Смените MODEL_NAME."
         ) from None
-    consequence = "в 02 и 03 будет один шаг вместо двух."
-    if answer.response_metadata.get("finish_reason") == "length":
-        consequence += " Ответ упёрся в лимит: возможно, поможет MODEL_MAX_TOKENS побольше."
-    return Finding("вызывает инструменты", bool(answer.tool_calls), consequence, ("02", "03"))
+    yield Finding(
+        "вызывает инструменты", bool(results), "в 02 и 03 будет один шаг вместо двух.", ("02", "03")
+    )
+    cut = last.response_metadata.get("finish_reason") == "length"
+    if cut and not last.text.strip() and not last.tool_calls:
+        raise SettingsError(
+            "лимит токенов кончается раньше, чем модель начинает ответ.", RAISE_LIMIT
+        )

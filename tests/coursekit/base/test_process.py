@@ -52,3 +52,8 @@ def test_a_provider_failure_in_a_process_of_its_own(python, provider):
         "Ошибка: сервер не принял ключ (статус 401). Ответ сервера: wrong key ***"
     )
     assert len(err.splitlines()) == 2
+
+
+def test_an_invalid_argument_is_not_taken_for_a_closed_pipe(python):
+    code, _, err = python("-c", "import course_model; raise OSError(22, 'bad file name')")
+    assert code == 1 and "bad file name" in err

@@ -54,10 +54,20 @@ def test_the_example_file_is_offline_and_each_variant_in_it_loads(env_file):
     env_file(text)
     assert isinstance(build_model(), OfflineModel) and gateway_kwargs() == {}
     variants = [part for part in text.split("\n\n") if "MODEL_NAME=" in part]
-    assert len(variants) == 5
+    assert len(variants) == 8
     for variant in variants:
         env_file(variant.replace("\n# ", "\n").replace("вставьте-ключ", KEY))
         assert build_model().openai_api_base == gateway_kwargs()["base_url"]
+        assert (build_model().profile or {}).get("status") != "deprecated"
+        thinks = "deepseek" in variant or "gemini" in variant
+        assert build_model(max_tokens=256).max_tokens > 256 or not thinks
+
+
+def test_another_projects_file_above_does_not_stop_a_run(env_file, tmp_path, monkeypatch):
+    env_file("DEBUG\nnot a line")
+    (tmp_path / "clone").mkdir()
+    monkeypatch.chdir(tmp_path / "clone")
+    assert isinstance(build_model(), OfflineModel)
 
 
 def test_offline_wins_over_an_address_a_name_and_a_broken_file(env_file, monkeypatch):

@@ -1,5 +1,9 @@
 import re
+import shutil
 
+import pytest
+
+from coursekit.base.errors import ROOT
 from tests.server import KEY, calls_its_tool, completion
 
 
@@ -21,7 +25,7 @@ def test_a_capable_server_and_where_each_setting_came_from(cli, server, env_file
     assert list(findings(out).values()) == ["да"] * 6
     assert f"файл .env: {path}" in out and "m, из окружения" in out
     assert "*** (знаков: 21), из .env" in out and KEY[-6:] not in out
-    assert [body["max_tokens"] for body in server.bodies] == [16, 16, 256]
+    assert [body["max_tokens"] for body in server.bodies] == [16, 16, 256, 256]
     assert out.endswith("ИТОГ: примеры запустятся.\n")
 
 
@@ -54,3 +58,48 @@ def test_a_broken_env_file(cli, env_file):
     env_file(KEY)
     code, out, err = cli("doctor")
     assert code == 1 and "строку 1" in out and KEY not in out + err
+
+
+def test_a_server_that_refuses_a_tools_result(cli, provider):
+    provider.reply = lambda body: (400, "no") if len(body["messages"]) > 2 else calls_its_tool(body)
+    assert cli("doctor").code == 1
+
+
+def test_a_model_that_thinks_the_limit_away(cli, provider):
+    provider.reply = completion("", "length")
+    code, out, _ = cli("doctor")
+    assert code == 1 and "увеличьте MODEL_MAX_TOKENS" in out
+
+
+@pytest.fixture
+def clone(tmp_path):
+    for name in ("coursekit", "lesson_05"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    for name in ("course_model.py", "requirements.txt", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    return tmp_path
+
+
+LESSONS_BUILDER = "import os\ndef build_model(**kwargs):\n    return os.environ['MODEL_NAME']\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "expected"),
+    [
+        ("lesson_05/langchain.py", "", "назван как пакет langchain"),
+        ("lesson_05/openai.py", "", "назван как пакет openai"),
+        ("lesson_05/random.py", "", "назван как пакет random"),
+        ("lesson_05/course_model.py", LESSONS_BUILDER, "git restore lesson_05/course_model.py"),
+        ("lesson_05/04_dynamic_prompt.py", "1 / 0", "04_dynamic_prompt.py падает"),
+        ("langchain/__init__.py", "__version__ = '0.3.27'", "установлена 0.3.27"),
+    ],
+)
+def test_a_broken_clone(clone, script, python, name, source, expected):
+    script(source, name)
+    code, out, err = python("-m", "coursekit", "doctor", cwd=clone)
+    assert code == 1 and expected in out and "Traceback" not in out + err
+
+
+def test_no_packages_at_all(python):
+    code, out, err = python("-S", "-m", "coursekit", "doctor")
+    assert code == 1 and "нет пакета langchain" in out and "Traceback" not in out + err

@@ -31,6 +31,19 @@ CASES = {
     "200 empty choices": (completion(choices=[]), ["статус 200", "choices"]),
     "200 no message": (completion(choices=[{}]), ["статус 200", "непонятные данные"]),
     "200 finish error": (completion(finish="error"), ["статус 200", "finish_reason"]),
+    "408": (status(408, "slow"), ["статус 408", "повторите запуск"]),
+    "413": (status(413, "large"), ["статус 413", "сократите"]),
+    "400 model": (status(400, "x/y is not a valid model ID"), ["не знает модель test-model"]),
+    "400 key": (status(400, "API key not valid."), ["не принял ключ"]),
+    "429 per minute": (
+        (429, [{"error": {"message": "Check your plan and billing. Please retry in 9s."}}]),
+        ["подождите", "Ответ сервера: Check your plan"],
+    ),
+    "raw reason": (
+        (400, {"error": {"message": "Upstream", "metadata": {"raw": '{"error": "no tools"}'}}}),
+        ["Upstream: no tools"],
+    ),
+    "200 wrong path": ({"error": "Unexpected endpoint or method."}, ["кончается на /v1"]),
     "dropped": (DROP, ["оборвал соединение"]),
 }
 

@@ -1,0 +1,49 @@
+"""Would the seven run? Looks at their folder, their builder, and runs them on the stand-in."""
+
+import io
+import sys
+from contextlib import redirect_stderr
+from pathlib import Path
+
+from coursekit.base.errors import PACKAGES, SettingsError, describe, shadowing
+from coursekit.base.process import offline_environment
+from coursekit.harness.examples import lesson_folder, numbered
+from coursekit.harness.scripts import run_script
+
+
+def check_imports() -> None:
+    """Raise if LangChain does not load, or a student's file would load in place of a module."""
+    files = list(lesson_folder().glob("*.py"))
+    if mistake := shadowing([*files, *Path.cwd().glob("*.py")], PACKAGES):
+        raise mistake
+    from langchain.agents import create_agent  # noqa: F401 (mismatched versions fail here)
+
+    origins = {
+        name: getattr(getattr(m, "__spec__", 0), "origin", 0) for name, m in sys.modules.items()
+    }
+    loaded = {name for name, origin in origins.items() if origin not in ("built-in", "frozen")}
+    if mistake := shadowing(files, loaded - {"course_model", "coursekit", "__main__"}):
+        raise mistake
+
+
+def builder_is_ours() -> bool:
+    path = lesson_folder() / "course_model.py"
+    return path.is_file() and b"_builder.build_model" in path.read_bytes()
+
+
+def check_scripts() -> None:
+    from coursekit.harness.stand_in import simulated
+    from coursekit.offline.model import OfflineModel
+
+    def build(*_: object, **__: object) -> OfflineModel:
+        return OfflineModel(reply=lambda request: None)
+
+    for path in numbered():
+        with offline_environment(), simulated(build, path), redirect_stderr(io.StringIO()):
+            outcome = run_script(path, stdout=io.StringIO())
+        if outcome.exit_code and outcome.error:
+            last = describe(outcome.error).partition("\nDuring task")[0].strip().splitlines()[-1]
+            raise SettingsError(
+                f"пример {path.name} падает и без провайдера: {last}",
+                f"запустите его и прочитайте сообщение. Вернуть исходный: git restore {path.name}",
+            )

@@ -1,0 +1,183 @@
+"""What today's servers ask of a client."""
+
+import asyncio
+import shutil
+import ssl
+import subprocess
+
+import httpx2
+import pytest
+from course_model import build_model
+from langchain.agents import create_agent
+
+from coursekit.base.errors import ROOT, SettingsError
+from coursekit.provider import client
+from tests.server import KEY, Server, calls_its_tool, completion, events, tool_call
+
+WAYS = [
+    lambda model: model.invoke("Что?"),
+    lambda model: list(model.stream("Что?")),
+    lambda model: asyncio.run(model.ainvoke("Что?")),
+]
+SIGNATURE = {"google": {"thought_signature": "abc"}}
+DETAILS = [{"type": "reasoning.text", "text": t, "format": "v1", "index": 0} for t in "ab"]
+
+
+def ping():
+    """Проверка."""
+    return "pong"
+
+
+def fine(body):
+    return events({"content": "Да."}) if body.get("stream") else calls_its_tool(body)
+
+
+def refusal(message):
+    return 400, {"error": {"message": message}}
+
+
+def test_a_temperature_that_the_profile_rules_out_is_left_out(cli, provider, monkeypatch):
+    monkeypatch.setenv("MODEL_NAME", "gpt-6-astra")
+    code, _, err = cli("run", "01")
+    assert code == 0 and err.count("не принимает temperature") == 1
+    assert ["temperature" in body for body in provider.bodies] == [False, False]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_temperature_that_the_server_refuses_is_left_out(provider, way, capsys):
+    no = refusal("Unsupported value: 'temperature' does not support 0.")
+    provider.reply = lambda body: no if "temperature" in body else fine(body)
+    assert way(build_model(temperature=0)) and len(provider.bodies) == 2
+    assert "не принимает temperature" in capsys.readouterr().err
+
+
+def test_a_gateway_gets_the_reasoning_effort_that_it_asks_for(cli, provider):
+    no = refusal("Function tools with reasoning_effort are not supported. Use /v1/responses.")
+    provider.reply = lambda body: fine(body) if body.get("reasoning_effort") == "none" else no
+    assert cli("run", "02").code == 0 and set(provider.paths) == {"/v1/chat/completions"}
+
+
+@pytest.mark.parametrize(("name", "requests"), [("gpt-5.5", 1), ("gpt-6-luna", 1), ("gpt-9", 2)])
+def test_tools_go_to_responses_at_openais_own_address(monkeypatch, name, requests):
+    text = {"type": "output_text", "text": "Да.", "annotations": []}
+    answer = {"id": "r", "output": [{"type": "message", "id": "m", "content": [text]}]}
+    paths = []
+
+    def transport(request):
+        paths.append(request.url.path)
+        if request.url.path == "/v1/responses":
+            return httpx2.Response(200, json=answer)
+        return httpx2.Response(400, json=refusal("For tools, use /v1/responses.")[1])
+
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    model = build_model(name, http_client=httpx2.Client(transport=httpx2.MockTransport(transport)))
+    assert model.bind_tools([ping]).invoke("Что?").text == "Да." and len(paths) == requests
+
+
+@pytest.mark.parametrize("call_id", ["call_1", "", None])
+@pytest.mark.parametrize("streamed", [False, True])
+def test_fields_come_back_and_a_call_needs_no_id(provider, call_id, streamed):
+    first = tool_call("ping", "{}", call_id, reasoning_details=DETAILS)
+    (call,) = first["choices"][0]["message"]["tool_calls"]
+    call["extra_content"] = SIGNATURE
+    if streamed:
+        deltas = [{"reasoning_details": [detail]} for detail in DETAILS]
+        first = events(*deltas, {"tool_calls": [call | {"index": 0}]}, finish="tool_calls")
+    provider.reply = lambda body: first if len(body["messages"]) == 1 else fine(body)
+    create_agent(build_model(streaming=streamed), [ping]).invoke({"messages": "Что?"})
+    _, asked, result = provider.bodies[1]["messages"]
+    assert asked["reasoning_details"] == DETAILS
+    assert asked["tool_calls"][0]["extra_content"] == SIGNATURE
+    assert asked["tool_calls"][0]["id"] == result["tool_call_id"] not in ("", None)
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("status", [429, 503])
+def test_retry_after_is_obeyed_and_told(provider, way, status, capsys):
+    provider.headers = {"Retry-After": "0"}
+    provider.reply = lambda body: (status, "busy") if len(provider.bodies) < 3 else fine(body)
+    assert way(build_model()) and capsys.readouterr().err.count("Жду") == 2
+
+
+@pytest.mark.parametrize(
+    ("seconds", "options", "waits"), [(60, {}, [60, 60]), (61, {}, []), (1, {"max_retries": 0}, [])]
+)
+def test_the_limits_of_waiting(provider, monkeypatch, seconds, options, waits):
+    slept = []
+    monkeypatch.setattr(client.time, "sleep", slept.append)
+    provider.headers, provider.reply = {"Retry-After": str(seconds)}, (429, "busy")
+    with pytest.raises(Exception, match="статус 429"):
+        build_model(**options).invoke("Что?")
+    assert slept == waits
+
+
+def test_a_wrong_model_is_no_refusal_of_blocks(cli, provider):
+    provider.reply = refusal("Model Not Exist")
+    code, out, err = cli("run", "05")
+    assert code == 1 and "ОТКАЗАЛ" not in out and "MODEL_NAME" in err
+
+
+@pytest.mark.parametrize("strategy", ["ProviderStrategy", "build_model().with_structured_output"])
+def test_cut_structured_output_names_the_limit(cli, provider, script, strategy):
+    provider.reply = completion('{"text": "обор', "length")
+    source = f"""
+from course_model import build_model
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy
+from pydantic import BaseModel
+class Form(BaseModel):
+    text: str
+made = {strategy}(Form)
+if isinstance(made, ProviderStrategy):
+    create_agent(build_model(), response_format=made).invoke({{"messages": "Что?"}})
+made.invoke("Что?")
+"""
+    code, _, err = cli("run", script(source))
+    assert code == 1 and "Что сделать: увеличьте MODEL_MAX_TOKENS" in err and "Traceback" not in err
+
+
+@pytest.mark.parametrize("scheme", ["socks", "socks5"])
+def test_a_socks_proxy(provider, monkeypatch, scheme):
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://user:secret@127.0.0.1:1")
+    assert build_model().invoke("Что?").text  # a local server needs no proxy
+    with pytest.raises(SettingsError, match="ALL_PROXY") as caught:
+        build_model(base_url=f"https://{scheme}.example/v1")
+    assert "secret" not in str(caught.value)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_a_certificate_that_is_not_trusted(cli, provider, monkeypatch):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=x -keyout k.pem -out c.pem"
+    subprocess.run(make.split(), check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("c.pem", "k.pem")
+    secure = Server()
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    monkeypatch.setenv("MODEL_BASE_URL", secure.url.replace("http", "https"))
+    code, _, err = cli("run", "01")
+    secure.stop()
+    assert code == 1 and "SSL_CERT_FILE" in err
+
+
+@pytest.mark.parametrize("variable", ["OPENAI_BASE_URL", "OPENAI_API_BASE"])
+def test_the_shells_key_does_not_follow_openais_own_variables(
+    server, env_file, monkeypatch, variable
+):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    env_file(f"MODEL_NAME=gpt-5.5\n{variable}={server.url}")
+    build_model().bind_tools([ping]).invoke("Что?")
+    assert (server.keys, server.paths) == (["no-key"], ["/v1/chat/completions"])
+
+
+def test_leftover_tracing_is_told_and_the_checks_upload_nothing(server, env_file, python, tmp_path):
+    env_file(f"LANGSMITH_TRACING=true\nLANGSMITH_ENDPOINT={server.url}\nLANGSMITH_API_KEY={KEY}")
+    server.reply = {}
+
+    def run(*args):
+        return python("-m", "coursekit", *args, cwd=tmp_path, PYTHONPATH=str(ROOT))
+
+    code, out, _ = run("doctor")
+    assert code == 0 and f"уходят в LangSmith, на {server.url}" in out and "никуда" not in out
+    assert run("diff", "--only", "02").code == 0
+    assert run("grade", ROOT / "lesson_05" / "solution_prompt_report.py").code == 0
+    assert server.paths == []
