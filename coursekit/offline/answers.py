@@ -40,12 +40,13 @@ def tool_results(request: Request) -> Answer | None:
         f"{failed}: {result.text}" if result.status == "error" else result.text.strip() or empty
         for result in request.results
     ]
-    return Answer(told) if told else None
+    ended = [text if text[-1] in ".!?" or not told[1:] else f"{text}." for text in told]
+    return Answer(ended) if told else None
 
 
 def noted(request: Request) -> Answer | None:
     """The user said something of themselves, and asked nothing."""
-    orders = any(words.read(word).is_order for word in words.WORD.findall(request.question)[1:])
+    orders = any(words.read(word).is_order for word in words.WORD.findall(request.question))
     if request.is_question or orders or not memory.about_me(request):
         return None
     return Answer([request.say("Принято.", "Noted.")], own_words=True)
@@ -74,7 +75,8 @@ def no_knowledge(request: Request) -> Answer:
             ),
         ]
     ]
-    return Answer([first], spare=spare, own_words=True)
+    unused = "ни один инструмент не подошёл по словам, а настоящая модель могла бы его вызвать"
+    return Answer([first], spare=spare, own_words=True, guesses=[unused] * bool(request.tools))
 
 
 RULES: dict[str, Callable[[Request], Answer | None]] = {
@@ -147,11 +149,15 @@ def ignored(request: Request, answer: Answer, text: str) -> list[str]:
 
     def holds(directive: Directive) -> bool:
         kind, value = directive.kind, directive.value
+        if kind == "no tools" and not value:  # it asks for them
+            return bool(answer.calls or request.calls)
         if kind in ("ban", "no tools", "read only"):
             return not any(
                 tool_calls.forbids(directive, t) for t in request.tools if t["name"] in called
             )
-        if kind in ("use", "ask", "unknown") or (answer.calls and kind != "fixed"):
+        if kind == "use":
+            return bool(answer.calls) or any(call["name"] == value for call in request.calls)
+        if kind in ("ask", "unknown") or (answer.calls and kind != "fixed"):
             return True  # nothing to apply it to yet
         if kind == "language":
             own = words.WORD.findall(text) if not answer.own_words else []

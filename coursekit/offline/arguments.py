@@ -31,9 +31,10 @@ _WANTS = {
     r"id|number|num|no|code|sku|phone|номер": ("code", "number"),
     r"path|file|filename|dir|directory|folder|url": ("path", "quoted"),
     r"email|mail": ("email",),
+    r"to|recipient": ("email", "name", "place", "quoted", "code"),
     r"date|time|day|when": ("date",),
-    r"city|town|location|place|country|destination|origin|город": ("place", "name", "quoted"),
-    r"name|user|person|customer|author|recipient|to|имя": ("quoted", "name", "email", "place"),
+    r"city|town|location|place|country|destination|origin|город": ("place", "quoted", "where"),
+    r"name|user|person|customer|author|имя": ("quoted", "name", "email", "place"),
 }
 _TEXT = (
     r"query|question|text|message|prompt|content|body|note|fact|reason|summary|answer|description"
@@ -70,6 +71,11 @@ def pieces(text: str) -> list[Piece]:
                 kind, value = "place", words.nominative(value.title() if value.islower() else value)
             elif kind == "name":
                 value = words.nominative(value)
+                if re.search(
+                    r"(?i)\b(?:во?|из|до|для|и|in|for|at|from|to|and),? $",
+                    text[max(0, start - 6) : start],
+                ):
+                    kind = "where"  # a name that is not known as a place, but stands like one
         if value and value != "I":
             found.append(Piece(kind, value, start, match.end()))
     return found
@@ -90,8 +96,13 @@ class Arguments:
         self.evidence = 0  # how many values the question plainly held
 
     def fill(self, name: str, schema: Json, required: bool = True) -> Any:
+        schema = schema if isinstance(schema, dict) else {}
+        if isinstance(kinds := schema.get("type"), list):
+            schema = {"anyOf": [schema | {"type": kind} for kind in kinds]}
         variants = [
-            v for v in schema.get("anyOf") or schema.get("allOf") or [] if v.get("type") != "null"
+            v
+            for v in schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or []
+            if v.get("type") != "null"
         ]
         nullable = any(item.get("type") == "null" for item in schema.get("anyOf", []))
         if variants and all("const" in item for item in variants):
@@ -112,7 +123,7 @@ class Arguments:
     def take(self, name: str, *kinds: str) -> Any:
         for kind in kinds:
             for piece in self.pieces:
-                if piece.kind == kind and not piece.used:
+                if kind in (piece.kind, piece.kind == "where" and "name") and not piece.used:
                     piece.used, self.taken[name] = True, piece
                     self.evidence += 1
                     return piece.text
@@ -121,14 +132,14 @@ class Arguments:
     def _value(self, name: str, schema: Json, required: bool) -> Any:
         if "const" in schema:
             return schema["const"]
-        if "enum" in schema:
+        if schema.get("enum"):
             return self._option(name, schema, required)
         match schema.get("type"):
             case "object":
                 needed = schema.get("required", [])
                 fields = schema.get("properties", {})
                 order = sorted(
-                    fields, key=lambda key: (key not in needed, "enum" not in fields[key])
+                    fields, key=lambda key: (key not in needed, "enum" not in str(fields[key]))
                 )
                 values = {key: self.fill(key, fields[key], key in needed) for key in order}
                 filled = {key: values[key] for key in fields if values[key] is not MISSING}
@@ -224,7 +235,8 @@ class Arguments:
         value = self.take(
             name, "quoted", "path", "email", "code", "name", "place", "date", "number"
         )
-        if value is not MISSING:
+        if value is not MISSING:  # any question may hold some name, so that shows nothing
+            self.evidence -= self.taken[name].kind in ("name", "where")
             return value
         # What a question asks about tends to stand last.
         own = words.keys(self.about)

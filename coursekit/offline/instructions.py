@@ -28,6 +28,8 @@ _DUTY = (
     r"\b(?:долж(?:ен|на|но|ны)|нельзя|нужно|надо|следует|запрещ\w+|обязательн\w+|всегда|никогда"
     r"|только чтение|must|should|never|always|do not|don't|only)\b"
     r"|^\W*(?:(?:язык|формат|стиль|тон|длина)(?: ответ\w+)?|language|format|style|tone) ?:"
+    r"|^\W*(?:без|максимум|не бол\w+|никаких|обращение|no) |(?:твоя|ваша) задача|your (?:task|job)"
+    r"|слово ответа|в ответ(?:е|ах)\b|(?:отвеча|говор|пиш)[еи](?:те|шь) (?!на |за |с )"
     r"|^\W*(?:please )?(?:answer|reply|respond|write|use|be|keep|start|begin|end|finish|avoid|ask"
     r"|explain|speak|talk|say|give|return|translate|call|include|make|add|think|act|cite|output)\b"
 )
@@ -84,12 +86,15 @@ _ASK = rf"{_IF}(?:не назван|не указан|не хватает|missin
 _REPLY = rf"(?:отвечай\w*|reply|answer)(?: всегда| только| only| with| одн\w+| {_WORD})*"
 _FIXED = rf"(?:{_ANY}[^:«\"]*|{_REPLY}):? ?(?=[«\"'“]){_VALUE}"
 _WITH = rf"[^«\"',]{{0,40}}?(?:{_WORD}:? |(?=[«\"'“])|with (?!an?\b|the\b)){_VALUE}"
-_SENTENCES = rf"\b(?:(?:{_BOUND}|до|up to|\d[-–]) ?)?{_COUNT}(?: коротк\w+| short)?[ -]"
+_SENTENCES = (
+    rf"\b(?:(?:{_BOUND}|до|up to|(?:\d|дв\w+|одн\w+)[-–]) ?)?{_COUNT}(?: коротк\w+| short)?[ -]"
+)
 # The kind, its wording, its value, and its value under «не». None there: no rule for that.
 WORDINGS: list[tuple[str, str, Any, Any]] = [
     ("unknown", _UNKNOWN, _text, None),
     ("ask", _ASK, True, None),
     ("opening", rf"(?:начина\w+|начни\w*|в начале|start|begin){_WITH}", _text, None),
+    ("opening", rf"первое слово(?: \w+)? ?[—:-] {_VALUE}", _text, None),
     ("closing", rf"(?:заканчива\w+|законч\w+|заверш\w+|в конце|\bend|finish){_WITH}", _text, None),
     ("fixed", _FIXED, _text, None),
     ("fixed", rf"{_ANY}[^:]*: ([^.]+)", lambda found: found[1], None),
@@ -104,7 +109,7 @@ WORDINGS: list[tuple[str, str, Any, Any]] = [
     ("language", r"\b(?:русск\w+|russian)", "ru", "en"),
     ("json", r"\bjson\b(?:[^.]{0,30}?\b(?:ключ|пол[еяю]|key|field)\w*:?([^.]+))?", _names, None),
     ("read only", r"\bтолько (?:для |на )?(?:чтени\w|читать)|\bread[- ]only", True, None),
-    ("no tools", r"\b(?:инструмент\w*|функци\w+|tools?|functions?)\b", None, True),
+    ("no tools", r"\b(?:инструмент\w*|функци\w+|tools?|functions?)\b", False, True),
 ]
 
 
@@ -181,10 +186,13 @@ def _is_negated(sentence: str, match: re.Match[str]) -> bool:
     before = re.split(r"[,;:]| (?:а|но|but) ", sentence[: match.start()])[-1]
     before = re.sub(r".* (?:и|and) (?=\w+(?:йте|ите|й|и) )", "", before)  # another verb
     after = r"[^,;]*\b(?:нельзя|запрещ|не (?:вызыв|использ|нуж|надо))"
-    negated = re.search(_NO, before, re.IGNORECASE) or re.match(after, sentence[match.end() :])
-    return bool(negated)
+    if re.search(r"(?i)\b(?:не|never|not)\b.*\b(?:без|without) $", before):
+        return False  # two negations
+    return bool(re.search(_NO, before, re.IGNORECASE) or re.match(after, sentence[match.end() :]))
 
 
 def _has_order(text: str) -> bool:
     imperative = any(words.read(word).is_order for word in words.WORD.findall(text))
+    first = [words.read(word) for word in words.WORD.findall(text)[:2] if word.lower() != "не"]
+    imperative |= bool(first) and first[0].kind == "infinitive"  # «Отвечать кратко»
     return imperative or bool(re.search(_DUTY, text, re.IGNORECASE))

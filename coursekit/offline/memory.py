@@ -14,6 +14,11 @@ _SUMMARISE = (
     r"\b(?:summari[sz]e|summary of|extract the|перескаж|суммир|резюмир|сожми|подытож"
     r"|подведи\w* итог|(?:сдела|состав|напиш)\w* (?:\w+ )?(?:резюме|сводку|конспект|пересказ))"
 )
+_MY_NAME = r"(?i:меня зовут|зовут меня|зови\w* меня|мо[её] имя|my name|call me)"
+_MY_NAME += r"|\b(?:[яЯ]|I'm|I am)\W+[A-ZА-ЯЁ]"
+_EARLIER = (
+    r"\bя (?:\w+ ){0,2}(?:спрашивал|спросил)|(?:перв|предыдущ|прошл)\w+ (?:вопрос|сообщ)|did i ask"
+)
 # Words that ask for the same thing.
 _ALIKE = ["зовут имя name", "лет возраст old age", "живу город откуда live city", "работаю работа"]
 
@@ -21,6 +26,11 @@ _ALIKE = ["зовут имя name", "лет возраст old age", "живу �
 def facts(request: Request) -> list[str]:
     """Return the prompt's facts that share a word with the question."""
     asked = _widened(request.asked)
+    # A shared verb alone, as in «Как работает…», says nothing of the subject.
+    verbs = {
+        words.key(w) for w in words.WORD.findall(request.question) if words.read(w).kind == "verb"
+    }
+    asked -= verbs if request.asked - verbs else set()
     wants_date = bool(asked & words.keys("дата число сегодня день date today"))
     found = {
         fact
@@ -31,7 +41,12 @@ def facts(request: Request) -> list[str]:
     # The rest of a line goes with it: «Проект: портал. Стек: Python.»
     known = set(request.prompt.facts)
     lines = [words.sentences(line) for line in request.system.splitlines()] if found else []
-    near = {part for line in lines if len(line) < 4 and found & set(line) for part in line}
+    near = {
+        part
+        for line in lines
+        if 1 < len(line) < 4 and ":" in line[0] and found & set(line)
+        for part in line
+    }
     return [fact for fact in request.prompt.facts if fact in found or fact in near & known][:10]
 
 
@@ -41,19 +56,25 @@ def from_prompt(request: Request) -> Answer | None:
 
 
 def recall(request: Request) -> Answer | None:
-    """Quote the earlier statement that is closest to the question; the latest wins a tie."""
+    """Quote the latest statement that has every word of the question."""
     if not request.is_question:
         return None
-    asked = _widened(request.asked)
+    wanted = [_widened({word}) for word in request.asked - _asking()]
     said = _statements(request)
-    scores = [words.shared(asked, words.keys(statement)) for statement in said]
-    # «Как починить кран?» is not answered by any earlier sentence that has «кран» in it.
-    needed = max(1, len(request.asked - _asking()) * (0.5 if about_me(request) else 0.6))
-    if not scores or max(scores) < needed:
+    if re.search(_EARLIER, request.question, re.IGNORECASE):
+        found = [str(message.text) for message in request.history if message.type == "human"]
+        found = found[:1] if re.search(r"(?i)перв|first", request.question) else found
+    elif wanted == [_widened(words.keys("name"))] and about_me(request):
+        found = [statement for statement in said if re.search(_MY_NAME, statement)]
+    else:  # «Какой мой любимый цвет?» is not answered by a favourite film
+        known = [(statement, words.keys(statement)) for statement in said]
+        found = [
+            text for text, has in known if wanted and all(words.shared(w, has) for w in wanted)
+        ]
+    if not found:
         return None
-    best = max(range(len(said)), key=lambda index: (min(scores[index], needed), index))
     lead = request.say("В разговоре было сказано", "Earlier in the conversation")
-    return Answer([f"{lead}: «{said[best].rstrip('.!')}»."])
+    return Answer([f"{lead}: «{found[-1].rstrip('.!')}»."])
 
 
 def forgotten(request: Request) -> Answer | None:
@@ -65,8 +86,8 @@ def forgotten(request: Request) -> Answer | None:
         or re.search(advice, request.question, re.I)
     ):
         return None
-    russian = "В сообщениях, которые я получила, этого нет."
-    return Answer([request.say(russian, "The request does not hold that.")], own_words=True)
+    russian = "В запросе, который я получила, я этого не нашла."
+    return Answer([request.say(russian, "I do not find that in the request.")], own_words=True)
 
 
 def summary(request: Request) -> Answer | None:
@@ -118,7 +139,9 @@ def _stated(text: str) -> list[str]:
 
 
 def _asking() -> set[str]:
-    return words.keys("напомни помнишь скажи назови говорил называл знаешь remember tell say")
+    return words.keys(
+        "номер был напомни помнишь скажи назови говорил называл знаешь remember tell say"
+    )
 
 
 def _widened(asked: set[str]) -> set[str]:

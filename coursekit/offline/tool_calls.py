@@ -100,7 +100,7 @@ def call(request: Request) -> Answer | None:
         told = [str(result.text) for result in request.results]
         return Answer([*told, request.say(russian, english)], own_words=not told)
     if first.filled.missing:
-        fields = first.tool.get("parameters", {}).get("properties", {})
+        fields = _fields(first.tool)
         needed = ", ".join(_label(name, fields.get(name, {})) for name in first.filled.missing)
         ask = request.say(f"Уточните, пожалуйста: {needed}.", f"Please tell me: {needed}.")
         return Answer([*(str(result.text) for result in request.results), ask], own_words=not done)
@@ -125,7 +125,12 @@ def _plan(request: Request) -> list[Step]:
         else:
             parts.append(part)
     steps: list[Step] = []
+    numbers = [
+        str(result.text) for result in request.results if re.fullmatch(r"-?[\d.]+", result.text)
+    ]
     for part in parts[:10]:
+        if 0 < len(steps) <= len(numbers):  # «…и умножь результат на 10»
+            part = re.sub(r"(?i)\b(?:результат\w*|the result)", numbers[len(steps) - 1], part)
         fits = [_step(part, tool, request, steps) for tool in request.tools]
         best = max(fits, key=lambda step: step.rank, default=None)
         if not best or best.score <= 0:
@@ -140,7 +145,7 @@ def _plan(request: Request) -> list[Step]:
 def _step(part: str, tool: Json, request: Request, earlier: list[Step]) -> Step:
     schema = dereference_refs({"type": "object", **tool.get("parameters", {})})
     filled = Arguments(part, _about(tool), _known(request))
-    fields = schema.get("properties", {})
+    fields = _fields(tool)
     before = [call for m in request.history if isinstance(m, AIMessage) for call in m.tool_calls]
     follows = bool(before and re.match(r"(?i)\W*(?:а|и|and|what about)\b", part))
     # «…и верни за него деньги», «А в Перми?»: what is not said again stays as it was.
@@ -152,7 +157,8 @@ def _step(part: str, tool: Json, request: Request, earlier: list[Step]) -> Step:
     args = filled.fill("", schema)
     for name in fields.keys() & inherited.keys():
         plain = name in filled.taken and not any(name in guess for guess in filled.guesses)
-        if not plain:
+        is_number = fields[name].get("type") in ("integer", "number") and not name.endswith("id")
+        if not plain and not (is_number and request.results and name not in filled.missing):
             args[name] = inherited[name]
             filled.missing = [other for other in filled.missing if other != name]
             filled.guesses = [guess for guess in filled.guesses if name not in guess]
@@ -165,7 +171,11 @@ def _step(part: str, tool: Json, request: Request, earlier: list[Step]) -> Step:
         score += 0.7
     elif not score and filled.evidence and not filled.missing and not filled.guesses:
         # No word in common, as with an English docstring, but the question holds the arguments.
-        score = 0.1 * filled.evidence * (not _is_answered(request, 0))
+        is_statement = memory.about_me(request) and not request.is_question
+        score = 0.1 * filled.evidence * (not is_statement and not _is_answered(request, 0))
+        filled.guesses.append(
+            f"у вопроса нет общих слов с {tool['name']}, подошли только аргументы"
+        )
     elif score and not filled.evidence and _is_answered(request, score):
         score = 0
     elif not score and len(request.tools) == 1 and re.search(r"query|question", " ".join(fields)):
@@ -178,11 +188,15 @@ def _each(step: Step) -> list[tuple[str, Json]]:
     name, text = step.tool["name"], step.filled.question
     calls = [(name, step.args)]
     for key, piece in step.filled.taken.items():
-        field = step.tool.get("parameters", {}).get("properties", {}).get(key)
+        field = _fields(step.tool).get(key)
         end, others = piece.end, []
         for other in pieces(text) if field and field.get("type") != "array" else []:
             gap = text[end : other.start] if other.start > end else "-"
-            alike = other.kind == piece.kind or {other.kind, piece.kind} == {"place", "name"}
+            alike = other.kind == piece.kind or {other.kind, piece.kind} <= {
+                "place",
+                "name",
+                "where",
+            }
             taken = any(p.start == other.start for p in step.filled.taken.values())
             if alike and not taken and re.fullmatch(r"(?:,|,? и|,? and)(?: во?| in| на)? ", gap):
                 end = other.end
@@ -197,7 +211,7 @@ def forbids(directive: Directive, tool: Json) -> bool:
     if directive.kind == "read only":
         return bool(_verbs(tool) & words.CHANGES)
     banned = directive.kind == "ban" and directive.value in {tool["name"], *_verbs(tool)}
-    return banned or directive.kind == "no tools"
+    return banned or (directive.kind, directive.value) == ("no tools", True)
 
 
 def _is_banned(tool: Json, request: Request) -> bool:
@@ -229,6 +243,11 @@ def _verbs(tool: Json) -> set[str]:
     """What a tool does is the first word of its name or of its description."""
     firsts = [words.WORD.findall(text)[:1] for text in (tool["name"], tool.get("description", ""))]
     return words.keys(" ".join(firsts[0] + firsts[1]))
+
+
+def _fields(tool: Json) -> dict[str, Json]:
+    fields = tool.get("parameters", {}).get("properties", {})
+    return {name: field if isinstance(field, dict) else {} for name, field in fields.items()}
 
 
 def _about(tool: Json) -> str:

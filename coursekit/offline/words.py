@@ -33,6 +33,7 @@ _VERBS = {
     "divide": "разделить поделить делить",
     "calculate": "compute calculator посчитать вычислить подсчитать рассчитать",
 }
+_SIGNS = {"+": "add", "*": "multiply", "×": "multiply", "/": "divide"}
 CHANGES = frozenset(
     {"delete", "save", "create", "update", "send", "cancel", "refund", "book", "pay"}
 )
@@ -42,7 +43,7 @@ CHANGES = frozenset(
 class Word:
     lemma: str
     is_order: bool = False  # a verb in the imperative
-    kind: str = ""  # place, name, noun, verb, adjective, or nothing if it is not known
+    kind: str = ""  # place, name, noun, verb, infinitive, adjective, or nothing if it is not known
 
 
 @cache
@@ -75,7 +76,7 @@ def read(word: str) -> Word:
     if orders and (tag.POS == "VERB" or fold(orders[0].normal_form) in _verbs()):
         return Word(fold(orders[0].normal_form), is_order=True, kind="verb")
     kinds = {"Geox": "place", "Name": "name", "Surn": "name", "Patr": "name", "NOUN": "noun"}
-    kinds |= {"VERB": "verb", "INFN": "verb", "ADJF": "adjective"}
+    kinds |= {"VERB": "verb", "INFN": "infinitive", "ADJF": "adjective"}
     kind = next((name for mark, name in kinds.items() if mark in tag), "")
     return Word(fold(parses[0].normal_form), kind=kind)
 
@@ -100,7 +101,8 @@ def key(word: str) -> str:
 
 
 def keys(text: str) -> set[str]:
-    return {key(word) for word in WORD.findall(text)} - {""}
+    signs = {_SIGNS[sign] for sign in re.findall(r"\d ?([+*×/]) ?\d", text)}
+    return {key(word) for word in WORD.findall(text)} - {""} | signs
 
 
 def shared(first: set[str], second: set[str]) -> float:

@@ -13,9 +13,10 @@ def test_the_latest_statement_is_recalled():
     for _ in range(30):
         old, new = chance.sample(["Олег", "Мария", "Ильдар", "Zoe"], 2)
         said = [
-            chance.choice(["Меня зовут {}.", "Привет! Моё имя {}"]).format(n) for n in (old, new)
+            chance.choice(["Меня зовут {}.", "Привет! Моё имя {}", "Привет, я {}"]).format(n)
+            for n in (old, new)
         ]
-        talk = turns(said[0], "Хорошо.", "Я люблю чай.", "Ясно.", said[1], "Хорошо.")
+        talk = turns(said[0], "Хорошо.", "Я люблю чай.", "Ясно.", said[1], "Ок.", "Кота зовут Рекс")
         text = ask("Ты бот.", chance.choice(["Как меня зовут?", "Напомни моё имя"]), *talk).text
         assert new in text and old not in text
 
@@ -23,6 +24,12 @@ def test_the_latest_statement_is_recalled():
 def test_a_trimmed_turn_is_said_to_be_missing():
     answer = ask("Ты бот.", "Как меня зовут?", *turns("Я люблю чай.", "Ясно."))
     assert simulation(answer)["rule"] == "not_in_request"
+
+
+def test_a_similar_statement_is_no_answer():
+    talk = turns("Мой любимый фильм — «Брат».", "Ясно.")
+    assert "Брат" in ask("", "Какой мой любимый фильм?", *talk).text
+    assert simulation(ask("", "Какой мой любимый цвет?", *talk))["rule"] == "not_in_request"
 
 
 def test_a_summary_keeps_the_facts():

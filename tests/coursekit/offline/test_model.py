@@ -1,5 +1,6 @@
 import asyncio
 import json
+import random
 
 import pytest
 from course_model import build_model
@@ -124,3 +125,31 @@ def test_the_rules_know_nothing_of_the_lesson():
     assert files
     for word in ("очеред", "погод", "заказ", "оплат", "доставк", "q-14", "4412", "redis"):
         assert word not in source
+
+
+def test_no_jumble_of_words_and_schemas_breaks_it():
+    chance = random.Random(7)
+    bits = "не и отвечай «» «а|б» -> : ; , . ? \n 1 -2,5 0 Москве JSON ключами мой я удали файл"
+    bits = [
+        *bits.split(" "),
+        "результат",
+        "Вопрос:",
+        "Ответ:",
+        "(",
+        "\\",
+        "9" * 5000,
+        "предложения",
+    ]
+    leaves = [True, {}, {"type": ["integer", "null"]}, {"type": "number"}, {"enum": [1, None]}]
+    leaves += [{"type": "array"}, {"$ref": "#"}, {"type": "object"}, {"oneOf": [{"const": 1}]}]
+
+    def text():
+        return " ".join(chance.choices(bits, k=chance.randint(0, 12)))
+
+    for _ in range(400):
+        fields = {name: chance.choice(leaves) for name in ("id", "city", "x")}
+        schema = {"type": "object", "properties": fields, "required": list(fields)}
+        tool = {"name": "delete_file", "description": text(), "parameters": schema}
+        model = build_model().bind_tools([tool], tool_choice=chance.choice([None, "any"]))
+        answer = model.invoke([SystemMessage(text()), *turns(text(), text(), text())])
+        assert answer.text or answer.tool_calls

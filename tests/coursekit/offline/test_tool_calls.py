@@ -192,3 +192,33 @@ def test_rewording_changes_only_the_arguments():
         tools = chance.sample(ALL, len(ALL))
         answer = ask("", chance.choice(["", "Привет! "]) + question, tools=tools)
         assert [call["args"] for call in answer.tool_calls] == [expected], question
+
+
+@pytest.mark.parametrize("question", ["Меня зовут Олег", "Я живу в Твери", "Кто такой Гоголь?"])
+def test_a_name_is_no_city_and_a_statement_no_request(question):
+    assert run(question, [forecast])[0] == []
+
+
+def test_a_doubtful_call_and_a_doubtful_silence_are_both_admitted():
+    assert "нет общих слов" in simulation(ask("", "Где Пермь?", tools=[forecast]))["guessed"][0]
+    assert "не подошёл" in simulation(ask("", "Будет дождь?", tools=[forecast]))["guessed"][0]
+
+
+def test_arithmetic_in_two_steps():
+    @tool
+    def add(a: int, b: int):
+        """Add two numbers."""
+        return a + b
+
+    @tool
+    def divide(a: int, b: int):
+        """Divide two numbers."""
+        return a // b
+
+    assert run("Сколько будет 8 / 2?", [add, divide])[1].text == "4"
+    assert run("Сложи 7 и 5, а потом раздели результат на 4", [add, divide])[1].text == "12. 3."
+
+
+def test_asking_for_tools_is_no_ban():
+    steps, answer = run("Погода в Туле?", ALL, "Не отвечай без инструментов.")
+    assert steps and simulation(answer)["ignored"] == []
