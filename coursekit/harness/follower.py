@@ -57,7 +57,7 @@ class Follower:
 
     @contextmanager
     def step(self, agent: dict[str, Any], *_: Any, **__: Any) -> Iterator[Frame]:
-        with _entered(Frame(self._run(agent), "вызов модели")) as frame:
+        with _entered(Frame(self._run(agent), "шаг модели")) as frame:
             yield frame
 
     @contextmanager

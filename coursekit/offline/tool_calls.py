@@ -188,7 +188,7 @@ def _each(step: Step) -> list[tuple[str, Json]]:
     name, text = step.tool["name"], step.filled.question
     calls = [(name, step.args)]
     for key, piece in step.filled.taken.items():
-        field = _fields(step.tool).get(key)
+        field = _fields(step.tool).get(key, {})
         end, others = piece.end, []
         for other in pieces(text) if field and field.get("type") != "array" else []:
             gap = text[end : other.start] if other.start > end else "-"
