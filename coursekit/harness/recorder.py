@@ -107,6 +107,8 @@ class Recorder(Watcher):
 
     def _run(self, run_id: UUID | None) -> Run:
         if run_id not in self._runs:
+            for last in self._record.runs[-1:]:
+                self._record.overlapping |= bool(last.agent) and not (last.state or last.error)
             self._runs[run_id] = Run(input_keys=self._inputs.get(run_id, []))
             self._record.runs.append(self._runs[run_id])
         return self._runs[run_id]

@@ -125,6 +125,7 @@ class Recording:
     agents: list[dict[str, Any]] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
+    overlapping: bool = False  # a run began before the previous one had ended
     # The old and new text of each answer, tool argument and tool result that was edited.
     rewrites: list[tuple[str, str]] = field(default_factory=list)
 

@@ -62,8 +62,16 @@ def _execute(path: Path) -> None:
         return
     # A notebook may use `await` outside a function.
     code = compile(source, path, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    if coroutine := eval(code, {"__name__": "__main__", "__file__": str(path)}):
+    if coroutine := eval(
+        code, {"__name__": "__main__", "__file__": str(path), "display": _display}
+    ):
         asyncio.run(coroutine)
+
+
+def _display(*values: object) -> None:
+    for value in values:
+        if value is not None:
+            print(repr(value))
 
 
 def _own_frames(frames: TracebackType | None, path: Path) -> TracebackType | None:

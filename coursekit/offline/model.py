@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.language_models.model_profile import ModelProfile
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCall
+from langchain_core.messages.ai import UsageMetadata
 from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
@@ -85,7 +86,9 @@ class OfflineModel(BaseChatModel):
         for marker in filter(None, [markers] if isinstance(markers, str) else markers):
             text = text.partition(marker)[0]
         calls = [
-            ToolCall(name=name, args=args, id=f"call_{len(messages)}" + f"_{n}" * bool(n))
+            ToolCall(
+                name=name, args=args, id=f"call{found.name}_{len(messages)}" + f"_{n}" * bool(n)
+            )
             for n, (name, args) in enumerate(found.calls)
         ]
         message = AIMessage(text, tool_calls=calls)
@@ -103,11 +106,8 @@ class OfflineModel(BaseChatModel):
             "simulation": {"rule": rule, "ignored": ignored, "guessed": found.guesses},
         }
         received, used = found.tokens or (estimate(messages, bound.get("tools") or []), used)
-        message.usage_metadata = {
-            "input_tokens": received,
-            "output_tokens": used,
-            "total_tokens": received + used,
-        }
+        counts = {"input_tokens": received, "output_tokens": used, "total_tokens": received + used}
+        message.usage_metadata = cast(UsageMetadata, counts | found.details)
         return message
 
     def _admit(self, request: Request, ignored: list[str], guesses: list[str]) -> None:

@@ -27,6 +27,7 @@ class Answer:
     guesses: list[str] = field(default_factory=list)
     name: str = ""  # in place of the model's own
     tokens: tuple[int, int] | None = None  # input and output, in place of the estimate
+    details: Json = field(default_factory=dict)  # more keys for `usage_metadata`
     own_words: bool = False  # nothing in it is quoted from the request
 
 

@@ -3,17 +3,18 @@
 import io
 import re
 import traceback
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from langchain_core.exceptions import ModelInvalidRequestError
 
-from coursekit.commands.diff.compare import Comparison, compare
+from coursekit.commands.diff.compare import Comparison, compare, label
 from coursekit.commands.diff.examples import Block
 from coursekit.commands.diff.expected import Expected, expected_lines
 from coursekit.commands.diff.masks import answer_spans, changed_spans
-from coursekit.commands.diff.variants import Printed, Stream, first_run, other_runs
+from coursekit.commands.diff.variants import ODD, Printed, Stream, first_run, other_runs
 from coursekit.harness.isolation import NO_NETWORK
 from coursekit.harness.recording import TOOL
 from coursekit.offline.model import MODEL_NAME
@@ -54,12 +55,15 @@ class Runs:
     def __init__(self, script: Path, live: bool, stream: Stream) -> None:
         self.first = first_run(script, live, stream)
         self.others = other_runs(script, self.first, stream)
+        self.lengths_vary = False
         self._spans = list(answer_spans(self.first))
 
     def ever_wider(self) -> Iterator[Expected]:
         """More runs can only mask more, so none is made once a block matches."""
         yield expected_lines(self.first.text, self._spans)
         for other in self.others:
+            printed = other.text.replace(f"{ODD}\n{ODD}", "")
+            self.lengths_vary |= printed.count("\n") != self.first.text.count("\n")
             self._spans += changed_spans(self.first, other)
             yield expected_lines(self.first.text, self._spans)
 
@@ -106,7 +110,7 @@ class Checker:
                 result.status = "match"
             if not (result.lines and vary):
                 break
-        doubt = None if live or not result.lines else _doubt(runs.first, result)
+        doubt = None if live or not result.lines else _doubt(runs, result)
         return _needs_live(script, doubt) if doubt else result
 
 
@@ -130,13 +134,18 @@ def _failed_for_the_model(runs: Runs) -> bool:
     return bool(runs.first.answers) and any(end != str(error) for end in ends)
 
 
-def _doubt(first: Printed, result: Result) -> str | None:
+def _doubt(runs: Runs, result: Result) -> str | None:
     """Name what the offline model may have done unlike a real one, unless a label differs."""
     if any(item.relabelled for item in result.comparisons):
         return None
     if any(MODEL_NAME in text or "'simulation'" in text for text in result.texts("+")):
         return "it prints the simulation's own data"
-    for run in {call.run for call in first.calls}:
+    labels = Counter(map(label, runs.first.text.splitlines()))
+    if runs.lengths_vary and all(
+        labels[label(text)] > 2 for text in result.texts("-") + result.texts("+")
+    ):
+        return "the number of lines follows the answer"
+    for run in {call.run for call in runs.first.calls}:
         answers = [call.answer for call in run.calls if call.answer]
         offered = any(part.kind == TOOL for call in run.calls for part in call.received)
         if offered and not any(answer.tool_calls for answer in answers):

@@ -74,7 +74,7 @@ def compare(block: Block, expected: Expected) -> Comparison:
                 text = carried(line, old) if line.values else line.literals[0]
                 result.rows.append(Row("+", number + 1, str(line) if text is None else text))
                 result.doubt = result.doubt or UNSURE * (text is None)
-                result.relabelled |= not _label(old).startswith(_label(line.literals[0]))
+                result.relabelled |= not label(old).startswith(label(line.literals[0]))
         elif line:
             result.rows.append(Row("+", number, str(line), alone=True, line=line))
         number += j is not None
@@ -88,18 +88,18 @@ def _code_test(expected: Expected) -> Callable[[str], bool]:
     lines = [line for line in expected if line and "".join(line.literals).strip()]
     plain = {line.literals[0] for line in lines if not line.values}
     patterns = {line for line in lines if line.values and re.search(r"\w", "".join(line.literals))}
-    labels = {_label(line.literals[0]) for line in lines if ":" in line.literals[0]} - {""}
+    labels = {label(line.literals[0]) for line in lines if ":" in line.literals[0]} - {""}
     capitals = any(_is_heading(line.literals[0]) for line in lines)
 
     @functools.cache
     def is_code(text: str) -> bool:
-        known = text in plain or (":" in text and _label(text) in labels)
+        known = text in plain or (":" in text and label(text) in labels)
         return known or (capitals and _is_heading(text)) or any(p.matches(text) for p in patterns)
 
     return is_code
 
 
-def _label(text: str) -> str:
+def label(text: str) -> str:
     return re.sub(r"\d+", "", re.split(r"[:=]", text)[0])
 
 

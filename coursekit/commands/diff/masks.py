@@ -13,7 +13,7 @@ from coursekit.commands.diff.variants import ODD, Printed
 _DIGITS = r"-?\d+(?:[-.,:/]\d+| \d{3}\b)*"
 NUMBER, PADDED, QUOTED = _DIGITS, rf" *{_DIGITS} *", r"['\"].*['\"]"
 TEXT, ANY, ANSWER = r"(?:\S.*)?", ".*?", ".*"
-_TOKEN = re.compile(r"\d+(?:[-.,:/]\d+)*(?!\w)|\w+|\s+|.")
+_TOKEN = re.compile(r"\w{8}(?:-\w{4}){3}-\w{12}|\d+(?:[-.,:/]\d+)*(?!\w)|\w+|\s+|.")
 _BREAK = "\ue001"
 LONGEST = 400  # tokens of a changed stretch that are compared one by one
 

@@ -96,6 +96,10 @@ class _Other:
         was = self._calls[number].answer if number < len(self._calls) else None
         answer = Answer(exact=self._voice(number), name=name)
         answer.tokens = 91_234 + 1111 * number**2, 17_777 + 313 * number
+        answer.details = {
+            "input_token_details": {"cache_read": 911},
+            "output_token_details": {"reasoning": 377},
+        }
         schemas = {tool["name"]: tool.get("parameters", {}) for tool in request.tools}
         for call in was.tool_calls if was else []:
             args, schema = call["args"], schemas.get(call["name"], {})

@@ -96,6 +96,8 @@ def _task(row: Row, submission: Submission, timeout: float, as_class: bool) -> T
             "\n".join(cells.values()).encode(errors="replace"),
             notebooks.as_script(cells),
         )
+    if as_class and not source.strip():
+        raise Missing(f"Файл {path.name} пуст.")
     if len(source) > MAX_SOURCE:
         raise Unreadable(f"В {path.name} больше 1 МБ кода.")
     if as_class:

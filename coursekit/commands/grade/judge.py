@@ -119,18 +119,17 @@ def _lack(normal: Attempt, script: Path) -> str:
     lines = [
         frame.line or "" for error in errors for frame in traceback.extract_tb(error.__traceback__)
     ]
+    code = source if errors and left_early else "".join(lines)
     lacks = {
         "здесь нет этого пакета или модуля": any(isinstance(e, ModuleNotFoundError) for e in errors)
         or "from 'course_model'" in told,
         "среди сданного нет этого файла": any(isinstance(e, FileNotFoundError) for e in errors),
         "она идёт без сети": NO_NETWORK in told,
         "на input() она отвечает пустой строкой": normal.inputs,
-        "она не передаёт аргументов": re.search(
-            r"argv|argparse", source if left_early else "".join(lines)
-        ),
+        "она не передаёт аргументов": re.search(r"argv|argparse", code),
         "она идёт без ключей и .env": re.search(
             r"API_KEY|\.env\b|MODEL_NAME", told + normal.output * left_early
         )
-        or re.search(r"environ|getenv", "".join(lines)),
+        or re.search(r"environ|getenv", code),
     }
     return next((text for text, applies in lacks.items() if applies), "")

@@ -7,8 +7,6 @@ import warnings
 from coursekit.harness.files import Unreadable
 from coursekit.harness.scripts import CELL
 
-_DISPLAY = "display = lambda *shown: [print(repr(x)) for x in shown if x is not None] and None\n"
-
 
 def code_cells(data: bytes) -> dict[int, str]:
     """Return the Python of each cell by its number, less shell commands and magics."""
@@ -26,14 +24,15 @@ def code_cells(data: bytes) -> dict[int, str]:
 
 def as_script(cells: dict[int, str]) -> bytes:
     shown = [f"{CELL}{number}\n{_displaying(cell)}\n" for number, cell in cells.items()]
-    return "".join([_DISPLAY, *shown]).encode(errors="replace")
+    return "".join(shown).encode(errors="replace")
 
 
 def _python(cell: str) -> str:
+    cell = re.sub(r"(?m)^from __future__ import .*", "", cell)  # a script allows it only on top
     if _parsed(cell):  # a line of a string or of an expression may start with % too
         return cell
     cell = re.sub(r"(?m)^([ \t]*)%time ", r"\1", cell)
-    return re.sub(r"(?m)^([ \t]*)(?:[%!]|pip install ).*", r"\1pass", cell)
+    return re.sub(r"(?m)^([ \t]*)(?:[%!]|pip install )(?:.*\\\n)*.*", r"\1pass", cell)
 
 
 def _displaying(cell: str) -> str:

@@ -63,6 +63,9 @@ def _left_out(normal: Attempt) -> str:
     if heads <= normal.times_printed(TAIL):
         return "У длинного сообщения модели напечатано больше 60 знаков."
     # A report that is kept and printed later cannot be cut into steps, so there it is not judged.
+    # Nor is it where two runs print at once.
+    if normal.record.overlapping:
+        return ""
     as_it_goes = sum(bool(piece.strip()) for piece in normal.pieces) >= len(calls)
     return "Не видно номера шага." if as_it_goes and not counts_steps(normal.pieces) else ""
 

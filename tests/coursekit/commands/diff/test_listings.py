@@ -136,3 +136,24 @@ def test_live(listings, provider):
     provider.reply = completion("Суп.")
     assert listings(LESSON, "--live", "--only", "bill.py") == (0, [("match", [])])
     assert len(provider.bodies) == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "status"),
+    [
+        ("print(m.invoke('?').id)", "lc_run--0199a1b2-0000-7000-8000-123456789abc-0", "match"),
+        (
+            "print(m.invoke('?').usage_metadata)",
+            "{'input_tokens': 1, 'output_tokens': 2, 'total_tokens': 3, 'input_token_details': {}}",
+            "match",
+        ),
+        (
+            "for c in m.stream('?'): print('кусок:', repr(c.text))",
+            "кусок: 'а'\n# кусок: 'б'\n# кусок: 'в'",
+            "needs_live",
+        ),
+    ],
+)
+def test_other_things_that_a_model_decides(listings, code, output, status):
+    text = f"Пример a.py\n{OPENING}m = build_model()\n{code}\n# Вывод:\n# {output}\n"
+    assert listings(text) == (0, [(status, [])])

@@ -176,6 +176,11 @@ FATAL = {
     "other_package": ("ModuleNotFoundError в строке N", MAIN, f"    import colourful\n{MAIN}"),
     "file_not_handed_in": ("FileNotFoundError в строке N", MAIN, f"    open('a.txt')\n{MAIN}"),
     "needs_a_key": ("без ключей", MAIN, f"    __import__('os').environ['MY_TOKEN']\n{MAIN}"),
+    "checks_for_a_key": (
+        "без ключей",
+        MAIN,
+        f"    __import__('os').getenv('K') or exit(1)\n{MAIN}",
+    ),
     "no_context": ("без контекста", "                context=context,\n", ""),
     "exit": ("sys.exit() в строке N", MAIN, f"    __import__('sys').exit()\n{MAIN}"),
     "exit_halfway": (
@@ -188,7 +193,7 @@ FATAL = {
     "never_started": ("ни разу не обратился", "\n    main()", "\n    main"),
 }
 FOR_REVIEW = {"rights_unclear", "input", "other_package", "file_not_handed_in", "needs_a_key"}
-FOR_REVIEW |= {"hard_exit", "flood"}
+FOR_REVIEW |= {"checks_for_a_key", "hard_exit", "flood"}
 
 
 def edited(*edits):

@@ -16,6 +16,7 @@ from coursekit.base.errors import ROOT
 from coursekit.harness import files
 from tests.coursekit.commands.grade.edits import BASE, FATAL, WRONG, edited
 
+MAGICS = "%pip install x \\\n  y\n!pip list\nfrom __future__ import annotations"
 RIGHT = sorted(Path(__file__).with_name("right").glob("*.py"))
 
 
@@ -66,7 +67,7 @@ def forty():
         "Волков": ("passed", {"моё решение.py": renamed}),
         "Глебова": ("passed", {"prompt_report.py": own(4, *reads), "rules.txt": BASE}),
         "Дёмин": ("passed", {"main.py": own(5, *imports), "lib/texts.py": f"BASE_RULES={BASE!r}"}),
-        "Ежова": ("passed", {"дз.ipynb": notebook("%pip install x\n!pip list", own(6))}),
+        "Ежова": ("passed", {"дз.ipynb": notebook(MAGICS, own(6))}),
         "Жуков": ("passed", {"prompt_report.py.txt": own(7)}),
         "Зуева": ("passed", {"a.py": own(8, *constant), "course_model.py": "LIMIT = 9"}),
         "Ильин": ("passed", {"prompt_report.ipynb": notebook("%%bash\nls -l", plain)}),
@@ -84,7 +85,7 @@ def forty():
         "Фомин": ("review", {"дз.docx": "PK"}),
         "Хомякова": ("review", {"prompt_report.py": own(22, *reads)}),
         "Царёв": ("missing", {"": ""}),
-        "Чернова": ("missing", {"README.md": "Не успела."}),
+        "Чернова": ("missing", {"README.md": "Не успела.", "prompt_report.py": ""}),
         "Шубин": ("missing", lesson),
         "Щукина": ("failed", {"prompt_report.py": own(26, *FATAL["syntax"][1:])}),
         "Юдин": ("failed", {"дз.ipynb": notebook("x = 1", "1 / 0")}),
