@@ -82,6 +82,8 @@ def has_number(output: str, number: int) -> bool:
 
 def counts_steps(pieces: list[str]) -> bool:
     """Tell whether a number, known by the word before it, goes up from one piece to the next."""
+    # A log's clock goes up too, and at some moments of the day it would hide the step.
+    pieces = [re.sub(r"\d+(?:[-:./]\d+){2,}(?:,\d+)?", "", piece) for piece in pieces]
     numbers = [
         Counter((word, int(n)) for word, n in re.findall(r"([^\W\d]*)[^\w\n]*(\d{1,9})", piece))
         for piece in pieces

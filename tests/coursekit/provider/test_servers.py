@@ -148,7 +148,8 @@ def test_a_socks_proxy(provider, monkeypatch, scheme):
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
 def test_a_certificate_that_is_not_trusted(cli, provider, monkeypatch):
     make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=x -keyout k.pem -out c.pem"
-    subprocess.run(make.split(), check=True, capture_output=True)
+    if subprocess.run(make.split(), capture_output=True).returncode:
+        pytest.skip("this openssl cannot make a certificate")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain("c.pem", "k.pem")
     secure = Server()

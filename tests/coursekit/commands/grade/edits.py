@@ -13,6 +13,10 @@ NEW_HANDLER = "        usage = UsageMetadataCallbackHandler()\n"
 LOOP = "    for context in ("
 OBSERVED = "    for block in system_blocks(request):"
 
+AT_ONCE = """
+    import concurrent.futures, threading
+    both = threading.Barrier(2)
+    list(concurrent.futures.ThreadPoolExecutor().map(main, RIGHTS))"""
 BASE = "Вы помощник команды. Отвечайте кратко."
 
 STILL_RIGHT = {
@@ -29,6 +33,12 @@ STILL_RIGHT = {
         "def tick():\n    while True:\n        print('жду')\n        time.sleep(1)\n"
         "import threading, time\n"
         "def main():\n    threading.Thread(target=tick, daemon=True).start()\n    time.sleep(20)\n",
+    ),
+    "both_roles_at_once": (
+        *('Context("viewer", PROJECT), Context("editor", PROJECT))', "Context(role, PROJECT),)"),
+        *("def main() -> None:", "def main(role):"),
+        *("    return handler(request)\n", "    both.wait()\n    return handler(request)\n"),
+        *("\n    main()", AT_ONCE),
     ),
     "init_chat_model": (
         *("from course_model import build_model", "from langchain.chat_models import *"),

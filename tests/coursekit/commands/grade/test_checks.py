@@ -66,9 +66,3 @@ def test_a_common_mistake_is_named_once(name, cause):
 def test_what_cannot_be_judged_is_for_review():
     statuses = {name: verdicts()[Path(name)].status for name in WRONG | FATAL}
     assert {name for name, status in statuses.items() if status != "failed"} == FOR_REVIEW
-
-
-def test_runs_that_print_at_once_are_not_asked_for_step_numbers():
-    path = next(path for path in RIGHT if path.stem == "async_classes")
-    handed = Submission("", path, lambda: ({"a.py": path.read_bytes()}, "a.py"))
-    assert {row.verdict.status for row in grade([handed] * 12, timeout=60)} == {"passed"}

@@ -139,13 +139,13 @@ def test_a_folder_as_moodle_exports_it_without_subfolders(cli, script):
     script(BASE, "g/all/Ли Ан_1_assignsubmission_file_rules.txt")
     script("1 / 0", "g/all/Ли Ан_2_assignsubmission_file_a.py")
     script(own(3), "g/all/Ким И.И..py")
-    script("", "g/all/Цой В.Р./.gitkeep")
+    script("", "g/all/Цой В.Р/.gitkeep")
     lines = cli("grade", "--class", "g").out.splitlines()
     assert [" ".join(line.split()) for line in lines[1:5]] == [
         "Ким И.И. " + "✓ " * 12 + "12/12",
         "Ли Ан (1) " + "✓ " * 12 + "12/12",
         "Ли Ан (2) " + "✗ " * 12 + "0/12",
-        "Цой В.Р. " + "- " * 12 + "missing",
+        "Цой В.Р " + "- " * 12 + "missing",
     ]
 
 

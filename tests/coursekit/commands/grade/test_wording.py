@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from coursekit.commands.grade.wording import has_date, has_number, rights_fit
+from coursekit.commands.grade.wording import counts_steps, has_date, has_number, rights_fit
 
 MAY_3 = date(2027, 5, 3)
 
@@ -44,3 +44,8 @@ def test_numbers(text, found):
 )
 def test_rights(viewer, editor, fit):
     assert rights_fit([viewer], [editor]) is fit
+
+
+def test_a_logs_clock_neither_hides_nor_fakes_a_step_number():
+    assert counts_steps(["2026-01-05 10:00:02,002 [1]", "2026-01-05 10:00:03,001 [2]"])
+    assert not counts_steps(["2026-01-05 10:00:01,500 шаг", "2026-01-05 10:00:02,500 шаг"])
