@@ -6,6 +6,7 @@ An agent's graph and its list of middleware stay as they are: only functions are
 import functools
 import inspect
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
@@ -43,6 +44,7 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
 def followed(follower: Follower, rewrite: Rewrite) -> Iterator[None]:
     """Follow the agents created inside the block. `rewrite` may change their arguments."""
     original, override = langchain.agents.create_agent, ModelRequest.override
+    one_at_a_time = threading.RLock()  # agents that are built in two threads may share middleware
 
     @functools.wraps(original)
     def create_agent(*args: Any, **kwargs: Any) -> Any:
@@ -53,7 +55,7 @@ def followed(follower: Follower, rewrite: Rewrite) -> Iterator[None]:
         if given is None or not _is_middleware(given.get("middleware", ())):
             return original(*args, **kwargs)  # the script gets LangChain's own error
         agent = rewrite(given)
-        with ExitStack() as spies:
+        with one_at_a_time, ExitStack() as spies:
             for middleware in agent.get("middleware", ()):
                 for name, spy in _wrapper_spies(middleware, follower):
                     spies.enter_context(replaced(middleware, name, spy))
