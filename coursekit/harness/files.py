@@ -125,7 +125,13 @@ def with_neighbours(folder: Path, script: str, given: dict[str, bytes]) -> dict[
         for name in sorted(rest):
             if set(re.findall(r"\w+", name.partition(".")[0]) or [""]) <= words:
                 rest.remove(name)
-                files |= (new := read(name))
+                try:
+                    new = read(name)
+                except Unreadable:  # it may only share a word; if it is needed, the run will say so
+                    continue
+                if sum(map(len, (files | new).values())) > MAX_BYTES:
+                    continue
+                files |= new
                 unread += [data for path, data in new.items() if path.endswith(".py")]
     return files
 

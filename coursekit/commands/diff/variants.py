@@ -68,7 +68,7 @@ def other_runs(script: Path, first: Printed, stream: Stream = io.StringIO) -> It
         model, clock = _Other(first.calls, voice, vary_calls=order == 2), time.perf_counter
         with (
             process.offline_environment(),
-            process.environment(MODEL_NAME=ODD),
+            process.environment(MODEL_NAME="zq"),
             simulated(model.build, script),
             time_machine.travel(time.time() + LATER) as traveller,
             replaced(time, "perf_counter", lambda m=model, c=clock: c() + 77.7 * m.count),

@@ -1,5 +1,6 @@
 """Who handed in what: the students of a class, and the solution among each one's files."""
 
+import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -60,6 +61,9 @@ def single(path: Path) -> list[Submission]:
     )
     if not found:
         raise UnusableInput(f"В папке {path} нет файлов .py.")
+    for file in found:
+        if not os.access(file, os.R_OK):
+            raise UnusableInput(f"Файл {file} не открывается: нет прав на чтение.")
     return [Submission(str(file), file, partial(_with_neighbours, file)) for file in found]
 
 

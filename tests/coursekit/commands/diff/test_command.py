@@ -97,3 +97,8 @@ def test_real_drift_shows_through_a_skipped_tool(diff, provider):
 def test_a_bad_key_is_an_error(diff, provider):
     provider.reply = 401, {"error": "no"}
     assert diff(TEXT, "--live", "--only", "05") == (1, {"05": ("error", [])})
+
+
+def test_an_ascii_locale(python, script):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert python("-m", "coursekit", "diff", script(TEXT, "a.txt"), **ascii_only).code == 0

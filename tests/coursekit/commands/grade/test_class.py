@@ -165,6 +165,11 @@ def test_a_solution_runs_wholly_in_its_copy(cli, script, tmp_path):
     assert cli("grade", "g/a.py").code == 0 and sorted(tmp_path.rglob("*")) == before
 
 
+def test_a_large_neighbour_that_only_shares_a_word_is_left_out(cli, script):
+    script("#" * (files.MAX_BYTES + 1), "report.pdf")
+    assert cli("grade", script(edited())).code == 0
+
+
 def test_too_many_files(cli, script, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILES", 3)
     for number in range(4):
