@@ -157,6 +157,11 @@ def _status(error: openai.APIStatusError, server: Server) -> tuple[str, str]:
     ) and status in (400, 404, 422):
         cause = f"сервер не знает модель {one_line(server.model)}"
         advice = "сверьте MODEL_NAME со списком моделей провайдера (в Ollama: ollama list)."
+    elif status == 429 and (wait := error.response.headers.get("retry-after", "")).isdigit():
+        cause, advice = (
+            STATUSES[429][0],
+            f"подождите {wait} с и повторите; проверьте лимиты тарифа.",
+        )
     elif status in STATUSES:
         cause, advice = STATUSES[status]
     elif status in (404, 405):

@@ -106,9 +106,9 @@ def test_the_limits_of_waiting(provider, monkeypatch, seconds, options, waits):
     slept = []
     monkeypatch.setattr(client.time, "sleep", slept.append)
     provider.headers, provider.reply = {"Retry-After": str(seconds)}, (429, "busy")
-    with pytest.raises(Exception, match="статус 429"):
+    with pytest.raises(Exception, match="статус 429") as caught:
         build_model(**options).invoke("Что?")
-    assert slept == waits
+    assert slept == waits and f"подождите {seconds} с" in caught.value.advice
 
 
 def test_a_wrong_model_is_no_refusal_of_blocks(cli, provider):
