@@ -1,5 +1,6 @@
 """Text from outside: decoding users' files, and showing it safely."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -32,3 +33,8 @@ def one_line(text: str, limit: int = 300) -> str:
     """Return `text` as one printable line of at most `limit` characters."""
     line = printable(" ".join(text.split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def as_json(value: object) -> str:
+    """Dump anything, with Russian letters as they are."""
+    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)

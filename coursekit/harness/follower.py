@@ -12,6 +12,7 @@ from langgraph.graph.message import add_messages
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
+from coursekit.base.text import as_json
 from coursekit.harness.recording import (
     Call,
     Layer,
@@ -22,7 +23,6 @@ from coursekit.harness.recording import (
     Stop,
     ToolUse,
     Visit,
-    as_text,
     parts_of,
 )
 
@@ -73,7 +73,7 @@ class Follower:
         update = frame.result.update if isinstance(frame.result, Command) else frame.result
         update = update if isinstance(update, dict) else {}
         merged = _merged(messages, update["messages"]) if update.get("messages") else None
-        changes = {key: ("", as_text(value)) for key, value in update.items() if key != "messages"}
+        changes = {key: ("", as_json(value)) for key, value in update.items() if key != "messages"}
         after = before if merged is None else parts_of(merged)
         run.events.append(Layer(middleware, before, after, hook, changes))
         for message in (merged or [])[len(messages) :]:
@@ -193,7 +193,7 @@ def _view(request: Any) -> View:
         parts = parts_of(messages, request.tools)
         options = {"model": model_label(request.model), "tool_choice": str(request.tool_choice)}
         options["response_format"] = _format_label(request.response_format)
-        options |= {f"model_settings.{k}": as_text(v) for k, v in request.model_settings.items()}
+        options |= {f"model_settings.{k}": as_json(v) for k, v in request.model_settings.items()}
     except (AttributeError, TypeError, ValueError, NotImplementedError):
         return [], {}, 0  # not a request: LangChain is about to say so
     return parts, options, id(request.model)
@@ -225,7 +225,7 @@ def _calls(message: BaseMessage) -> list[Any]:
 
 
 def _use(call: Any) -> ToolUse:
-    return ToolUse(call["name"], as_text(call["args"]))
+    return ToolUse(call["name"], as_json(call["args"]))
 
 
 def _told(result: Any) -> str | None:

@@ -11,9 +11,10 @@ from langchain_core.outputs import LLMResult
 from langgraph.config import get_config
 
 from coursekit.base import process
+from coursekit.base.text import as_json
 from coursekit.harness.follower import Follower, current
 from coursekit.harness.patches import Rewrite, followed
-from coursekit.harness.recording import Call, Recording, Run, as_text, parts_of
+from coursekit.harness.recording import Call, Recording, Run, parts_of
 from coursekit.provider import guard
 from coursekit.provider.watcher import Watcher, answers_in
 
@@ -85,7 +86,7 @@ class Recorder(Watcher):
             run,
             parts_of(messages[0], params.get("tools") or []),
             model=str(about.get("ls_model_name") or params.get("_type")),
-            options={key: as_text(value) for key, value in given.items() if value is not None},
+            options={key: as_json(value) for key, value in given.items() if value is not None},
             owner=frame.owner if frame else "",
         )
         if frame and not frame.owner:

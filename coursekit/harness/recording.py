@@ -1,12 +1,12 @@
 """What a recording holds: runs, and in each its model calls, hooks and tool calls in order."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
+from coursekit.base.text import as_json
 from coursekit.base.tokens import estimate
 
 SYSTEM, TOOL = "SystemMessage", "tool"
@@ -139,7 +139,7 @@ def parts_of(messages: Sequence[BaseMessage | None], tools: Sequence[Any] = ()) 
             continue
         lines = [text for text, _ in blocks]
         for call in getattr(message, "tool_calls", []):
-            lines.append(f"{call['name']}({as_text(call['args'])})")
+            lines.append(f"{call['name']}({as_json(call['args'])})")
         kind = type(message).__name__.removesuffix("Chunk")
         marks = tuple(mark for _, marks in blocks for mark in marks)
         parts.append(Part(kind, "\n".join(lines), estimate([message]), message.id, marks))
@@ -154,10 +154,6 @@ def parts_of(messages: Sequence[BaseMessage | None], tools: Sequence[Any] = ()) 
 
 def system_blocks(parts: list[Part]) -> list[str]:
     return [part.text for part in parts if part.kind == SYSTEM]
-
-
-def as_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
 
 
 def is_dynamic_prompt(middleware: Any) -> bool:

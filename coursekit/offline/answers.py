@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Callable
 
+from coursekit.base.text import as_json
 from coursekit.offline import forms, memory, tool_calls, words
-from coursekit.offline.arguments import Arguments, as_json
-from coursekit.offline.instructions import BRIEF, DETAILED, Directive
+from coursekit.offline.arguments import Arguments
+from coursekit.offline.instructions import BRIEF, DETAILED, Directive, Roughly
 from coursekit.offline.request import Answer, Request
 
 USUAL_LENGTH = 3  # sentences
@@ -129,7 +130,7 @@ def _fit(answer: Answer, limit: int | None) -> str:
     """Drop what is spare, and join the rest: no fact is lost to a limit of length."""
     parts = [*answer.sentences, *answer.spare[: (limit or USUAL_LENGTH) - 1]]
     split = [sentence for part in parts for sentence in words.sentences(part)]
-    if not limit or limit is BRIEF or limit is DETAILED or len(split) <= limit:
+    if not limit or isinstance(limit, Roughly) or len(split) <= limit:
         return " ".join(parts)
     last = "; ".join(sentence.rstrip(".!?") for sentence in split[limit - 1 :])
     return " ".join([*split[: limit - 1], f"{last}."])

@@ -1,9 +1,10 @@
 """Fill a JSON schema with pieces of the request. A number or an identifier is never made up."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
+
+from langchain_core.utils.json_schema import dereference_refs
 
 from coursekit.offline import words
 from coursekit.offline.request import QUESTION_LIMIT, Json
@@ -94,6 +95,10 @@ class Arguments:
         self.missing: list[str] = []
         self.guesses: list[str] = []
         self.evidence = 0  # how many values the question plainly held
+
+    def fill_all(self, schema: Json) -> Any:
+        """Fill a tool's parameters, or the schema of an answer."""
+        return self.fill("", dereference_refs({"type": "object", **schema}))
 
     def fill(self, name: str, schema: Json, required: bool = True) -> Any:
         schema = schema if isinstance(schema, dict) else {}
@@ -263,7 +268,3 @@ class Arguments:
             if words.keys(" ".join(near + [w for w in after if not w.isascii()])) & labels:
                 return piece.text
         return found[0].text if len({piece.text for piece in found}) == 1 else MISSING
-
-
-def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)

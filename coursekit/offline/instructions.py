@@ -58,12 +58,9 @@ class Prompt:
     unclear: set[str] = field(default_factory=set)  # orders with a part that no rule knows
     directives: list[Directive] = field(default_factory=list)
 
-    def values(self, kind: str) -> list[Any]:
-        return [directive.value for directive in self.directives if directive.kind == kind]
-
     def value(self, kind: str) -> Any:
         """The later instruction wins."""
-        return (self.values(kind) or [None])[-1]
+        return next((d.value for d in reversed(self.directives) if d.kind == kind), None)
 
 
 def _count(found: re.Match[str]) -> int:
@@ -177,9 +174,8 @@ def _recognise(sentence: str, tools: list[str]) -> tuple[list[tuple[str, Any]], 
             whole &= opens and not _has_order(clause)
     directives = [(kind, value) for _, kind, value in sorted(found, key=lambda item: item[0])]
     lengths = [item for item in directives if item[0] == "length"]
-    return [item for item in directives if item not in lengths] + lengths[-1:], whole and bool(
-        found
-    )
+    others = [item for item in directives if item[0] != "length"]
+    return others + lengths[-1:], whole and bool(found)
 
 
 def _is_negated(sentence: str, match: re.Match[str]) -> bool:

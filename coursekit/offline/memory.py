@@ -106,9 +106,8 @@ def summary(request: Request) -> Answer | None:
     said = list(dict.fromkeys(said))
     # What names a person or a number is kept first.
     telling = [part for part in said if re.search(rf"\d|. [A-ZА-ЯЁ]|(?i:{_ABOUT_ME})", part)]
-    kept = set(
-        [*(part for part in said if part not in set(telling[-99:])), *telling][-SUMMARY_LIMIT:]
-    )
+    others = set(said) - set(telling)
+    kept = set([*(part for part in said if part in others), *telling][-SUMMARY_LIMIT:])
     if not kept:
         return Answer([request.say("Фактов в разговоре не было.", "No facts so far.")])
     used = {order for order in request.prompt.orders if re.search(_SUMMARISE, order, re.I)}

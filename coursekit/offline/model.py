@@ -15,10 +15,9 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import ConfigDict, Field, PrivateAttr
 
 from coursekit.base.errors import warn
-from coursekit.base.text import one_line
+from coursekit.base.text import as_json, one_line
 from coursekit.base.tokens import CHARS_PER_TOKEN, estimate
 from coursekit.offline import answers
-from coursekit.offline.arguments import as_json
 from coursekit.offline.request import Answer, Request
 
 MODEL_NAME = "offline-simulated"

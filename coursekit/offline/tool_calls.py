@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import AIMessage
-from langchain_core.utils.json_schema import dereference_refs
 
 from coursekit.offline import memory, words
-from coursekit.offline.arguments import MISSING, Arguments, pieces
+from coursekit.offline.arguments import MISSING, Arguments
 from coursekit.offline.instructions import Directive
 from coursekit.offline.request import QUESTION_LIMIT, Answer, Json, Request
 
 _AND = r"(?:,? (?:и|а|and) (?:потом |затем |ещ[её] |then )?|, (?:потом|затем|then) |(?<=[.!?;]) )"
+_PROPER = {"place", "name", "where"}
 _REJECTED = r"(?i)ошибк|error|неизвестн|недопустим|не поддерж|не найден|нет так|unknown|invalid"
 _CHOICES = (
     r"(?i)(?:доступн|допустим|возможн|вариант|выбер|одно из|есть|availab|valid|allow|one of"
@@ -53,7 +53,7 @@ def forced_call(request: Request) -> Answer | None:
 def structured(request: Request, schema: Json, about: str = "") -> tuple[Json, list[str]]:
     """Fill a whole schema, and admit each field that the request had nothing for."""
     filled = Arguments(request.question, about, _known(request), forced=True)
-    args = filled.fill("", dereference_refs({"type": "object", **schema}))
+    args = filled.fill_all(schema)
     if request.results:
         told = " ".join(str(result.text) for result in request.results)
         args = {key: told if value == request.question else value for key, value in args.items()}
@@ -83,13 +83,13 @@ def retry(request: Request) -> Answer | None:
 
 
 def call(request: Request) -> Answer | None:
-    if request.options.get("tool_choice") == "none" or any(map(_is_rejection, request.results)):
+    may_call = request.tools and request.options.get("tool_choice") != "none"
+    if not may_call or any(map(_is_rejection, request.results)):
         return None
     steps = _plan(request)
-    done = [(call["name"], call["args"]) for call in request.calls]
     # A middleware may have changed the arguments, so steps are counted, not compared.
-    for name, _ in done:
-        if made := next((step for step in steps if step.tool["name"] == name), None):
+    for done in request.calls:
+        if made := next((step for step in steps if step.tool["name"] == done["name"]), None):
             steps = [s for s in steps if s.filled is not made.filled]
     if not steps:
         return None
@@ -103,7 +103,9 @@ def call(request: Request) -> Answer | None:
         fields = _fields(first.tool)
         needed = ", ".join(_label(name, fields.get(name, {})) for name in first.filled.missing)
         ask = request.say(f"Уточните, пожалуйста: {needed}.", f"Please tell me: {needed}.")
-        return Answer([*(str(result.text) for result in request.results), ask], own_words=not done)
+        return Answer(
+            [*(str(result.text) for result in request.results), ask], own_words=not request.calls
+        )
     # One tool may be called several times at once; the next tool waits for these results.
     now = [step for step in steps if step.tool is first.tool and not step.filled.missing]
     now = now[:1] if request.options.get("parallel_tool_calls") is False else now
@@ -115,25 +117,22 @@ def _plan(request: Request) -> list[Step]:
     """Split the question where another action begins, and find a tool for each part."""
     parts: list[str] = []
     for part in re.split(f"({_AND})", request.question):
-        if (
-            parts
-            and (re.fullmatch(_AND, part) or not _names_tool(part, request))
-            or parts
-            and not _names_tool(parts[-1], request)
-        ):
+        is_action = not re.fullmatch(_AND, part) and _names_tool(part, request)
+        if parts and not (is_action and _names_tool(parts[-1], request)):
             parts[-1] += part
         else:
             parts.append(part)
     steps: list[Step] = []
+    known = _known(request)
     numbers = [
         str(result.text) for result in request.results if re.fullmatch(r"-?[\d.]+", result.text)
     ]
     for part in parts[:10]:
         if 0 < len(steps) <= len(numbers):  # «…и умножь результат на 10»
             part = re.sub(r"(?i)\b(?:результат\w*|the result)", numbers[len(steps) - 1], part)
-        fits = [_step(part, tool, request, steps) for tool in request.tools]
-        best = max(fits, key=lambda step: step.rank, default=None)
-        if not best or best.score <= 0:
+        fits = [_step(part, tool, request, steps, known) for tool in request.tools]
+        best = max(fits, key=lambda step: step.rank)
+        if best.score <= 0:
             continue
         if [step.rank for step in fits].count(best.rank) > 1:
             name = best.tool["name"]
@@ -142,9 +141,8 @@ def _plan(request: Request) -> list[Step]:
     return steps
 
 
-def _step(part: str, tool: Json, request: Request, earlier: list[Step]) -> Step:
-    schema = dereference_refs({"type": "object", **tool.get("parameters", {})})
-    filled = Arguments(part, _about(tool), _known(request))
+def _step(part: str, tool: Json, request: Request, earlier: list[Step], known: str) -> Step:
+    filled = Arguments(part, _about(tool), known)
     fields = _fields(tool)
     before = [call for m in request.history if isinstance(m, AIMessage) for call in m.tool_calls]
     follows = bool(before and re.match(r"(?i)\W*(?:а|и|and|what about)\b", part))
@@ -154,7 +152,7 @@ def _step(part: str, tool: Json, request: Request, earlier: list[Step]) -> Step:
     }
     if before and (follows or re.search(r"(?i)\b(?:н?его|н?её|н?ему|там|it|there)\b", part)):
         inherited = before[-1]["args"] | inherited
-    args = filled.fill("", schema)
+    args = filled.fill_all(tool.get("parameters", {}))
     for name in fields.keys() & inherited.keys():
         plain = name in filled.taken and not any(name in guess for guess in filled.guesses)
         is_number = fields[name].get("type") in ("integer", "number") and not name.endswith("id")
@@ -190,13 +188,9 @@ def _each(step: Step) -> list[tuple[str, Json]]:
     for key, piece in step.filled.taken.items():
         field = _fields(step.tool).get(key, {})
         end, others = piece.end, []
-        for other in pieces(text) if field and field.get("type") != "array" else []:
+        for other in step.filled.pieces if field and field.get("type") != "array" else []:
             gap = text[end : other.start] if other.start > end else "-"
-            alike = other.kind == piece.kind or {other.kind, piece.kind} <= {
-                "place",
-                "name",
-                "where",
-            }
+            alike = other.kind == piece.kind or {other.kind, piece.kind} <= _PROPER
             taken = any(p.start == other.start for p in step.filled.taken.values())
             if alike and not taken and re.fullmatch(r"(?:,|,? и|,? and)(?: во?| in| на)? ", gap):
                 end = other.end

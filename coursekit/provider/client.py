@@ -62,6 +62,10 @@ def _certificates() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
+def _call_id() -> str:
+    return f"call_{uuid.uuid4().hex[:12]}"
+
+
 class GatewayModel(ChatOpenAI):
     waits: int = 0
     # What the server has asked for: a setting's new value, or None to leave it out.
@@ -99,7 +103,7 @@ class GatewayModel(ChatOpenAI):
             c for message in received for c in message.get("tool_calls") or [] if not c.get("id")
         ]
         for call in unnamed:
-            call["id"] = f"call_{uuid.uuid4().hex[:12]}"
+            call["id"] = _call_id()
         result = super()._create_chat_result(body if unnamed else response, generation_info)
         for generation, message in zip(result.generations, received, strict=True):
             send_back.keep(message, generation.message)
@@ -113,7 +117,7 @@ class GatewayModel(ChatOpenAI):
         delta = choice.get("delta") or {}
         for call in delta.get("tool_calls") or []:
             if (call.get("function") or {}).get("name") and not call.get("id"):
-                call["id"] = f"call_{uuid.uuid4().hex[:12]}"
+                call["id"] = _call_id()
         result = super()._convert_chunk_to_generation_chunk(chunk, *args, **kwargs)
         if result:
             send_back.keep(delta, result.message)

@@ -135,9 +135,9 @@ def _bad_response(server: Server, what: str, advice: str) -> BadResponseError:
 def _status_class(error: openai.APIStatusError) -> type[openai.APIStatusError]:
     if isinstance(error, OpenAIContextOverflowError):
         return RequestTooLongError
-    if error.status_code in (400, 422) and re.search(
-        f"{WRONG_KEY}|{WRONG_MODEL[4:]}", _reason(error.body)
-    ):
+    reason = _reason(error.body)
+    wrong = any(re.search(pattern, reason) for pattern in (WRONG_KEY, WRONG_MODEL))
+    if wrong and error.status_code in (400, 422):
         return WrongSettingError
     if isinstance(error, ModelError):
         return type(error)

@@ -14,7 +14,7 @@ from coursekit.commands.diff.compare import Comparison, compare, label
 from coursekit.commands.diff.examples import Block
 from coursekit.commands.diff.expected import Expected, expected_lines
 from coursekit.commands.diff.masks import answer_spans, changed_spans
-from coursekit.commands.diff.variants import ODD, Printed, Stream, first_run, other_runs
+from coursekit.commands.diff.variants import TWO_LINES, Printed, Stream, first_run, other_runs
 from coursekit.harness.isolation import NO_NETWORK
 from coursekit.harness.recording import TOOL
 from coursekit.offline.model import MODEL_NAME
@@ -62,7 +62,7 @@ class Runs:
         """More runs can only mask more, so none is made once a block matches."""
         yield expected_lines(self.first.text, self._spans)
         for other in self.others:
-            printed = other.text.replace(f"{ODD}\n{ODD}", "")
+            printed = other.text.replace(TWO_LINES, "")
             self.lengths_vary |= printed.count("\n") != self.first.text.count("\n")
             self._spans += changed_spans(self.first, other)
             yield expected_lines(self.first.text, self._spans)

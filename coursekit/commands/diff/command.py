@@ -129,7 +129,7 @@ def _check_listings(lesson: Lesson, names: list[str], live: bool) -> list[Result
     chosen = [item for item in examples if not names or any(is_named(item, n) for n in names)]
     absent = [name for name in names if not any(is_named(item, name) for item in examples)]
     missing = [Result(name, "missing", "the lesson has no such example") for name in absent]
-    return check_listings(lesson, chosen, live) + missing
+    return check_listings(lesson.path.parent, examples, chosen, live) + missing
 
 
 def _check_ours(lesson: Lesson, picked: list[str], checker: Checker) -> list[Result]:

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from coursekit.commands.diff.check import Checker, Result
 from coursekit.commands.diff.examples import Block, Example
-from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.terminal import progress
 from coursekit.harness.files import Unreadable, with_neighbours
 from coursekit.harness.isolation import Console, Halt, Task, run_isolated
@@ -19,11 +18,11 @@ from coursekit.harness.isolation import Console, Halt, Task, run_isolated
 TIMEOUT, LIVE_TIMEOUT = 30, 1200  # seconds for all the runs of one listing
 
 
-def check_listings(lesson: Lesson, chosen: list[Example], live: bool) -> list[Result]:
+def check_listings(
+    folder: Path, examples: list[Example], chosen: list[Example], live: bool
+) -> list[Result]:
     # One listing may import another.
-    texts = {
-        example.name: example.listing.encode() for example in lesson.examples() if example.listing
-    }
+    texts = {example.name: example.listing.encode() for example in examples if example.listing}
     results: dict[int, Result] = {}
 
     def tasks() -> Iterator[tuple[int, Task]]:
@@ -35,9 +34,7 @@ def check_listings(lesson: Lesson, chosen: list[Example], live: bool) -> list[Re
                 )
                 continue
             try:
-                files = with_neighbours(
-                    lesson.path.parent, name, texts | {name: example.listing.encode()}
-                )
+                files = with_neighbours(folder, name, texts | {name: example.listing.encode()})
             except Unreadable as error:
                 results[index] = Result(name, "error", str(error), at=[example.line])
                 continue

@@ -7,7 +7,7 @@ from itertools import accumulate
 from os.path import commonprefix
 from typing import NamedTuple
 
-from coursekit.commands.diff.variants import ODD, Printed
+from coursekit.commands.diff.variants import ODD, TWO_LINES, Printed
 
 # What may stand in a masked place. An answer may also go on for any number of lines.
 _DIGITS = r"-?\d+(?:[-.,:/]\d+| \d{3}\b)*"
@@ -37,7 +37,7 @@ def answer_spans(first: Printed) -> Iterator[Span]:
 
 def changed_spans(first: Printed, other: Printed) -> Iterator[Span]:
     old = first.text.split("\n")
-    new = other.text.replace(f"{ODD}\n{ODD}", f"{ODD}{_BREAK}{ODD}").split("\n")
+    new = other.text.replace(TWO_LINES, f"{ODD}{_BREAK}{ODD}").split("\n")
     starts = [0, *accumulate(len(line) + 1 for line in old)]
     names = {answer.response_metadata.get("model_name") or ODD for answer in first.answers}
     names = {*names, *(answer.response_metadata["model_name"] for answer in other.answers)}

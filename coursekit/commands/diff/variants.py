@@ -23,7 +23,8 @@ from coursekit.offline.request import Answer, Request
 
 # It shares no word with any real text, changes the quotes of a repr, and shows where lines break.
 ODD = "ъх"
-LONG_ANSWER = f"{ODD}\n{ODD}'" + ODD * 200
+TWO_LINES = f"{ODD}\n{ODD}"
+LONG_ANSWER = f"{TWO_LINES}'" + ODD * 200
 LATER = 403 * 86400 + 11_111  # seconds: another year, month, weekday and hour
 Stream = Callable[[], Any]
 

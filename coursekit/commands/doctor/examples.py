@@ -33,13 +33,10 @@ def builder_is_ours() -> bool:
 
 def check_scripts() -> None:
     from coursekit.harness.stand_in import simulated
-    from coursekit.offline.model import OfflineModel
-
-    def build(*_: object, **__: object) -> OfflineModel:
-        return OfflineModel(reply=lambda request: None)
+    from coursekit.offline.model import offline_model
 
     for path in numbered():
-        with offline_environment(), simulated(build, path), redirect_stderr(io.StringIO()):
+        with offline_environment(), simulated(offline_model, path), redirect_stderr(io.StringIO()):
             outcome = run_script(path, stdout=io.StringIO())
         if outcome.exit_code and outcome.error:
             last = describe(outcome.error).partition("\nDuring task")[0].strip().splitlines()[-1]

@@ -10,7 +10,6 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import ToolException
-from langchain_core.utils.json_schema import dereference_refs
 from langchain_openai.chat_models import base as client
 
 from coursekit.base.errors import advise
@@ -45,8 +44,7 @@ class Replies:
         forced = request.options.get("tool_choice") in ("any", "required")
         if request.tools and (forced or not request.results):
             tool = request.tools[-1 if request.results else 0]
-            schema = dereference_refs({"type": "object", **tool.get("parameters", {})})
-            args = Arguments(request.question, forced=True).fill("", schema)
+            args = Arguments(request.question, forced=True).fill_all(tool.get("parameters", {}))
             answer.exact, answer.calls = PREAMBLE, [(tool["name"], args)]
         return answer
 
