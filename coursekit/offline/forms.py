@@ -73,7 +73,7 @@ def by_description(request: Request) -> Answer | None:
             words.shared(request.asked, words.keys(f"{o} {_about(o, notes)}")) for o in options
         ]
         values.append(options[scores.index(max(scores))])
-        if not max(scores) and len(values) == 1:
+        if not max(scores) and not answer.guesses:
             answer.guesses.append("в вопросе нет слов из списка значений, выбор произвольный")
     answer.exact = (form[1] if form else "").join(values)
     return answer

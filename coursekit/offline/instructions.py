@@ -112,7 +112,8 @@ WORDINGS: list[tuple[str, str, Any, Any]] = [
 
 def read_prompt(system: str, question: str, tools: list[str]) -> Prompt:
     prompt = Prompt()
-    for sentence in dict.fromkeys(words.sentences(system)):
+    # A repeated sentence counts once, at its last place.
+    for sentence in reversed(dict.fromkeys(reversed(words.sentences(system)))):
         if not is_order(sentence):
             if not re.match(r"\W*(?:вы|ты|you)\b", sentence, re.IGNORECASE):  # not a bare role
                 prompt.facts.append(sentence)

@@ -42,5 +42,5 @@ def check_scripts() -> None:
             last = describe(outcome.error).partition("\nDuring task")[0].strip().splitlines()[-1]
             raise SettingsError(
                 f"пример {path.name} падает и без провайдера: {last}",
-                f"запустите его и прочитайте сообщение. Вернуть исходный: git restore {path.name}",
+                f'запустите его и прочитайте сообщение. Вернуть исходный: git restore "{path}"',
             )

@@ -65,3 +65,9 @@ def test_a_table_in_the_prompt_fills_the_form(table):
 def test_one_label_from_a_list():
     answer = ask("Ответь одним словом: спорт, музыка или кино.", "Люблю музыку")
     assert (answer.text, simulation(answer)["ignored"]) == ("музыка", [])
+
+
+def test_an_arbitrary_value_in_a_later_field_is_admitted():
+    system = "Отвечайте так: отдел|этаж. Отделы: кадры, техника. Этажи: нижний, верхний."
+    assert len(simulation(ask(system, "техника горит"))["guessed"]) == 1
+    assert simulation(ask(system, "техника горит на верхнем"))["guessed"] == []

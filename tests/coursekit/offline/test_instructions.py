@@ -152,3 +152,8 @@ def test_without_pymorphy_words_are_compared_by_their_beginnings(monkeypatch):
         monkeypatch.setattr(words, cached.__name__, cached.__wrapped__)
     answer = ask("Шутите. Отвечайте одним предложением.\nСтоловая внизу.", "Где найти столовую?")
     assert (answer.text, simulation(answer)["ignored"]) == ("Столовая внизу.", ["Шутите."])
+
+
+def test_an_instruction_that_is_repeated_last_wins():
+    answer = ask("Отвечайте кратко. Отвечайте подробно. Отвечайте кратко.", WHY)
+    assert (answer.text.count("."), simulation(answer)["ignored"]) == (2, ["Отвечайте подробно."])

@@ -48,3 +48,7 @@ def test_a_summary_keeps_the_facts():
         messages = agent.invoke({"messages": text}, thread)["messages"]
     assert len(messages) < 6 and "Я живу в Туле." in messages[0].text
     assert "Олег" in messages[-1].text
+
+
+def test_extracting_is_not_summarising():
+    assert simulation(ask("", "Extract the city: it rains in Oslo"))["rule"] == "no_knowledge"
