@@ -162,8 +162,9 @@ def _step(part: str, tool: Json, request: Request, earlier: list[Step], known: s
             filled.guesses = [guess for guess in filled.guesses if name not in guess]
     asked, about = words.keys(part), words.keys(_about(tool))
     score = words.shared(asked, about) + 2 * (tool["name"] in part)
-    verbs = _verbs(tool)
-    if verbs & words.CHANGES and not verbs & asked and tool["name"] not in part:
+    # A description may open with any verb, such as «Возвращает», so only the name counts.
+    changes = words.keys(tool["name"].partition("_")[0]) & words.CHANGES
+    if changes and not _verbs(tool) & asked and tool["name"] not in part:
         score = 0  # a tool that changes something is called only when asked to
     elif follows and before[-1]["name"] == tool["name"] and filled.evidence:
         score += 0.7

@@ -222,3 +222,9 @@ def test_arithmetic_in_two_steps():
 def test_asking_for_tools_is_no_ban():
     steps, answer = run("Погода в Туле?", ALL, "Не отвечай без инструментов.")
     assert steps and simulation(answer)["ignored"] == []
+
+
+@pytest.mark.parametrize("verb", ["Возвращает", "Вернуть", "Return", "Обновляет"])
+def test_the_opening_verb_of_a_description_stops_no_call(verb):
+    described = tool("get_weather", description=f"{verb} погоду в городе.")(weather.func)
+    assert run("Какая погода в Туле?", [described])[0] == [[("get_weather", {"city": "Тула"})]]
