@@ -85,7 +85,8 @@ def request_growth() -> float:
         )
         talk = [("user", "Я жду."), ("ai", "Да.")] * size
         request = [("system", prompt), *talk, ("user", "Где склад?")]
-        return fastest(lambda: OfflineModel(reply=lambda request: None).invoke(request))
+        with redirect_stderr(StringIO()):
+            return fastest(lambda: OfflineModel().invoke(request))
 
     return seconds(3000) / seconds(300)
 
@@ -126,7 +127,7 @@ def main(folder: Path) -> None:
         print(f"{what:<44} {value:6.2f}   {goal}", flush=True)
 
     window = relative([str(LESSON / "02_window.py")])
-    show("02 offline, CPU / import", window.cpu, "at most 1.05")
+    show("02 offline, CPU / import", window.cpu, "at most 1.0")
     show("02 offline, peak MiB", window.mib, "at most 120")
     show("a request ten times as large, CPU / one time", request_growth(), "about 10")
     show("trace of ten times the history, CPU / one time", trace_growth(folder), "about 10")

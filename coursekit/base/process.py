@@ -7,6 +7,7 @@ import atexit
 import contextlib
 import errno
 import functools
+import gc
 import io
 import logging
 import os
@@ -44,6 +45,10 @@ def set_up() -> None:
         vars(file)["write"] = functools.partial(_write_stdout, file)
     sys.excepthook = _excepthook
     atexit.register(_flush_stdout)
+    # Importing LangChain makes a few hundred thousand objects, and none of them is garbage.
+    # Looking through them again and again, and once more at exit, takes a fifth of a run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def watch_every_run(handler: Any, first: bool = False, raises: str = "") -> None:
