@@ -89,6 +89,11 @@ def _recognised(error: BaseException) -> SettingsError | None:
     files = [Path(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, KeyError) and "course_model.py" in [file.name for file in files[-2:]]:
         return SettingsError(f"course_model.py требует переменную {error}.", RESTORE_BUILDER)
+    if isinstance(error, KeyError) and error.args == ("MODEL_NAME",):
+        return SettingsError(
+            "скрипт сам читает переменную MODEL_NAME, а она не задана.",
+            "впишите в .env имя модели или, для работы без ключа, MODEL_NAME=offline.",
+        )
     if not isinstance(error, ImportError | AttributeError):
         return None
     name = error.name if isinstance(error, ImportError) else getattr(error.obj, "__name__", "")

@@ -175,3 +175,8 @@ def test_a_doubtful_file_gets_one_warning(cli, env_file, name, content, expected
     env_file(content, name)
     code, _, err = cli("run", "01")
     assert code == 0 and err.count(expected) == 1 and KEY not in err
+
+
+def test_a_script_that_reads_the_models_name_itself_is_told_what_to_set(cli, script):
+    code, _, err = cli("run", script("import os\nos.environ['MODEL_NAME']"))
+    assert code == 1 and "MODEL_NAME=offline" in err and "Traceback" not in err
