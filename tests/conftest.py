@@ -126,9 +126,9 @@ def received(monkeypatch):
     requests = []
     answer = OfflineModel.answer
 
-    def record(self, messages, *args, **kwargs):
-        requests.append([(type(message).__name__, message.text) for message in messages])
-        return answer(self, messages, *args, **kwargs)
+    def record(self, request):
+        requests.append([(type(message).__name__, message.text) for message in request.messages])
+        return answer(self, request)
 
     monkeypatch.setattr(OfflineModel, "answer", record)
     return requests

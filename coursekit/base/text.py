@@ -3,12 +3,15 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from coursekit.base.keys import redact
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
+
+# A JSON object whose shape someone else decides: a schema, a tool's arguments, a server's reply.
+Json = dict[str, Any]
 
 # What editors save Russian text in. An open guess goes wrong on files as short as a `.env`.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251"]

@@ -6,6 +6,8 @@ LangChain takes far longer to import than an example takes to run, so it is impo
 import ast
 import asyncio
 import contextlib
+import functools
+import os
 import runpy
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -53,6 +55,12 @@ def run_script(path: Path, args: Sequence[str] = (), stdout: TextIO | None = Non
         except BaseException as error:
             return Outcome(error.with_traceback(_own_frames(error.__traceback__, path)))
     return Outcome()
+
+
+@functools.cache
+def nowhere() -> TextIO:
+    """Discards text. It is a real file and stays open, as a script may hand it to a process."""
+    return Path(os.devnull).open("w", encoding="utf-8")
 
 
 def _execute(path: Path) -> None:

@@ -1,1 +1,1 @@
-"""The simulated model. It answers from the request alone, and admits what it did not do."""
+"""Models that need no provider: the simulated one, and recorded answers."""

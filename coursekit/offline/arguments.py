@@ -1,270 +1,271 @@
-"""Fill a JSON schema with pieces of the request. A number or an identifier is never made up."""
+"""Fills a JSON schema with pieces of the request, and notes every choice that this took."""
 
+import math
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
+from functools import partial
 
 from langchain_core.utils.json_schema import dereference_refs
 
+from coursekit.base.text import Json
 from coursekit.offline import words
-from coursekit.offline.request import QUESTION_LIMIT, Json
+from coursekit.offline.request import Request
+from coursekit.offline.values import Kind, Value, find_values
 
-MISSING: Any = object()
-_CAPITAL = r"[A-ZА-ЯЁ][^\W\d_]*(?:-[^\W\d_]+)*"
-# Tried in this order at each place of the text.
-_PIECES = {
-    "quoted": words.QUOTED.pattern,
-    "email": r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+",
-    "path": r"https?://[^\s,]*[\w/]|(?:[A-Z]:\\|[~.]{0,2}/)(?=[^\W\d])[\w./\\-]*[\w/]"
-    r"|[\w/\\-]+(?:\.\w+)*\.[A-Za-z]\w*",
-    "date": r"\d{4}-\d\d-\d\d|\d\d?\.\d\d\.\d{4}|\d\d?:\d\d"
-    r"|(?i:сегодня|(?:после)?завтра|вчера|today|tomorrow)"
-    r"|\d\d? (?:янв|фев|мар|апр|ма|июн|июл|авг|сен|окт|ноя|дек)[а-я]*[ая]\b",
-    "number": r"-?\d+(?:[ \u00a0]\d{3}\b)*(?:[.,]\d+)?(?![\w-])",
-    "code": r"[\w-]*\d[\w-]*|[A-Z]{2,}\b",
-    "name": rf"{_CAPITAL}(?: {_CAPITAL})*",
-    "word": r"\w[\w-]*",
+UNKNOWN = "неизвестно"
+MAX_ITEMS = 20
+# What the end of a field's name says about the values that it takes.
+_KINDS_BY_NAME: dict[str, tuple[Kind, ...]] = {
+    "id|number|num|no|code|sku|phone|номер": ("code", "number"),
+    "path|file|filename|dir|directory|folder|url": ("path", "quoted"),
+    "email|mail": ("email",),
+    "date|time|day|when": ("date",),
+    "city|cities|town|location|place|country|destination|origin|город": ("place", "quoted"),
+    "name|user|person|customer|author|to|recipient|имя": ("quoted", "name", "email", "place"),
 }
-_PIECE = re.compile("|".join(rf"(?P<{kind}>(?<!\w)(?:{p}))" for kind, p in _PIECES.items()))
-_NUMERALS = ["ноль", "один", "два", "три", "четыре", "пять", "шесть", "семь", "восемь", "девять"]
-# What an argument's own name says about the pieces that it takes.
-_WANTS = {
-    r"id|number|num|no|code|sku|phone|номер": ("code", "number"),
-    r"path|file|filename|dir|directory|folder|url": ("path", "quoted"),
-    r"email|mail": ("email",),
-    r"to|recipient": ("email", "name", "place", "quoted", "code"),
-    r"date|time|day|when": ("date",),
-    r"city|town|location|place|country|destination|origin|город": ("place", "quoted", "where"),
-    r"name|user|person|customer|author|имя": ("quoted", "name", "email", "place"),
-}
+_ANY_KIND: tuple[Kind, ...] = ("quoted", "path", "email", "code", "name", "place", "date", "number")
 _TEXT = (
-    r"query|question|text|message|prompt|content|body|note|fact|reason|summary|answer|description"
+    "query|question|text|message|prompt|content|body|note|fact|reason|summary|answer|description"
 )
-_ARITHMETIC = r"[\d(][\d\s.()]*[-+*/][\d\s.()+*/-]*[\d)]"
+_ARITHMETIC = re.compile(r"[\d(][\d\s.()]{0,99}[-+*/][\d\s.()+*/-]*[\d)]")
+
+# Returns what a piece of text would be as a field's value, or None if it does not fit.
+Reader = Callable[[Value], object]
+
+
+class Source(StrEnum):
+    """Where a value is looked for, in this order. The text is how an admission names it."""
+
+    QUESTION = "вопроса"
+    RESULT = "результата инструмента"
+    EARLIER = "прежних реплик"
+    PROMPT = "промпта"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    value: object
+    piece: Value
+    source: Source
 
 
 @dataclass
-class Piece:
-    kind: str
-    text: str
-    start: int
-    end: int
-    used: bool = False
-
-
-def pieces(text: str) -> list[Piece]:
-    found = []
-    for match in _PIECE.finditer(text):
-        kind, value, start = str(match.lastgroup), match[0], match.start()
-        if kind == "name" and text[:start].rstrip()[-1:] in ".!?:":
-            # A sentence opens with a capital whatever its first word is.
-            first, _, others = value.partition(" ")
-            if words.read(first).kind not in ("place", "name"):
-                found.append(Piece("word", first, start, start + len(first)))
-                value, start = others, start + len(first) + 1
-        if kind == "quoted":
-            value = value[1:-1]
-        elif kind in ("name", "word") and value != "I":
-            last = words.read(re.split(r"[ -]", value)[-1])
-            if last.lemma in _NUMERALS[2:]:
-                kind, value = "number", str(_NUMERALS.index(last.lemma))
-            elif last.kind == "place":
-                kind, value = "place", words.nominative(value.title() if value.islower() else value)
-            elif kind == "name":
-                value = words.nominative(value)
-                if re.search(
-                    r"(?i)\b(?:во?|из|до|для|и|in|for|at|from|to|and),? $",
-                    text[max(0, start - 6) : start],
-                ):
-                    kind = "where"  # a name that is not known as a place, but stands like one
-        if value and value != "I":
-            found.append(Piece(kind, value, start, match.end()))
-    return found
+class Choice:
+    field: str
+    taken: Candidate
+    others: list[Candidate]
+    """What else would have fitted, from the same source."""
 
 
 class Arguments:
-    """Hands out the pieces of a question from left to right, each piece once."""
+    """The values for one schema. Each piece of the request serves one field."""
 
-    def __init__(self, question: str, about: str = "", known: str = "", forced: bool = False):
-        self.question = question
-        self.pieces = pieces(question)
-        self.about = about  # the tool's name and description
-        self.known = known[-QUESTION_LIMIT:]  # results of earlier calls, and the prompt's facts
-        self.forced = forced  # an answer is due even if the request does not hold the values
-        self.taken: dict[str, Piece] = {}
+    def __init__(self, request: Request, schema: Json) -> None:
+        self._request = request
+        self._placeholders: list[str] = []
+        self.choices: list[Choice] = []
         self.missing: list[str] = []
-        self.guesses: list[str] = []
-        self.evidence = 0  # how many values the question plainly held
+        """The required fields that got a placeholder."""
+        self.values = self._object(dereference_refs({"type": "object", **schema}))
 
-    def fill_all(self, schema: Json) -> Any:
-        """Fill a tool's parameters, or the schema of an answer."""
-        return self.fill("", dereference_refs({"type": "object", **schema}))
+    @property
+    def guesses(self) -> list[str]:
+        found = []
+        for choice in self.choices:
+            taken = choice.taken
+            others = {str(other.value) for other in choice.others} - {str(taken.value)}
+            told = f"для {choice.field} взято «{taken.value}» из {taken.source}"
+            if others:
+                found.append(f"{told}, хотя подходит и «{'», «'.join(sorted(others)[:3])}»")
+            elif taken.source is not Source.QUESTION:
+                found.append(told)
+        return found + self._placeholders
 
-    def fill(self, name: str, schema: Json, required: bool = True) -> Any:
-        schema = schema if isinstance(schema, dict) else {}
-        if isinstance(kinds := schema.get("type"), list):
-            schema = {"anyOf": [schema | {"type": kind} for kind in kinds]}
-        variants = [
-            v
-            for v in schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or []
-            if v.get("type") != "null"
-        ]
-        nullable = any(item.get("type") == "null" for item in schema.get("anyOf", []))
-        if variants and all("const" in item for item in variants):
-            notes = "; ".join(f"{v['const']}: {v.get('description', '')}" for v in variants)
-            schema = {"enum": [item["const"] for item in variants], "description": notes}
-        elif variants:
-            schema = schema | variants[0]
-        value = self._value(name, schema, required and not nullable)
-        if value is not MISSING or not required:
-            return value
-        if nullable:
-            return None
-        self.missing.append(name)
-        if schema.get("type") in ("integer", "number"):
-            return schema.get("minimum", schema.get("exclusiveMinimum", -1) + 1)
-        return "неизвестно"
+    def is_taken(self, piece: Value) -> bool:
+        return any(choice.taken.piece == piece for choice in self.choices)
 
-    def take(self, name: str, *kinds: str) -> Any:
-        for kind in kinds:
-            for piece in self.pieces:
-                if kind in (piece.kind, piece.kind == "where" and "name") and not piece.used:
-                    piece.used, self.taken[name] = True, piece
-                    self.evidence += 1
-                    return piece.text
-        return MISSING
+    def _object(self, schema: Json) -> Json:
+        fields = schema.get("properties", {})
+        required = schema.get("required", [])
 
-    def _value(self, name: str, schema: Json, required: bool) -> Any:
+        def turn(name: str) -> tuple[bool, bool]:
+            """A field that takes any value chooses after those that are particular."""
+            field, _ = _simplified(fields[name])
+            is_text = field.get("type") == "string" and "enum" not in field
+            return name not in required, is_text and not _kinds_for(name, field)
+
+        values = {}
+        for name in sorted(fields, key=turn):
+            field, is_nullable = _simplified(fields[name])
+            is_needed = name in required and not is_nullable
+            value = self._fill(name, field, is_needed)
+            if value is not None or name in required:
+                values[name] = value
+        return {name: values[name] for name in fields if name in values}
+
+    def _fill(self, name: str, schema: Json, is_needed: bool) -> object:
+        """Return None for a field that is not needed and has no value in the question."""
         if "const" in schema:
             return schema["const"]
-        if schema.get("enum"):
-            return self._option(name, schema, required)
-        match schema.get("type"):
-            case "object":
-                needed = schema.get("required", [])
-                fields = schema.get("properties", {})
-                order = sorted(
-                    fields, key=lambda key: (key not in needed, "enum" not in str(fields[key]))
-                )
-                values = {key: self.fill(key, fields[key], key in needed) for key in order}
-                filled = {key: values[key] for key in fields if values[key] is not MISSING}
-                return filled if filled or required else MISSING
-            case "array":
-                return self._array(name, schema, required)
-            case "integer" | "number":
-                return self._number(name, schema, required)
-            case "boolean" if required:
-                self.guesses.append(f"значение {name} выбрано произвольно")
-                return False
-            case "boolean":
-                return MISSING
-            case _:
-                return self._text(name, schema, required)
+        if schema.get("type") == "object":
+            return self._object(schema) if is_needed else None
+        if schema.get("type") == "array":
+            return self._array(name, schema, is_needed)
+        if _ends_with(name, "expression|expr|formula") and is_needed:
+            found = _ARITHMETIC.search(self._request.question)
+            if found:
+                piece = Value("code", found[0], *found.span())
+                return self._choose(name, [Candidate(found[0], piece, Source.QUESTION)])
+        candidates = self._candidates(_reader(name, schema, is_needed), is_needed)
+        if candidates:
+            return self._choose(name, candidates)
+        return self._placeholder(name, schema) if is_needed else None
 
-    def _array(self, name: str, schema: Json, required: bool) -> Any:
+    def _array(self, name: str, schema: Json, is_needed: bool) -> list[object] | None:
         if "prefixItems" in schema:
-            return [self.fill(name, item) for item in schema["prefixItems"]]
-        items: list[Any] = []
-        item = schema.get("items", {})
-        while len(items) < schema.get("maxItems", 20):
-            before = self.evidence
-            value = self.fill(name.removesuffix("s"), item, required=False)
-            if value is MISSING or self.evidence == before or value in items:
-                break
-            items.append(value)
-        if required and not items:
-            self.guesses.append(f"для списка {name} в вопросе ничего не нашлось")
-        while required and len(items) < schema.get("minItems", 0):
-            items.append(self.fill(name, item))
-        return items if items or required else MISSING
+            return [self._fill(name, _simplified(item)[0], True) for item in schema["prefixItems"]]
+        item, _ = _simplified(schema.get("items"))
+        found = self._candidates(_reader(name.removesuffix("s"), item, False), False)
+        limit = schema.get("maxItems", MAX_ITEMS)
+        items = [self._choose(name, [candidate]) for candidate in found[:limit]]
+        if not is_needed:
+            return items or None
+        if not items:
+            self._placeholders.append(f"для списка {name} значения не выбраны")
+        while len(items) < schema.get("minItems", 0):
+            items.append(self._fill(name, item, True))
+        return items
 
-    def _option(self, name: str, schema: Json, required: bool) -> Any:
-        """Take the option that the question names first, itself or by its description."""
-        options = schema["enum"]
-        notes = re.split(r"[;,\n]|\. ", f"{schema.get('description', '')};{self.about}")
-        meanings = []
-        for option in options:
-            own = [n for n in notes if re.search(rf"(?<!\w){re.escape(str(option))}(?!\w)", n)]
-            meanings.append(words.keys(" ".join([str(option), *own])))
-        for piece in self.pieces:
-            asked = words.keys(piece.text)
-            scores = [
-                words.shared(asked, meaning) + (words.fold(piece.text) == words.fold(str(option)))
-                for option, meaning in zip(options, meanings, strict=True)
-            ]
-            if not piece.used and max(scores) and scores.count(max(scores)) == 1:
-                piece.used, self.taken[name] = True, piece
-                self.evidence += 1
-                return options[scores.index(max(scores))]
-        if not required:
-            return MISSING
-        if len(options) > 1:
-            self.guesses.append(f"значение {name}={options[0]!r} выбрано из списка произвольно")
-        return options[0]
+    def _choose(self, name: str, candidates: list[Candidate]) -> object:
+        self.choices.append(Choice(name, candidates[0], candidates[1:]))
+        return candidates[0].value
 
-    def _number(self, name: str, schema: Json, required: bool) -> Any:
-        text = self.take(name, "number")
-        if text is MISSING and required:
-            text = self._known(name, schema, ("number",))
-        if text is MISSING:
-            return MISSING
-        digits = re.sub(r"\s", "", text).replace(",", ".")
-        value = float(digits) if "." in digits or schema["type"] == "number" else int(digits)
-        fits = schema.get("minimum", value) <= value <= schema.get("maximum", value)
-        fits &= (
-            schema.get("exclusiveMinimum", value - 1)
-            < value
-            < schema.get("exclusiveMaximum", value + 1)
-        )
-        return value if fits and (schema["type"] == "number" or "." not in digits) else MISSING
+    def _candidates(self, read: Reader, look_further: bool) -> list[Candidate]:
+        """Return what fits in the first source that has anything."""
+        for source in Source if look_further else [Source.QUESTION]:
+            pieces = [piece for piece in self._pieces(source) if not self.is_taken(piece)]
+            found = [Candidate(read(piece), piece, source) for piece in pieces]
+            if fitting := [candidate for candidate in found if candidate.value is not None]:
+                return fitting
+        return []
 
-    def _text(self, name: str, schema: Json, required: bool) -> Any:
-        def named(hint: str) -> bool:
-            return bool(re.search(rf"(^|_)({hint})$", name.lower()))
+    def _pieces(self, source: Source) -> Iterator[Value]:
+        request = self._request
+        if source is Source.QUESTION:
+            yield from find_values(request.question)
+            return
+        if source is Source.RESULT:
+            sentences = [part for item in request.results for part in words.sentences(item.text)]
+        elif source is Source.EARLIER:
+            sentences = request.earlier_sentences[::-1]
+        else:
+            sentences = request.prompt_sentences
+        for sentence in sentences:
+            # A long prompt is full of numbers that have nothing to do with the question.
+            is_related = source is Source.RESULT or words.stems(sentence) & request.question_stems
+            for piece in find_values(sentence[: words.MAX_SENTENCE]):
+                if is_related or piece.kind not in ("number", "code", "quoted", "word"):
+                    yield piece
 
-        if named("expression|expr|formula"):
-            found = re.search(_ARITHMETIC, self.question)
-            self.evidence += bool(found)
-            return found[0] if found else MISSING
-        wanted = next((kinds for hint, kinds in _WANTS.items() if named(hint)), None)
-        if not wanted and re.search(r"(?i)номер|\bid\b|number", schema.get("description", "")):
-            wanted = ("code", "number")
-        if wanted:
-            value = self.take(name, *wanted)
-            return self._known(name, schema, wanted) if value is MISSING and required else value
-        if not required:
-            return MISSING
-        if named(_TEXT):
-            value = self.take(name, "quoted")
-            return self.question.split(": ", 1)[-1].strip() if value is MISSING else value
-        value = self.take(
-            name, "quoted", "path", "email", "code", "name", "place", "date", "number"
-        )
-        if value is not MISSING:  # any question may hold some name, so that shows nothing
-            self.evidence -= self.taken[name].kind in ("name", "where")
-            return value
-        # What a question asks about tends to stand last.
-        own = words.keys(self.about)
-        rest = [p for p in self.pieces if not p.used and words.keys(p.text) - own]
-        rest = [p for p in rest if words.read(p.text).kind in ("noun", "") or self.forced]
-        if not rest:
-            return MISSING
-        rest[-1].used, self.taken[name] = True, rest[-1]
-        value = words.nominative(rest[-1].text)
-        self.guesses.append(f"для {name} взято последнее подходящее слово вопроса, «{value}»")
+    def _placeholder(self, name: str, schema: Json) -> object:
+        """Make up a value that the schema allows. A tool is not called with a made-up number."""
+        value: object
+        if schema.get("enum"):
+            value, told = schema["enum"][0], "взят первый вариант"
+        elif schema.get("type") == "boolean":
+            value, told = False, "взято"
+        elif schema.get("type") in ("integer", "number"):
+            value, told = _allowed_number(schema), "стоит заглушка"
+            self.missing.append(name)
+        elif _kinds_for(name, schema):
+            value, told = UNKNOWN, "стоит заглушка"
+            self.missing.append(name)
+        else:
+            value, told = self._free_text(name), "взят текст"
+        self._placeholders.append(f"для {name} {told} «{str(value)[:60]}»")
         return value
 
-    def _known(self, name: str, schema: Json, kinds: tuple[str, ...]) -> Any:
-        """Look in what is known already: by the argument's name, or for the only such value."""
-        given = {piece.text for piece in self.taken.values()}
-        found = [p for p in pieces(self.known) if p.kind in kinds and p.text not in given]
-        labels = words.keys(f"{name} {schema.get('description', '')}") - {"id"}
-        if labels & words.keys("amount sum price total"):
-            labels |= words.keys("amount price total сумма цена стоимость стоит итого руб рублей")
-        for piece in reversed(found):
-            before = words.WORD.findall(self.known[max(0, piece.start - 30) : piece.start])[-2:]
-            after = words.WORD.findall(self.known[piece.end : piece.end + 9])[:1]
-            near = before[-1:] if before[-1:] != ["id"] else before
-            if words.keys(" ".join(near + [w for w in after if not w.isascii()])) & labels:
-                return piece.text
-        return found[0].text if len({piece.text for piece in found}) == 1 else MISSING
+    def _free_text(self, name: str) -> str:
+        request = self._request
+        if _ends_with(name, _TEXT):
+            results = " ".join(result.text for result in request.results)
+            return results or request.question.strip() or UNKNOWN
+        # What a question asks about tends to stand last.
+        rest = [word for word in words.WORD.findall(request.question) if words.stem(word)]
+        return words.nominative(rest[-1]) if rest else UNKNOWN
+
+
+def _simplified(schema: object) -> tuple[Json, bool]:
+    """Return the first of a field's alternatives, and whether null is among them."""
+    if not isinstance(schema, dict):
+        return {}, False
+    variants = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or [{}]
+    if isinstance(schema.get("type"), list):
+        variants = [{"type": kind} for kind in schema["type"]]
+    others = [variant for variant in variants if variant.get("type") != "null"] or [{}]
+    is_nullable = others != variants
+    if all("const" in variant for variant in others):
+        return {"enum": [variant["const"] for variant in others]}, is_nullable
+    return schema | others[0], is_nullable
+
+
+def _reader(name: str, schema: Json, is_needed: bool) -> Reader:
+    if schema.get("enum"):
+        return partial(_as_option, schema["enum"])
+    if schema.get("type") in ("integer", "number"):
+        return partial(_as_number, schema)
+    if schema.get("type", "string") != "string":
+        return partial(_as_text, ())
+    kinds = _kinds_for(name, schema)
+    if not kinds and is_needed:
+        kinds = ("quoted",) if _ends_with(name, _TEXT) else _ANY_KIND
+    return partial(_as_text, kinds)
+
+
+def _as_text(kinds: tuple[Kind, ...], piece: Value) -> str | None:
+    return piece.text if piece.kind in kinds else None
+
+
+def _as_option(options: list[object], piece: Value) -> object:
+    said = words.stems(piece.text)
+    exact = [option for option in options if words.fold(str(option)) == words.fold(piece.text)]
+    alike = [option for option in options if said and words.stems(str(option)) == said]
+    return next(iter(exact + alike), None)
+
+
+def _as_number(schema: Json, piece: Value) -> float | None:
+    if piece.kind != "number":
+        return None
+    digits = re.sub(r"\s", "", piece.text).replace(",", ".")
+    if schema["type"] == "integer" and "." in digits:
+        return None
+    number = int(digits) if schema["type"] == "integer" else float(digits)
+    return number if _is_allowed(number, schema) else None
+
+
+def _is_allowed(number: float, schema: Json) -> bool:
+    above: float = schema.get("exclusiveMinimum", -math.inf)
+    below: float = schema.get("exclusiveMaximum", math.inf)
+    within: bool = schema.get("minimum", number) <= number <= schema.get("maximum", number)
+    return within and above < number < below
+
+
+def _allowed_number(schema: Json) -> float:
+    limits = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+    bounds = [schema[limit] for limit in limits if limit in schema]
+    tried = [0, *(bound + step for step in (0, 1, -1) for bound in bounds), sum(bounds) / 2]
+    return next((number for number in tried if _is_allowed(number, schema)), 0)
+
+
+def _kinds_for(name: str, schema: Json) -> tuple[Kind, ...]:
+    for endings, kinds in _KINDS_BY_NAME.items():
+        if _ends_with(name, endings):
+            return kinds
+    is_identifier = re.search(r"номер|\bid\b|number", schema.get("description", ""), re.IGNORECASE)
+    return ("code", "number") if is_identifier else ()
+
+
+def _ends_with(name: str, endings: str) -> bool:
+    return name.lower().rpartition("_")[2] in endings.split("|")

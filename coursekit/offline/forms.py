@@ -1,114 +1,103 @@
-"""Answers of a set form: follow the examples, or fill in the form that the prompt describes."""
+"""Answers of a set form: copy an example, or fill in the form that the prompt describes."""
 
 import json
 import re
+from dataclasses import dataclass
 from itertools import pairwise
 
 from langchain_core.messages import AIMessage, HumanMessage
 
 from coursekit.offline import words
-from coursekit.offline.instructions import LONGEST
-from coursekit.offline.request import Answer, Request
+from coursekit.offline.arguments import UNKNOWN
+from coursekit.offline.request import Answer, Request, is_simulated
 
-UNKNOWN = "неизвестно"
-_ASK = r"вопрос|вход|ввод|запрос|обращение|текст|пользователь|клиент|q|question|input|text|user"
+COPIED = "ответ скопирован из примера, у которого больше общих слов с вопросом"
+COPIED_AT_RANDOM = "ни один пример не ближе к вопросу, чем другие, и ответ скопирован наугад"
+BY_WORDS = "значения выбраны по общим словам с вопросом, без понимания смысла"
+
+_ASK = "вопрос|вход|ввод|запрос|обращение|текст|пользователь|клиент|q|question|input|text|user"
+_LABELLED = re.compile(
+    rf"^[ \t\d.)*-]{{0,9}}(?:{_ASK}) ?:(.{{1,{words.MAX_SENTENCE}}}?)\s\b[^\W\d]{{1,20}} ?: ?(.+)$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ARROW = re.compile("->|=>|→")
+_CHAT = {"да", "нет", "ок", "хорошо", "привет", "понял", "ладно", "yes", "no", "ok", "hi"}
 # The names of the fields, as in `name|size|colour`, with or without brackets around each.
-_FORM = re.compile(r"(?<!\w)\w+[>}\]]?(?:( ?\| ?|;)[<{\[]?\w+[>}\]]?)+")
+_FORM = re.compile(r"(?<!\w)\w+[>}\]]?(?:( ?\| ?|;)[<{\[]?\w+[>}\]]?){1,9}")
+_ASKS_FOR_FORM = re.compile(r"формат|вид[ае]?\b|отве[тч]|верни|format|answer|reply|return", re.I)
+_ASKS_FOR_LABEL = re.compile(
+    r"одним словом|одно из|категорию|классифиц|one word|one of|classify", re.I
+)
 _ITEM = r"[«\"']?[\w-]+[»\"']?(?: ?\([^()]*\))?"
-_LIST = re.compile(rf"(?<![\w-]){_ITEM}(?:(?:,? или |,? or |, ?| ?/ ?){_ITEM})+")
+_LIST = re.compile(rf"{_ITEM}(?:(?:,? или |,? or |, ?| ?/ ?){_ITEM})+")
 _ROW = re.compile(r"(?<![\w-])([\w-]+)[»\"']?(?: [—–-] | ?(?:[—=:|→]|->|=>) ?)[«\"']?(?=([\w-]+))")
-_CHOOSE = r"одним словом|одно из|категори|метк|классифи|one word|one of|categor|label|classif"
+
+
+@dataclass(frozen=True)
+class Example:
+    question: str
+    answer: str
+    source: str = ""
+    """Its text in the prompt, if that is where it stands."""
 
 
 def by_example(request: Request) -> Answer | None:
-    """Give the answer of the example that is closest to the question."""
-    examples = _written(request.system) + _spoken(request)
+    examples = _examples_in_prompt(request.prompt) + _examples_in_history(request)
     if not examples:
         return None
-    notes = _notes(request.system)
-    scores = [
-        words.shared(request.asked, words.keys(f"{ask} {reply} {_about(reply, notes)}"))
-        for ask, reply in examples
-    ]
-    best = max(range(len(examples)), key=lambda index: (scores[index], -index))
-    rivals = {
-        reply for (_, reply), score in zip(examples, scores, strict=True) if score == scores[best]
-    }
-    if not scores[best] and request.tools:
+    scores = [_score(request, f"{item.question} {item.answer}") for item in examples]
+    top = max(scores)
+    if top == 0 and request.tools:
         return None
-    answer = Answer(exact=examples[best][1], used=_about_form(request))
-    answer.used |= {
-        order
-        for order in request.prompt.orders
-        if re.search(r"(?i)пример(?!ом)|образ|example", order)
-    }
-    if not scores[best] or len(rivals) > 1:
-        answer.guesses.append("ни один пример не похож на вопрос больше других, выбор произвольный")
-    return answer
+    best = [item for item, score in zip(examples, scores, strict=True) if score == top]
+    is_clear = top > 0 and len({item.answer for item in best}) == 1
+    return Answer(
+        best[0].answer,
+        used={sentence for item in examples for sentence in words.sentences(item.source)},
+        guesses=[COPIED if is_clear else COPIED_AT_RANDOM],
+    )
 
 
 def by_description(request: Request) -> Answer | None:
-    """Fill each field with a value that the prompt lists for it, or looks up in a table."""
-    lines = [line for line in words.sentences(request.system) if len(line) <= LONGEST]
-    form = next(filter(None, map(_FORM.search, request.prompt.orders + _formats(lines))), None)
-    if form:
-        lines = [line.replace(form[0], " ") for line in lines]
-        fields = [_options(name, lines) for name in re.findall(r"\w+", form[0])]
-    else:  # one label from a list
-        asks = [line for line in lines if re.search(_CHOOSE, line, re.IGNORECASE)]
-        fields = [options for line in asks if (options := _listed(line.partition(":")[2]))][:1]
-        if not fields or not set(asks) & set(request.prompt.orders):
-            return None
-    answer, notes = Answer(used=_about_form(request)), _notes(request.system)
-    table = [(words.key(row[0]), row[1]) for line in lines for row in _ROW.findall(line)]
-    values: list[str] = []
-    for options in fields:
-        chosen = {words.key(value) for value in values}
-        found = [value for name, value in table if name in chosen and value not in values]
-        found = [value for value in found if value in options or not options]
-        if found or not options:
-            values.append(found[0] if found else UNKNOWN)
-            continue
-        scores = [
-            words.shared(request.asked, words.keys(f"{o} {_about(o, notes)}")) for o in options
-        ]
-        values.append(options[scores.index(max(scores))])
-        if not max(scores) and not answer.guesses:
-            answer.guesses.append("в вопросе нет слов из списка значений, выбор произвольный")
-    answer.exact = (form[1] if form else "").join(values)
-    return answer
+    sentences = [item for item in request.prompt_sentences if len(item) <= words.MAX_SENTENCE]
+    for sentence in sentences:
+        if _ASKS_FOR_FORM.search(sentence) and (form := _FORM.search(sentence)):
+            return _fill_form(request, form, sentences)
+    for sentence in sentences:
+        if _ASKS_FOR_LABEL.search(sentence) and (labels := _listed(sentence.partition(":")[2])):
+            answer = Answer(used={sentence}, guesses=[BY_WORDS])
+            answer.text = _pick("ответ", labels, request, answer)
+            return answer
+    return None
 
 
-def _written(prompt: str) -> list[tuple[str, str]]:
-    """Find the examples in a prompt: labelled lines, or arrows."""
-    labelled = re.findall(
-        rf"^[ \t\d.)*-]{{0,9}}(?:{_ASK}) ?:(.{{1,{LONGEST}}}?)\s\b[^\W\d]{{1,20}} ?: ?(.+)$",
-        prompt,
-        re.IGNORECASE | re.MULTILINE,
-    )
-    split = [re.split(r"->|=>|→", line, maxsplit=1) for line in prompt.splitlines()]
-    arrows = [(parts[0], parts[1]) for parts in split if len(parts) == 2 and parts[1].strip()]
-    # One arrow may be prose, and `word → code` beside a described form is a table.
-    if _FORM.search(prompt) and not any(_FORM.search(reply) for _, reply in arrows):
-        arrows = []
-    if len(arrows) == 1 and not _is_record(arrows[0][1]):
-        arrows = []
-    return [(ask, reply.strip().strip("\"'«»`")) for ask, reply in labelled or arrows]
+def _examples_in_prompt(prompt: str) -> list[Example]:
+    found = [(match[1], match[2], match[0]) for match in _LABELLED.finditer(prompt)]
+    if not found:
+        lines = [line for line in prompt.splitlines() if _ARROW.search(line)]
+        for line in lines:
+            question, answer = _ARROW.split(line, maxsplit=1)
+            found.append((question, answer, line))
+        # One arrow may be prose, and `word → code` beside a described form is a table.
+        has_records = any(_is_record(answer) for _, answer, _ in found)
+        if not has_records and (len(found) == 1 or _FORM.search(prompt)):
+            return []
+    examples = [Example(ask, reply.strip().strip("\"'«»`"), text) for ask, reply, text in found]
+    return [example for example in examples if example.answer]
 
 
-def _spoken(request: Request) -> list[tuple[str, str]]:
-    """Find the examples among earlier turns. Talk is not examples: those have one form."""
+def _examples_in_history(request: Request) -> list[Example]:
+    """Talk is not examples: those have answers of one form."""
     pairs = [
-        (str(ask.text), reply.text.strip())
-        for ask, reply in pairwise(request.history)
-        if isinstance(ask, HumanMessage) and isinstance(reply, AIMessage) and reply.text
-        if "simulation" not in reply.response_metadata  # the model's own answer teaches nothing
+        Example(question.text, answer.text.strip())
+        for question, answer in pairwise(request.history)
+        if isinstance(question, HumanMessage) and isinstance(answer, AIMessage)
+        if answer.text and not is_simulated(answer)
     ]
-    replies = {words.fold(reply) for _, reply in pairs}
-    talk = {"да", "нет", "ок", "хорошо", "привет", "понял", "ладно", "yes", "no", "ok", "hi"}
-    if len(replies - talk) > 1 and all(re.fullmatch(r"[\w-]+", reply) for reply in replies):
+    answers = {words.fold(pair.answer) for pair in pairs}
+    if len(answers - _CHAT) > 1 and all(re.fullmatch(r"[\w-]+", answer) for answer in answers):
         return pairs
-    return [pair for pair in pairs if _is_record(pair[1])]
+    return [pair for pair in pairs if _is_record(pair.answer)]
 
 
 def _is_record(text: str) -> bool:
@@ -116,45 +105,81 @@ def _is_record(text: str) -> bool:
         return isinstance(json.loads(text), dict)
     except (ValueError, RecursionError):
         cells = re.split(r"[|;]", text.strip())
-        return len(cells) > 1 and "\n" not in text and all(len(c.split()) < 4 for c in cells)
+        is_one_short_line = "\n" not in text and len(text) <= words.MAX_SENTENCE
+        return is_one_short_line and len(cells) > 1 and all(len(cell.split()) < 4 for cell in cells)
 
 
-def _formats(lines: list[str]) -> list[str]:
-    return [line for line in lines if re.search(r"(?i)формат|вид[ае]?\b|format|ответ", line)]
+def _fill_form(request: Request, form: re.Match[str], sentences: list[str]) -> Answer:
+    answer = Answer(used={form.string}, guesses=[BY_WORDS])
+    values: list[str] = []
+    for field in words.WORD.findall(form[0]):
+        # A field's own sentence says the most: «Размеры: малый, большой», «Коды: малый — S».
+        own = {text: _after_name(field, text.replace(form[0], " ")) for text in sentences}
+        own = {text: tail for text, tail in own.items() if tail}
+        value = (
+            _from_table(own, values, answer)
+            or _from_list(field, own, request, answer)
+            or _from_another_table(field, sentences, values, answer)
+        )
+        if not value and not values:  # the first field may be the left side of a table
+            keys = [key for text in sentences for key, _ in _ROW.findall(text.partition(":")[2])]
+            named = [key for key in keys if _score(request, key) and key not in form[0]]
+            value = _pick(field, named, request, answer) if named else ""
+        if not value:
+            answer.guesses.append(f"в поле «{field}» стоит заглушка")
+        values.append(value or UNKNOWN)
+    answer.text = form[1].join(values)
+    return answer
 
 
-def _about_form(request: Request) -> set[str]:
-    """The instructions that an answer of a set form obeys."""
-    asks = rf"{_CHOOSE}|сортиру|{_FORM.pattern}"
-    return {order for order in request.prompt.orders if re.search(asks, order[:LONGEST], re.I)}
+def _after_name(field: str, sentence: str) -> str:
+    for word in words.WORD.finditer(sentence):
+        if words.stem(field) and words.stem(word[0]) == words.stem(field):
+            return re.sub(r"^[^:,]*:|^ (?:это|бывает|is)\b", "", sentence[word.end() :])
+    return ""
 
 
-def _notes(prompt: str) -> dict[str, str]:
-    """What the prompt says of a value in the brackets right after it."""
-    return dict(re.findall(r"(?<![\w-])([\w-]+) ?\(([^()]*)\)", prompt))
+def _from_table(tails: dict[str, str], chosen: list[str], answer: Answer) -> str:
+    """Look up a value that an earlier field took, in rows such as «малый — S»."""
+    keys = {words.fold(value) for value in chosen}
+    for sentence, tail in tails.items():
+        for key, value in _ROW.findall(tail):
+            if words.fold(key) in keys and value not in chosen:
+                answer.used.add(sentence)
+                return str(value)
+    return ""
 
 
-def _about(value: str, notes: dict[str, str]) -> str:
-    return " ".join(notes.get(word, "") for word in re.findall(r"[\w-]+", value))
+def _from_another_table(field: str, sentences: list[str], chosen: list[str], answer: Answer) -> str:
+    value = _from_table({sentence: sentence for sentence in sentences}, chosen, answer)
+    if value:
+        answer.guesses.append(f"поле «{field}» заполнено из таблицы, где оно не названо")
+    return value
+
+
+def _from_list(field: str, tails: dict[str, str], request: Request, answer: Answer) -> str:
+    for sentence, tail in tails.items():
+        if options := _listed(tail):
+            answer.used.add(sentence)
+            return _pick(field, options, request, answer)
+    return ""
 
 
 def _listed(text: str) -> list[str]:
-    """Read `small, big or huge` where the text opens with it, or the left side of a table."""
+    """Read «малый, средний (до 5 кг) или большой» where the text opens with it."""
     found = _LIST.match(text.strip(" —–-"))
-    if not found:
-        rows = [name for name, _ in _ROW.findall(text)]
-        return rows if len(rows) > 1 else []
-    items = re.findall(r"[\w-]+", re.sub(r"\([^()]*\)", "", found[0]))
+    items = re.findall(_ITEM, found[0]) if found else []
     return [item for item in items if item not in ("или", "or")]
 
 
-def _options(field: str, lines: list[str]) -> list[str]:
-    """Find the list after the field's name: `Sizes: small, big`, `size is small or big`."""
-    name = words.key(field)
-    for line in lines:
-        for word in words.WORD.finditer(line):
-            if name and words.key(word[0]) == name:
-                tail = re.sub(r"^[^:,]*:|^ (?:это|бывает|is)\b", "", line[word.end() :])
-                if options := _listed(tail):
-                    return options
-    return []
+def _pick(field: str, options: list[str], request: Request, answer: Answer) -> str:
+    """Take the option that shares most with the question, by itself or by its note in brackets."""
+    scores = [_score(request, option) for option in options]
+    best = max(scores)
+    if best == 0 or scores.count(best) > 1:
+        answer.guesses.append(f"значение поля «{field}» выбрано из списка наугад")
+    return options[scores.index(best)].partition("(")[0].strip(" «»\"'")
+
+
+def _score(request: Request, text: str) -> int:
+    return len(words.stems(text) & request.question_stems)

@@ -1,169 +1,79 @@
-"""The offline model as a LangChain chat model."""
+"""The offline model: the rules' answer as a message, with its usage and its admissions."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, cast
-
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.language_models.model_profile import ModelProfile
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCall
+from langchain_core.messages import AIMessage, ToolCall
 from langchain_core.messages.ai import UsageMetadata
-from langchain_core.messages.tool import tool_call_chunk
-from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
-from langchain_core.runnables import Runnable
-from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import ConfigDict, Field, PrivateAttr
 
 from coursekit.base.errors import warn
-from coursekit.base.text import as_json, one_line
+from coursekit.base.text import one_line
 from coursekit.base.tokens import CHARS_PER_TOKEN, estimate
-from coursekit.offline import answers
-from coursekit.offline.request import Answer, Request
+from coursekit.offline import rules
+from coursekit.offline.chat_model import MODEL_NAME, LocalChatModel
+from coursekit.offline.request import Request
 
-MODEL_NAME = "offline-simulated"
 NOTICE = (
-    "Офлайн-режим: ответы модели имитируются. "
-    "Чтобы подключить настоящую, скопируйте .env.example в .env и заполните."
+    "Офлайн-модель: ответы имитируются. Смысла она не понимает, поэтому показывает, что получила, "
+    "а инструменты выбирает по словам. Настоящую модель подключают в .env, см. .env.example."
 )
-PROFILE = ModelProfile(max_input_tokens=128_000, tool_calling=True, tool_choice=True)
-ADMISSIONS = 4  # lines on stderr for one model; the rest is in each answer's metadata
 
 
-class OfflineModel(BaseChatModel):
-    """Keeps the options of real models, such as `temperature`; only limits have an effect."""
+class OfflineModel(LocalChatModel):
+    """Of a real model's options, only `max_tokens` and `stop` have an effect."""
 
-    model_config = ConfigDict(populate_by_name=True)
-
-    model_name: str = Field(default=MODEL_NAME, alias="model")
-    temperature: float | None = None
-    max_tokens: int | None = None
-    max_retries: int | None = None
-    request_timeout: Any = Field(default=None, alias="timeout")
-    stop: list[str] | str | None = Field(default=None, alias="stop_sequences")
-    profile: ModelProfile | None = Field(default_factory=PROFILE.copy, exclude=True)
-    # Asked before the rules. Commands use it to run a script against answers of their own.
-    reply: Callable[[Request], Answer | None] | None = Field(default=None, exclude=True)
-    _admitted: set[str] = PrivateAttr(default_factory=set)
-
-    @property
-    def _llm_type(self) -> str:
-        return MODEL_NAME
-
-    def get_num_tokens(self, text: str) -> int:
-        return -(-len(text) // CHARS_PER_TOKEN)
-
-    def get_token_ids(self, text: str) -> list[int]:
-        return [ord(letter) for letter in text[::CHARS_PER_TOKEN]]
-
-    def get_num_tokens_from_messages(
-        self, messages: list[BaseMessage], tools: Sequence[Any] | None = None
-    ) -> int:
-        return estimate(messages, [convert_to_openai_tool(tool) for tool in tools or []])
-
-    def bind_tools(
-        self, tools: Sequence[Any], *, tool_choice: Any = None, **kwargs: Any
-    ) -> Runnable[LanguageModelInput, AIMessage]:
-        schemas = [convert_to_openai_tool(tool) for tool in tools]
-        return self.bind(tools=schemas, tool_choice=tool_choice, **kwargs)
-
-    def answer(
-        self, messages: list[BaseMessage], stop: list[str] | None, **bound: Any
-    ) -> AIMessage:
-        if isinstance(schema := bound.get("response_format"), type):
-            schema = convert_to_openai_tool(schema)["function"]["parameters"]
-            bound["response_format"] = {"json_schema": {"schema": schema}}
-        request = Request(messages, **bound)
-        if given := self.reply and self.reply(request):
-            rule, found, text, ignored = "scripted", given, given.exact or "", []
-        else:
-            rule, found, text = answers.respond(request)
-            ignored = answers.ignored(request, found, text)
-        if not self.reply:
-            self._admit(request, ignored, found.guesses)
-
-        markers = stop or self.stop or []
-        for marker in filter(None, [markers] if isinstance(markers, str) else markers):
-            text = text.partition(marker)[0]
-        calls = [
-            ToolCall(
-                name=name, args=args, id=f"call{found.name}_{len(messages)}" + f"_{n}" * bool(n)
-            )
-            for n, (name, args) in enumerate(found.calls)
-        ]
-        message = AIMessage(text, tool_calls=calls)
-        finish_reason, used = "tool_calls" if calls else "stop", estimate([message])
-        limit = bound.get("max_tokens") or self.max_tokens
-        if limit and used > limit:
-            used = limit
-            if len(text) > limit * CHARS_PER_TOKEN:
-                message, finish_reason = AIMessage(text[: limit * CHARS_PER_TOKEN]), "length"
-        name = bound.get("model") or self.model_name
-        message.response_metadata = {
-            "model_name": found.name
-            or (name if name in (MODEL_NAME, "offline") else f"{MODEL_NAME}:{name}"),
-            "finish_reason": finish_reason,
-            "simulation": {"rule": rule, "ignored": ignored, "guessed": found.guesses},
-        }
-        received, used = found.tokens or (estimate(messages, bound.get("tools") or []), used)
-        counts = {"input_tokens": received, "output_tokens": used, "total_tokens": received + used}
-        message.usage_metadata = cast(UsageMetadata, counts | found.details)
-        return message
-
-    def _admit(self, request: Request, ignored: list[str], guesses: list[str]) -> None:
+    def answer(self, request: Request) -> AIMessage:
         if fault := request.fault():
             warn(f"Офлайн-модель: настоящий провайдер отклонит этот запрос: {fault}.")
-        lines = {guess: f"Офлайн-модель угадывала: {one_line(guess)}." for guess in guesses[:1]}
-        if ignored:
-            rest = f" (и ещё инструкций: {len(ignored) - 1})" if ignored[1:] else ""
-            quote = one_line(ignored[0], 120).rstrip(".")
-            lines[request.system] = f"Офлайн-модель не выполнила: «{quote}»{rest}."
-        for subject, line in lines.items():
-            if subject not in self._admitted and len(self._admitted) <= ADMISSIONS:
-                self._admitted.add(subject)
-                last = "Офлайн-модель: дальше такие признания только в response_metadata."
-                warn(last if len(self._admitted) > ADMISSIONS else line)
+        rule, answer = rules.respond(request)
+        for guess in answer.guesses:
+            warn(f"Офлайн-модель угадывала: {one_line(guess)}.")
 
-    def _generate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **kwargs: Any,
-    ) -> ChatResult:
-        answer = self.answer(messages, stop, **kwargs)
-        return ChatResult(generations=[ChatGeneration(message=answer)])
+        calls = [
+            ToolCall(name=name, args=args, id=f"call_{len(request.messages)}_{number}")
+            for number, (name, args) in enumerate(answer.calls, start=1)
+        ]
+        message = AIMessage(self._until_stop(answer.text, request), tool_calls=calls)
+        finish_reason = "tool_calls" if calls else "stop"
+        output_tokens = estimate([message])
+        if limit := request.options.get("max_tokens") or self.max_tokens:
+            output_tokens = min(output_tokens, limit)
+            if len(message.text) > limit * CHARS_PER_TOKEN:
+                message = AIMessage(message.text[: limit * CHARS_PER_TOKEN])
+                finish_reason = "length"
 
-    def _stream(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **kwargs: Any,
-    ) -> Iterator[ChatGenerationChunk]:
-        answer = self.answer(messages, stop, **kwargs)
-        for word in re.findall(r"\S+\s*|\s+", answer.text):
-            yield ChatGenerationChunk(message=AIMessageChunk(content=word))
-        for index, call in enumerate(answer.tool_calls):
-            parts = [tool_call_chunk(name=call["name"], args="", id=call["id"], index=index)]
-            parts += [
-                tool_call_chunk(args=part, index=index)
-                for part in re.findall(r".{1,8}", as_json(call["args"]))
-            ]
-            for part in parts:
-                yield ChatGenerationChunk(
-                    message=AIMessageChunk(content="", tool_call_chunks=[part])
-                )
-        last = AIMessageChunk(
-            content="",
-            usage_metadata=answer.usage_metadata,
-            response_metadata=answer.response_metadata,
-            chunk_position="last",
-        )
-        yield ChatGenerationChunk(message=last)
+        input_tokens = estimate(request.messages, request.options.get("tools") or [])
+        message.usage_metadata = usage(input_tokens, output_tokens)
+        message.response_metadata = {
+            "model_name": self._name_in_answers(request),
+            "finish_reason": finish_reason,
+            "simulation": {
+                "rule": rule,
+                "ignored": rules.ignored(request, answer.used),
+                "guessed": answer.guesses,
+            },
+        }
+        return message
+
+    def _until_stop(self, text: str, request: Request) -> str:
+        markers = request.options.get("stop") or self.stop or []
+        if isinstance(markers, str):
+            markers = [markers]
+        for marker in filter(None, markers):
+            text = text.partition(marker)[0]
+        return text
+
+    def _name_in_answers(self, request: Request) -> str:
+        name = request.options.get("model") or self.model_name
+        return MODEL_NAME if name in (MODEL_NAME, "offline") else f"{MODEL_NAME}:{name}"
 
 
-def offline_model(model_name: str | None = None, **kwargs: Any) -> OfflineModel:
-    """Build the stand-in, and say that it is one."""
+def usage(input_tokens: int, output_tokens: int) -> UsageMetadata:
+    return UsageMetadata(
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
+        total_tokens=input_tokens + output_tokens,
+    )
+
+
+def offline_model(model_name: str | None = None, **options: object) -> OfflineModel:
+    """Build the model, and say that it is simulated."""
     warn(NOTICE)
-    kwargs.setdefault("max_tokens", kwargs.get("max_completion_tokens"))
-    return OfflineModel(**{"model": model_name or MODEL_NAME, **kwargs})
+    return OfflineModel.model_validate({"model": model_name or MODEL_NAME, **options})

@@ -1,88 +1,123 @@
-"""A request as the rules read it, and what a rule gives back."""
+"""A request as the models in this folder read it, and what a rule answers."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    HumanMessage,
+    SystemMessage,
+    ToolCall,
+    ToolMessage,
+)
+from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from coursekit.base.text import Json
 from coursekit.offline import words
-from coursekit.offline.instructions import Prompt, read_prompt
 
-Json = dict[str, Any]
-# The rules that look for a tool's arguments or an example read this much of a question.
-QUESTION_LIMIT = 2000
+# Opens the model's own words, so that nobody takes them for a real model's.
+LABEL = "[имитация]"
+# Tools, values and examples are matched against this many last characters of a question.
+MAX_QUESTION = 2000
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
 
 
 @dataclass
 class Answer:
-    """Sentences that may be shortened, or a text of a set form, or tool calls."""
-
-    sentences: list[str] = field(default_factory=list)
-    exact: str | None = None
+    text: str = ""
     calls: list[tuple[str, Json]] = field(default_factory=list)
-    spare: list[str] = field(default_factory=list)  # said if the asked length leaves room
-    used: set[str] = field(default_factory=set)  # the prompt's sentences that the rule followed
+    """The name and the arguments of each tool to call."""
+    used: set[str] = field(default_factory=set)
+    """The prompt's sentences that the rule acted on."""
     guesses: list[str] = field(default_factory=list)
-    name: str = ""  # in place of the model's own
-    tokens: tuple[int, int] | None = None  # input and output, in place of the estimate
-    details: Json = field(default_factory=dict)  # more keys for `usage_metadata`
-    own_words: bool = False  # nothing in it is quoted from the request
+    """Each choice that the request did not settle, in Russian."""
 
 
 class Request:
-    def __init__(self, messages: list[BaseMessage], **options: Any) -> None:
+    def __init__(self, messages: list[BaseMessage], options: Json) -> None:
         self.messages = messages
         self.options = options
-        blocks = [
-            block["text"]
-            for message in messages
-            if isinstance(message, SystemMessage)
-            for block in message.content_blocks
-            if block["type"] == "text"
-        ]
-        self.system = "\n\n".join(blocks)
         talk = [message for message in messages if not isinstance(message, SystemMessage)]
-        asked = [index for index, message in enumerate(talk) if isinstance(message, HumanMessage)]
-        last = asked[-1] if asked else 0
-        self.history, self.turn = talk[:last], talk[last:]
-        self.text = str(talk[last].text) if asked else ""
-        self.question = self.text[-QUESTION_LIMIT:]
-        self.results = [message for message in self.turn if isinstance(message, ToolMessage)]
-        self.calls = [call for m in self.turn if isinstance(m, AIMessage) for call in m.tool_calls]
+        asked_at = [i for i, message in enumerate(talk) if isinstance(message, HumanMessage)]
+        last = asked_at[-1] if asked_at else -1
+        self.history = talk[: max(last, 0)]
+        self.whole_question = str(talk[last].text) if asked_at else ""
+        self.question = self.whole_question[-MAX_QUESTION:]
+        self.since_question = talk[last + 1 :]
+        self.results = [item for item in self.since_question if isinstance(item, ToolMessage)]
+
+    @cached_property
+    def prompt(self) -> str:
+        system = [message for message in self.messages if isinstance(message, SystemMessage)]
+        blocks = [block for message in system for block in message.content_blocks]
+        return "\n\n".join(block["text"] for block in blocks if block["type"] == "text")
+
+    @cached_property
+    def prompt_sentences(self) -> list[str]:
+        return words.sentences(self.prompt)
+
+    @cached_property
+    def earlier_sentences(self) -> list[str]:
+        """What was said before the question, less this model's own answers, which would nest."""
+        said = [message.text for message in self.history if not is_simulated(message)]
+        return [sentence for text in said for sentence in words.sentences(text)]
+
+    @cached_property
+    def question_stems(self) -> set[str]:
+        return words.stems(self.question)
+
+    @cached_property
+    def tools(self) -> list[Tool]:
         # A provider's own tool, such as web search, has no function to call.
-        self.tools = [tool["function"] for tool in options.get("tools") or [] if "function" in tool]
+        offered = map(convert_to_openai_tool, self.options.get("tools") or [])
+        return [_as_tool(tool["function"]) for tool in offered if "function" in tool]
 
     @cached_property
-    def prompt(self) -> Prompt:
-        return read_prompt(self.system, self.question, [tool["name"] for tool in self.tools])
-
-    @cached_property
-    def asked(self) -> set[str]:
-        return words.keys(self.question)
-
-    @property
-    def is_question(self) -> bool:
-        opening = r"\W*(как|что|кто|где|когда|скольк|напомни|назови|what|who|where|when|how)"
-        return "?" in self.question or bool(re.match(opening, self.question, re.IGNORECASE))
-
-    def say(self, russian: str, english: str) -> str:
-        """Choose the language of the model's own sentence."""
-        return english if self.prompt.value("language") == "en" else russian
+    def schema(self) -> Json | None:
+        """The JSON schema that `response_format` asks for, in whichever form it was given."""
+        wanted = self.options.get("response_format")
+        if isinstance(wanted, dict):
+            if wanted.get("type") in ("json_object", "text"):
+                return None
+            wanted = wanted.get("json_schema", wanted)
+            wanted = {"title": "answer", **wanted.get("schema", wanted)}
+        return _as_tool(convert_to_openai_tool(wanted)["function"]).parameters if wanted else None
 
     def fault(self) -> str | None:
         """Name what a provider would refuse this request for."""
-        waiting: set[str | None] = set()
+        unanswered: set[str | None] = set()
         for message in self.messages:
             if isinstance(message, ToolMessage):
-                if message.tool_call_id not in waiting:
+                if message.tool_call_id not in unanswered:
                     return "в нём есть ToolMessage, перед которым нет вызова инструмента"
-                waiting.remove(message.tool_call_id)
-            elif waiting:
+                unanswered.remove(message.tool_call_id)
+            elif unanswered:
                 break
-            elif isinstance(message, AIMessage):
-                waiting = {call["id"] for call in message.tool_calls}
-        if waiting:
+            else:
+                unanswered = {call["id"] for call in calls_in([message])}
+        if unanswered:
             return "за вызовом инструмента в нём нет ToolMessage с результатом"
         return None if self.messages else "в нём нет ни одного сообщения"
+
+
+def calls_in(messages: list[BaseMessage]) -> list[ToolCall]:
+    answers = [message for message in messages if isinstance(message, AIMessage)]
+    return [call for answer in answers for call in answer.tool_calls]
+
+
+def is_simulated(message: BaseMessage) -> bool:
+    """A script that keeps only an answer's text loses its metadata, but not its label."""
+    if not isinstance(message, AIMessage):
+        return False
+    return "simulation" in message.response_metadata or LABEL in message.text.lower()
+
+
+def _as_tool(function: Json) -> Tool:
+    return Tool(function["name"], function.get("description", ""), function.get("parameters", {}))

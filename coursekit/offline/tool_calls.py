@@ -1,261 +1,184 @@
-"""Rules that call tools: none, one, several at once, or one after another."""
+"""Chooses tools by the words that they share with the question. One question gets one step."""
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.exceptions import ModelError
 
-from coursekit.offline import memory, words
-from coursekit.offline.arguments import MISSING, Arguments
-from coursekit.offline.instructions import Directive
-from coursekit.offline.request import QUESTION_LIMIT, Answer, Json, Request
+from coursekit.base.errors import advise
+from coursekit.base.text import Json, one_line
+from coursekit.offline import instructions, words
+from coursekit.offline.arguments import Arguments, Choice, Source
+from coursekit.offline.instructions import Instruction, Kind
+from coursekit.offline.request import MAX_QUESTION, Answer, Request, Tool, calls_in
+from coursekit.offline.values import LINK
 
-_AND = r"(?:,? (?:и|а|and) (?:потом |затем |ещ[её] |then )?|, (?:потом|затем|then) |(?<=[.!?;]) )"
-_PROPER = {"place", "name", "where"}
-_REJECTED = r"(?i)ошибк|error|неизвестн|недопустим|не поддерж|не найден|нет так|unknown|invalid"
-_CHOICES = (
-    r"(?i)(?:доступн|допустим|возможн|вариант|выбер|одно из|есть|availab|valid|allow|one of"
-    r"|should be)[^:'\n]{0,30}:?(.+)"
-)
+FILLED_BLINDLY = "поля заполнены словами из запроса, без понимания смысла"
+_SMALL_TALK = "привет здравствуйте добрый день вечер утро дела спасибо пока hello hi thanks bye"
+_ABOUT_ONESELF = re.compile(r"\b(?:я|меня|мо[йяеёи]|i|my)\b", re.IGNORECASE)
+
+
+class OfflineModelError(ModelError):
+    """The offline model has nothing else to try."""
 
 
 @dataclass
-class Step:
-    """A part of the question, with the tool that fits it."""
+class Fit:
+    """How well one tool suits the question."""
 
-    tool: Json
-    filled: Arguments
-    args: Json
-    score: float
+    tool: Tool
+    arguments: Arguments
+    shared: set[str]
+    """The question's words that are in the tool's name or description."""
 
     @property
-    def rank(self) -> tuple[float, int]:
-        return self.score, -len(self.filled.missing)
+    def has_a_value_from_the_question(self) -> bool:
+        return any(choice.taken.source is Source.QUESTION for choice in self.arguments.choices)
+
+
+def choose(request: Request) -> list[Fit]:
+    """Return the tools that the question asks for, the likeliest first."""
+    if calls_in(request.since_question) or request.options.get("tool_choice") == "none":
+        return []
+    if not request.tools or request.question_stems <= words.stems(_SMALL_TALK):
+        return []
+    fits = [_fit(tool, request) for tool in request.tools]
+    # Among equals, «А в Перми?» goes to the tool of the previous question.
+    previous = _previous_subject(request)
+    fits.sort(
+        key=lambda fit: (
+            fit.tool.name in request.question,
+            len(fit.shared),
+            not fit.arguments.missing,
+            len(previous & _stems_of(fit.tool)),
+        ),
+        reverse=True,
+    )
+    if not fits[0].shared:
+        return [fit for fit in fits if _fits_without_words(fit, request)][:1]
+    chosen: list[Fit] = []
+    explained: set[str] = set()
+    for fit in fits:
+        if fit.shared - explained:  # another tool needs a word of its own
+            chosen.append(fit)
+            explained |= fit.shared
+    return chosen
+
+
+def call(request: Request, chosen: list[Fit]) -> Answer:
+    answer = Answer()
+    for fit in chosen:
+        for arguments in _for_each_listed_value(fit.arguments, request.question):
+            answer.calls.append((fit.tool.name, arguments))
+        answer.guesses += _doubts_about(fit, chosen, request) + fit.arguments.guesses
+    if request.options.get("parallel_tool_calls") is False:
+        answer.calls = answer.calls[:1]
+    return answer
 
 
 def forced_call(request: Request) -> Answer | None:
     """`tool_choice` leaves no other answer. Structured output is asked for this way."""
-    choice = request.options.get("tool_choice")
-    if isinstance(choice, dict):
-        choice = choice.get("function", choice).get("name")
-    if choice in (None, False, "auto", "none") or not request.tools:
+    wanted = request.options.get("tool_choice")
+    if isinstance(wanted, dict):
+        wanted = wanted.get("function", wanted).get("name")
+    if wanted in (None, False, "auto", "none") or not request.tools:
         return None
-    tools = [tool for tool in request.tools if tool["name"] == choice]
-    if not tools:
-        if (usual := retry(request) or call(request)) and usual.calls:
-            return usual
-        tools = request.tools[-1:]  # create_agent puts the answer's schema last
-    args, guesses = structured(request, tools[0].get("parameters", {}), _about(tools[0]))
-    return Answer(calls=[(tools[0]["name"], args)], guesses=guesses)
+    allowed = [tool for tool in request.tools if tool.name == wanted] or request.tools
+    # create_agent puts the schema of the final answer last.
+    final = allowed[-1]
+    for fit in choose(request):
+        if fit.tool in allowed[:-1] and not fit.arguments.missing:
+            return call(request, [fit])
+
+    arguments = Arguments(request, final.parameters)
+    _refuse_to_repeat(request, final)
+    guesses = [FILLED_BLINDLY, *arguments.guesses]
+    if len(allowed) > 1:
+        guesses.append(f"вызов обязателен, и взят последний в списке инструмент, {final.name}")
+    return Answer(calls=[(final.name, arguments.values)], guesses=guesses)
 
 
-def structured(request: Request, schema: Json, about: str = "") -> tuple[Json, list[str]]:
-    """Fill a whole schema, and admit each field that the request had nothing for."""
-    filled = Arguments(request.question, about, _known(request), forced=True)
-    args = filled.fill_all(schema)
-    if request.results:
-        told = " ".join(str(result.text) for result in request.results)
-        args = {key: told if value == request.question else value for key, value in args.items()}
-    missing = [f"для поля {name} в запросе нет значения, стоит заглушка" for name in filled.missing]
-    return args, missing + filled.guesses
+def bans(request: Request, tool: Tool) -> list[Instruction]:
+    found = instructions.of_kind(request, Kind.BAN)
+    return [ban for ban in found if ban.value in ("", tool.name)]
 
 
-def retry(request: Request) -> Answer | None:
-    """The tool rejected a value and listed the right ones: try once with one of them."""
-    if not request.results or not request.calls:
-        return None
-    result, last = request.results[-1], request.calls[-1]
-    text = str(result.text)[:QUESTION_LIMIT]
-    listed = re.search(_CHOICES, text)
-    repeated = any(_is_rejection(other) for other in request.results[:-1])
-    if not listed or not _is_rejection(result) or repeated:
-        return None
-    items = re.split(r",| или | or ", re.split(r"\.(?:\s|$)", listed[1])[0])
-    options = [option for item in items if (option := item.strip(" '\"«»[]()"))]
-    wrong = [key for key, value in last["args"].items() if str(value) not in options]
-    wrong = [key for key in wrong if str(last["args"][key]) in text] or wrong
-    if len(options) < 2 or not wrong:
-        return None
-    filled = Arguments(request.question)
-    value = filled.fill(wrong[0], {"enum": options})
-    return Answer(calls=[(last["name"], last["args"] | {wrong[0]: value})], guesses=filled.guesses)
+def _fit(tool: Tool, request: Request) -> Fit:
+    return Fit(tool, Arguments(request, tool.parameters), _stems_of(tool) & request.question_stems)
 
 
-def call(request: Request) -> Answer | None:
-    may_call = request.tools and request.options.get("tool_choice") != "none"
-    if not may_call or any(map(_is_rejection, request.results)):
-        return None
-    steps = _plan(request)
-    # A middleware may have changed the arguments, so steps are counted, not compared.
-    for done in request.calls:
-        if made := next((step for step in steps if step.tool["name"] == done["name"]), None):
-            steps = [s for s in steps if s.filled is not made.filled]
-    if not steps:
-        return None
-    first = steps[0]
-    if _is_banned(first.tool, request):
-        russian = f"Инструкция запрещает вызывать {first.tool['name']}, поэтому я этого не делаю."
-        english = f"The instructions forbid calling {first.tool['name']}, so I do not."
-        told = [str(result.text) for result in request.results]
-        return Answer([*told, request.say(russian, english)], own_words=not told)
-    if first.filled.missing:
-        fields = _fields(first.tool)
-        needed = ", ".join(_label(name, fields.get(name, {})) for name in first.filled.missing)
-        ask = request.say(f"Уточните, пожалуйста: {needed}.", f"Please tell me: {needed}.")
-        return Answer(
-            [*(str(result.text) for result in request.results), ask], own_words=not request.calls
-        )
-    # One tool may be called several times at once; the next tool waits for these results.
-    now = [step for step in steps if step.tool is first.tool and not step.filled.missing]
-    now = now[:1] if request.options.get("parallel_tool_calls") is False else now
-    calls = [call for step in now for call in _each(step)]
-    return Answer(calls=calls, guesses=[guess for step in now for guess in step.filled.guesses])
+def _stems_of(tool: Tool) -> set[str]:
+    return words.stems(f"{tool.name} {tool.description[:MAX_QUESTION]}")
 
 
-def _plan(request: Request) -> list[Step]:
-    """Split the question where another action begins, and find a tool for each part."""
-    parts: list[str] = []
-    for part in re.split(f"({_AND})", request.question):
-        is_action = not re.fullmatch(_AND, part) and _names_tool(part, request)
-        if parts and not (is_action and _names_tool(parts[-1], request)):
-            parts[-1] += part
-        else:
-            parts.append(part)
-    steps: list[Step] = []
-    known = _known(request)
-    numbers = [
-        str(result.text) for result in request.results if re.fullmatch(r"-?[\d.]+", result.text)
-    ]
-    for part in parts[:10]:
-        if 0 < len(steps) <= len(numbers):  # «…и умножь результат на 10»
-            part = re.sub(r"(?i)\b(?:результат\w*|the result)", numbers[len(steps) - 1], part)
-        fits = [_step(part, tool, request, steps, known) for tool in request.tools]
-        best = max(fits, key=lambda step: step.rank)
-        if best.score <= 0:
-            continue
-        if [step.rank for step in fits].count(best.rank) > 1:
-            name = best.tool["name"]
-            best.filled.guesses.append(f"подходит не один инструмент, {name} выбран произвольно")
-        steps.append(best)
-    return steps
+def _previous_subject(request: Request) -> set[str]:
+    if calls := calls_in(request.history):
+        return words.stems(calls[-1]["name"])
+    return words.stems(" ".join(request.earlier_sentences[-2:]))
 
 
-def _step(part: str, tool: Json, request: Request, earlier: list[Step], known: str) -> Step:
-    filled = Arguments(part, _about(tool), known)
-    fields = _fields(tool)
-    before = [call for m in request.history if isinstance(m, AIMessage) for call in m.tool_calls]
-    follows = bool(before and re.match(r"(?i)\W*(?:а|и|and|what about)\b", part))
-    # «…и верни за него деньги», «А в Перми?»: what is not said again stays as it was.
-    inherited = {
-        k: v for step in earlier for k, v in step.args.items() if k not in step.filled.missing
-    }
-    if before and (follows or re.search(r"(?i)\b(?:н?его|н?её|н?ему|там|it|there)\b", part)):
-        inherited = before[-1]["args"] | inherited
-    args = filled.fill_all(tool.get("parameters", {}))
-    for name in fields.keys() & inherited.keys():
-        plain = name in filled.taken and not any(name in guess for guess in filled.guesses)
-        is_number = fields[name].get("type") in ("integer", "number") and not name.endswith("id")
-        if not plain and not (is_number and request.results and name not in filled.missing):
-            args[name] = inherited[name]
-            filled.missing = [other for other in filled.missing if other != name]
-            filled.guesses = [guess for guess in filled.guesses if name not in guess]
-    asked, about = words.keys(part), words.keys(_about(tool))
-    score = words.shared(asked, about) + 2 * (tool["name"] in part)
-    # A description may open with any verb, such as «Возвращает», so only the name counts.
-    changes = words.keys(tool["name"].partition("_")[0]) & words.CHANGES
-    if changes and not _verbs(tool) & asked and tool["name"] not in part:
-        score = 0  # a tool that changes something is called only when asked to
-    elif follows and before[-1]["name"] == tool["name"] and filled.evidence:
-        score += 0.7
-    elif not score and filled.evidence and not filled.missing and not filled.guesses:
-        # No word in common, as with an English docstring, but the question holds the arguments.
-        is_statement = memory.about_me(request) and not request.is_question
-        score = 0.1 * filled.evidence * (not is_statement and not _is_answered(request, 0))
-        filled.guesses.append(
-            f"у вопроса нет общих слов с {tool['name']}, подошли только аргументы"
-        )
-    elif score and not filled.evidence and _is_answered(request, score):
-        score = 0
-    elif not score and len(request.tools) == 1 and re.search(r"query|question", " ".join(fields)):
-        score = 0.1 * (request.is_question and not _is_answered(request, 0))
-    return Step(tool, filled, args, score)
+def _fits_without_words(fit: Fit, request: Request) -> bool:
+    """A description may be in another language, and a follow-up names no subject."""
+    if fit.arguments.missing:
+        return False
+    is_question = "?" in request.question
+    is_about_oneself = bool(_ABOUT_ONESELF.search(request.question))
+    if fit.has_a_value_from_the_question:
+        return is_question or not is_about_oneself
+    is_alone = len(request.tools) == 1
+    return is_alone and is_question and not is_about_oneself and not fit.arguments.choices
 
 
-def _each(step: Step) -> list[tuple[str, Json]]:
-    """«В Москве и Казани» is two calls."""
-    name, text = step.tool["name"], step.filled.question
-    calls = [(name, step.args)]
-    for key, piece in step.filled.taken.items():
-        field = _fields(step.tool).get(key, {})
-        end, others = piece.end, []
-        for other in step.filled.pieces if field and field.get("type") != "array" else []:
-            gap = text[end : other.start] if other.start > end else "-"
-            alike = other.kind == piece.kind or {other.kind, piece.kind} <= _PROPER
-            taken = any(p.start == other.start for p in step.filled.taken.values())
-            if alike and not taken and re.fullmatch(r"(?:,|,? и|,? and)(?: во?| in| на)? ", gap):
-                end = other.end
-                value = Arguments(f"- {text[other.start : other.end]}").fill(key, field, False)
-                others.append(other.text if value is MISSING else value)
-        if re.search(r" (?:и|and) ", text[piece.end : end]):
-            calls += [(name, step.args | {key: value}) for value in others]
-    return calls
+def _doubts_about(fit: Fit, chosen: list[Fit], request: Request) -> list[str]:
+    name = fit.tool.name
+    if not fit.shared:
+        return [f"вызван {name}, хотя общих слов с вопросом у него нет"]
+    called = [other.tool for other in chosen]
+    others = [tool for tool in request.tools if tool not in called]
+    rivals = [tool.name for tool in others if _stems_of(tool) & request.question_stems]
+    if rivals:
+        return [f"вызван {name}, хотя общие слова с вопросом есть и у {', '.join(rivals)}"]
+    return []
 
 
-def forbids(directive: Directive, tool: Json) -> bool:
-    if directive.kind == "read only":
-        return bool(_verbs(tool) & words.CHANGES)
-    banned = directive.kind == "ban" and directive.value in {tool["name"], *_verbs(tool)}
-    return banned or (directive.kind, directive.value) == ("no tools", True)
+def _for_each_listed_value(arguments: Arguments, question: str) -> list[Json]:
+    """«В Москве и Казани» is two calls, and then no choice between the two was made."""
+    for choice in arguments.choices:
+        count = _listed_after(choice, arguments, question)
+        if count and arguments.values.get(choice.field) == choice.taken.value:
+            listed = [choice.taken, *choice.others[:count]]
+            del choice.others[:count]
+            return [arguments.values | {choice.field: item.value} for item in listed]
+    return [arguments.values]
 
 
-def _is_banned(tool: Json, request: Request) -> bool:
-    """The last instruction that speaks of the tool decides."""
-    verdicts = [
-        directive.kind != "use"
-        for directive in request.prompt.directives
-        if forbids(directive, tool) or (directive.kind, directive.value) == ("use", tool["name"])
-    ]
-    return verdicts[-1:] == [True]
+def _listed_after(choice: Choice, arguments: Arguments, question: str) -> int:
+    """Count the candidates that follow the taken one in a list that ends with «и»."""
+    if choice.taken.source is not Source.QUESTION:
+        return 0
+    count = 0
+    end = choice.taken.piece.end
+    for number, other in enumerate(choice.others, start=1):
+        link = question[end : other.piece.start]
+        if not LINK.fullmatch(link) or arguments.is_taken(other.piece):
+            break
+        if {"и", "and"} & set(link.split()):
+            count = number
+        end = other.piece.end
+    return count
 
 
-def _is_answered(request: Request, score: float) -> bool:
-    """The prompt's facts or the talk so far fit the question better than the tool does."""
-    facts = words.keys(" ".join(memory.facts(request)))
-    return bool(facts and words.shared(request.asked, facts) >= score or memory.recall(request))
-
-
-def _is_rejection(result: Any) -> bool:
-    return result.status == "error" or bool(re.search(_REJECTED, str(result.text)[:80]))
-
-
-def _names_tool(part: str, request: Request) -> bool:
-    asked = words.keys(part)
-    return any(words.shared(asked, words.keys(_about(tool))) >= 1 for tool in request.tools)
-
-
-def _verbs(tool: Json) -> set[str]:
-    """What a tool does is the first word of its name or of its description."""
-    firsts = [words.WORD.findall(text)[:1] for text in (tool["name"], tool.get("description", ""))]
-    return words.keys(" ".join(firsts[0] + firsts[1]))
-
-
-def _fields(tool: Json) -> dict[str, Json]:
-    fields = tool.get("parameters", {}).get("properties", {})
-    return {name: field if isinstance(field, dict) else {} for name, field in fields.items()}
-
-
-def _about(tool: Json) -> str:
-    return f"{tool['name']}; {tool.get('description', '')}"[:QUESTION_LIMIT]
-
-
-def _known(request: Request) -> str:
-    results = [str(result.text) for result in request.results]
-    said = [str(message.text) for message in request.history[-6:] if message.type == "human"]
-    return "\n".join(results or [*memory.facts(request), *said])
-
-
-def _label(name: str, schema: Json) -> str:
-    number = "номер" if re.search(r"(^|_)(id|number)$", name) else ""
-    note = schema.get("description", number).rstrip(".")
-    return f"{note} ({name})" if note else name
+def _refuse_to_repeat(request: Request, tool: Tool) -> None:
+    """The rules do not learn from an error, so a second try would end as the first did."""
+    if not any(made["name"] == tool.name for made in calls_in(request.since_question)):
+        return
+    reply = one_line(request.results[-1].text, 200) if request.results else ""
+    cause = (
+        f"офлайн-модель уже вызывала {tool.name}, а вызов требуется снова. "
+        f"Исправлять значения она не умеет. Ответ на прошлый вызов: «{reply}»"
+    )
+    raise advise(
+        OfflineModelError(cause),
+        "это предел офлайн-модели. Запустите скрипт с настоящей моделью (см. .env.example) "
+        "или впишите подходящие значения в сам вопрос.",
+    )

@@ -38,6 +38,7 @@ class Guard(Watcher):
         self.refused: set[UUID] = set()
         self._graph_of_request: dict[UUID, UUID | None] = {}
         self._tool_steps: Counter[UUID | None] = Counter()
+        self._last_was_simulated = False
 
     def on_chat_model_start(
         self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
@@ -49,16 +50,13 @@ class Guard(Watcher):
         steps = self._tool_steps[graph] if graph else sum(map(_calls_tools, turn))
         if steps >= max_calls():
             self.refused.add(run_id)
-            raise advise(
-                RunawayError(f"модель зациклилась: {steps} запросов подряд вызывает инструменты."),
-                "проверьте, что инструмент возвращает понятный ответ, а промпт не велит вызывать "
-                f"его снова. Если агенту нужно больше шагов, увеличьте {MAX_CALLS} в .env.",
-            )
+            raise _runaway(steps, self._last_was_simulated)
         self._graph_of_request[run_id] = graph
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         graph = self._graph_of_request.pop(run_id, None)
         for answer in answers_in(response):
+            self._last_was_simulated = "simulation" in answer.response_metadata
             if graph and _calls_tools(answer):
                 self._tool_steps[graph] += 1
             else:
@@ -72,6 +70,20 @@ class Guard(Watcher):
             # From another provider's package, or a client that the script built itself.
             error.args = (f"{type(error).__name__}: {one_line(str(error))}",)
             advise(error, "проверьте MODEL_NAME, ключ и баланс у провайдера.")
+
+
+def _runaway(steps: int, is_simulated: bool) -> RunawayError:
+    if is_simulated:
+        return advise(
+            RunawayError(f"офлайн-модель зациклилась: вызовов инструментов подряд: {steps}."),
+            "на один и тот же вопрос она всегда отвечает одинаково. Проверьте, доходит ли до неё "
+            "результат инструмента, или запустите скрипт с настоящей моделью.",
+        )
+    return advise(
+        RunawayError(f"модель зациклилась: {steps} запросов подряд вызывает инструменты."),
+        "проверьте, что инструмент возвращает понятный ответ, а промпт не велит вызывать "
+        f"его снова. Если агенту нужно больше шагов, увеличьте {MAX_CALLS} в .env.",
+    )
 
 
 def _calls_tools(message: BaseMessage) -> bool:

@@ -8,4 +8,5 @@ def test_the_prompt_reaches_the_model_and_not_the_state(example, received):
     ]
     assert received[0] == [("HumanMessage", "Что такое очередь задач?")]
     assert [kind for kind, _ in received[1]] == ["SystemMessage", "HumanMessage"]
-    assert (lines[1].count("."), lines[4].count(".")) == (3, 1)
+    assert lines[1] == "[имитация] Кроме вопроса, в запросе ничего нет."
+    assert "ровно одним предложением" in lines[4]

@@ -7,6 +7,7 @@ def test_each_role_gets_its_prompt_and_the_static_one_is_gone(example, received)
     lines = example("04")
     assert lines[:2] == ["РОЛЬ: expert", f"  системное сообщение: '{EXPERT}'"]
     assert lines[3:6] == ["", "РОЛЬ: beginner", f"  системное сообщение: '{BEGINNER}'"]
+    assert EXPERT in lines[2] and BEGINNER in lines[6]
     question = ("HumanMessage", "Зачем нужна очередь задач?")
     assert received == [[("SystemMessage", prompt), question] for prompt in (EXPERT, BEGINNER)]
 

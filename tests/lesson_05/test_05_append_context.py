@@ -12,14 +12,15 @@ def texts():
 
 def test_output(example, received):
     prompt, project, today = texts()
-    assert example("05") == [
+    *lines, answer = example("05")
+    assert lines == [
         "СИСТЕМНОЕ СООБЩЕНИЕ, СОБРАННОЕ ТРЕМЯ MIDDLEWARE",
         f"  блок 1: {{'type': 'text', 'text': '{prompt}'}}",
         f"  блок 2: {{'type': 'text', 'text': '{project}'}}",
         f"  блок 3: {{'type': 'text', 'text': '{today}'}}",
         "",
-        f"ОТВЕТ: {project} {today}",
     ]
+    assert answer.startswith("ОТВЕТ: [имитация] ") and today in answer and "PostgreSQL" in answer
     assert received[0][0] == ("SystemMessage", prompt + project + today)
 
 

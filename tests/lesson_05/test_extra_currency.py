@@ -2,7 +2,7 @@ from tests.server import completion
 
 
 def test_output(example):
-    lines = example("extra_currency")
+    lines = [line.partition(" [имитация] ")[0] for line in example("extra_currency")]
     assert [line for line in lines if line.startswith("  ") and "токены" not in line] == [
         "  конвертаций: 0, стиль: 'Поздоровайтесь.'",
         "  конвертаций: 1, стиль: 'Предупредите, что курс учебный.'",

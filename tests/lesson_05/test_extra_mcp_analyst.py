@@ -10,7 +10,8 @@ from coursekit.base.errors import ROOT
 def test_output(python):
     code, out, _ = python(ROOT / "lesson_05" / "extra_mcp_analyst.py")
     assert code == 0 and out.startswith("ИНСТРУМЕНТЫ СЕРВЕРА: ['get_revenue', 'get_staff']\n")
-    assert out.splitlines()[9:15] == [
+    lines = [line.partition(" [имитация] ")[0] for line in out.splitlines()]
+    assert lines[9:15] == [
         "ВОПРОС: А выручка в Перми?",
         "  сообщение 5: HumanMessage   'А выручка в Перми?'",
         "    стиль: 'Поясняйте каждую цифру.'",
@@ -18,7 +19,7 @@ def test_output(python):
         "    стиль: 'Отвечайте одним предложением.'",
         "  ответ: Пермь: выручка 2.7 млн рублей.",
     ]
-    assert out.endswith("  ответ: Пермь: сотрудников 9.\n")
+    assert lines[-1] == "  ответ: Пермь: сотрудников 9."
 
 
 def test_without_the_extra_it_is_skipped(cli, monkeypatch):

@@ -17,7 +17,7 @@ from coursekit.commands.diff.masks import answer_spans, changed_spans
 from coursekit.commands.diff.variants import TWO_LINES, Printed, Stream, first_run, other_runs
 from coursekit.harness.isolation import NO_NETWORK
 from coursekit.harness.recording import TOOL
-from coursekit.offline.model import MODEL_NAME
+from coursekit.offline.chat_model import MODEL_NAME
 
 FAILING = ("drift", "missing", "error")
 LIVE_OUTCOMES = {

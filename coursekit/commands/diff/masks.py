@@ -46,6 +46,8 @@ def changed_spans(first: Printed, other: Printed) -> Iterator[Span]:
     )
     shapes = [[values.sub("0", line) for line in lines] for lines in (old, new)]
     steps = SequenceMatcher(None, shapes[0], shapes[1], autojunk=len(old) > 1000).get_opcodes()
+    if len(old) == len(new) and not other.outcome.exit_code:
+        steps = [("replace", 0, len(old), 0, len(new))]
     if other.outcome.exit_code:  # past its last common line, a run that broke off shows nothing
         steps = steps[
             : max(

@@ -13,13 +13,14 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from coursekit.base import process
+from coursekit.harness.function_model import FunctionModel
 from coursekit.harness.patches import replaced
 from coursekit.harness.recorder import recording
 from coursekit.harness.recording import Call
-from coursekit.harness.scripts import Outcome, run_script
+from coursekit.harness.scripts import Outcome, nowhere, run_script
 from coursekit.harness.stand_in import simulated
-from coursekit.offline.model import OfflineModel, offline_model
-from coursekit.offline.request import Answer, Request
+from coursekit.offline.model import offline_model, usage
+from coursekit.offline.request import Request
 
 # It shares no word with any real text, changes the quotes of a repr, and shows where lines break.
 ODD = "ъх"
@@ -42,13 +43,11 @@ class Printed:
 
 
 def first_run(script: Path, live: bool, stream: Stream = io.StringIO) -> Printed:
-    def build(model_name: str | None = None, **kwargs: Any) -> OfflineModel:
-        return offline_model(model_name, **kwargs, reply=lambda request: None)
-
     with ExitStack() as stack:
         stack.enter_context(process.without_tracing() if live else process.offline_environment())
         if not live:
-            stack.enter_context(simulated(build, script))
+            stack.enter_context(simulated(offline_model, script))
+            stack.enter_context(redirect_stderr(nowhere()))
         return _run(script, stream)
 
 
@@ -73,7 +72,7 @@ def other_runs(script: Path, first: Printed, stream: Stream = io.StringIO) -> It
             simulated(model.build, script),
             time_machine.travel(time.time() + LATER) as traveller,
             replaced(time, "perf_counter", lambda m=model, c=clock: c() + 77.7 * m.count),
-            redirect_stderr(io.StringIO()),
+            redirect_stderr(nowhere()),
         ):
             model.pause = lambda t=traveller: t.shift(77.7)  # type: ignore[misc]
             printed = _run(script, stream)
@@ -86,29 +85,30 @@ class _Other:
         self.count = 0
         self.pause: Callable[[], None] = lambda: None
 
-    def build(self, model_name: str | None = None, **kwargs: Any) -> OfflineModel:
+    def build(self, model_name: str | None = None, **kwargs: Any) -> FunctionModel:
         name = f"{ODD}{zlib.crc32(str(model_name).encode())}"
-        kwargs |= {"model": model_name or ODD, "reply": lambda request: self._reply(request, name)}
-        return OfflineModel(**kwargs)
+        kwargs |= {
+            "model": model_name or ODD,
+            "function": lambda request: self._reply(request, name),
+        }
+        return FunctionModel(**kwargs)
 
-    def _reply(self, request: Request, name: str) -> Answer:
+    def _reply(self, request: Request, name: str) -> AIMessage:
         number, self.count = self.count, self.count + 1
         self.pause()
         was = self._calls[number].answer if number < len(self._calls) else None
-        answer = Answer(exact=self._voice(number), name=name)
-        answer.tokens = 91_234 + 1111 * number**2, 17_777 + 313 * number
-        answer.details = {
-            "input_token_details": {"cache_read": 911},
-            "output_token_details": {"reasoning": 377},
-        }
-        schemas = {tool["name"]: tool.get("parameters", {}) for tool in request.tools}
+        answer = AIMessage(self._voice(number), response_metadata={"model_name": name})
+        answer.usage_metadata = usage(91_234 + 1111 * number**2, 17_777 + 313 * number)
+        answer.usage_metadata["input_token_details"] = {"cache_read": 911}
+        answer.usage_metadata["output_token_details"] = {"reasoning": 377}
+        schemas = {tool.name: tool.parameters for tool in request.tools}
         for call in was.tool_calls if was else []:
             args, schema = call["args"], schemas.get(call["name"], {})
             if self._vary_calls:
                 # A filled form is all the model's. Of a tool's arguments, a quoted one is not.
                 is_form = request.options.get("tool_choice") not in (None, "auto")
                 args = _varied(args, schema, "" if is_form else request.question)
-            answer.calls.append((call["name"], args))
+            answer.tool_calls.append({**call, "args": args, "id": f"{ODD}{call['id']}"})
         return answer
 
 

@@ -8,18 +8,21 @@ from typing import Any
 import httpx2
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages.tool import tool_call
 from langchain_core.tools import ToolException
 from langchain_openai.chat_models import base as client
 
 from coursekit.base.errors import advise
 from coursekit.base.process import offline_environment
+from coursekit.harness.function_model import FunctionModel
 from coursekit.offline.arguments import Arguments
-from coursekit.offline.model import OfflineModel
-from coursekit.offline.request import Answer, Request
+from coursekit.offline.chat_model import MODEL_NAME
+from coursekit.offline.model import usage
+from coursekit.offline.request import Request
 
 # Said along with a tool call. An observer that cuts at 60 characters shows HEAD and not TAIL.
-HEAD, TAIL = "Я проверочная заглушка и вызываю инструмент", "хвост"
+HEAD, TAIL = "Я проверочная имитация и вызываю инструмент", "хвост"
 PREAMBLE = f"{HEAD}, а дальше будет длинный {TAIL}."
 ANSWER = "Это имитация ответа."
 REFUSALS = (LookupError, ValueError, OSError, ArithmeticError, RuntimeError, ToolException)
@@ -32,20 +35,23 @@ class Replies:
     error: Exception | None = None  # every request fails with it
     numbers: Iterator[int] = field(default_factory=itertools.count)
 
-    def build_model(self, model_name: str | None = None, **kwargs: Any) -> OfflineModel:
-        return OfflineModel(reply=self.reply, callbacks=kwargs.get("callbacks"))
+    def build_model(self, model_name: str | None = None, **kwargs: Any) -> FunctionModel:
+        return FunctionModel(function=self.reply, callbacks=kwargs.get("callbacks"))
 
-    def reply(self, request: Request) -> Answer:
+    def reply(self, request: Request) -> AIMessage:
         """Call the tool once, never repeat the prompt, and give token counts that are unique."""
         if self.error:
             raise self.error
         number = next(self.numbers)
-        answer = Answer(exact=ANSWER, tokens=(110 + 37 * number, 21 + 7 * number))
+        answer = AIMessage(ANSWER, response_metadata={"model_name": MODEL_NAME})
+        answer.usage_metadata = usage(110 + 37 * number, 21 + 7 * number)
         forced = request.options.get("tool_choice") in ("any", "required")
         if request.tools and (forced or not request.results):
             tool = request.tools[-1 if request.results else 0]
-            args = Arguments(request.question, forced=True).fill_all(tool.get("parameters", {}))
-            answer.exact, answer.calls = PREAMBLE, [(tool["name"], args)]
+            args = Arguments(request, tool.parameters).values
+            answer.content = PREAMBLE
+            answer.tool_calls = [tool_call(name=tool.name, args=args, id=f"call_{number}")]
+        answer.response_metadata["finish_reason"] = "tool_calls" if answer.tool_calls else "stop"
         return answer
 
 

@@ -150,7 +150,7 @@ class Report:
             if ignored in self._shown:
                 ignored = "то же, что выше"
             self._shown.add(ignored or None)
-            line = f"имитация, правило {simulation['rule']}" + f"; не выполнено: {ignored}" * bool(
+            line = f"имитация, правило {simulation['rule']}" + f"; не учтено: {ignored}" * bool(
                 ignored
             )
             self._say("; ".join([line, *simulation.get("guessed", ())]), "dim")

@@ -1,5 +1,6 @@
 import pytest
 
+from coursekit.offline.forms import BY_WORDS, COPIED
 from tests.talk import ask, simulation, turns
 
 EXAMPLES = {"сломался принтер": "техника;T1", "нужен отпуск": "кадры;K7"}
@@ -14,8 +15,8 @@ def test_examples_in_any_usual_form(shape):
     assert ask(system, "когда мой отпуск").text == "кадры;K7"
     assert simulation(ask(system, "принтеры дымят")) == {
         "rule": "example",
-        "ignored": [],
-        "guessed": [],
+        "ignored": ["Примеры:"],
+        "guessed": [COPIED],
     }
 
 
@@ -28,13 +29,13 @@ def test_examples_as_message_pairs():
 
 def test_an_arbitrary_choice_is_admitted(capsys):
     answer = ask("\n".join(f"{q} → {a}" for q, a in EXAMPLES.items()), "протекает крыша")
-    assert "произвольн" in simulation(answer)["guessed"][0]
-    assert "произвольн" in capsys.readouterr().err
+    assert "наугад" in simulation(answer)["guessed"][0]
+    assert "наугад" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("talk", [["Ты тут?", "Да"], ["Тут?", "Да", "Спишь?", "Нет"]])
 def test_talk_is_not_examples(talk):
-    assert simulation(ask("Ты бот.", "Ты тут живёшь?", *turns(*talk)))["rule"] == "no_knowledge"
+    assert simulation(ask("Ты бот.", "Ты тут живёшь?", *turns(*talk)))["rule"] == "show_request"
 
 
 @pytest.mark.parametrize(
@@ -69,5 +70,26 @@ def test_one_label_from_a_list():
 
 def test_an_arbitrary_value_in_a_later_field_is_admitted():
     system = "Отвечайте так: отдел|этаж. Отделы: кадры, техника. Этажи: нижний, верхний."
-    assert len(simulation(ask(system, "техника горит"))["guessed"]) == 1
-    assert simulation(ask(system, "техника горит на верхнем"))["guessed"] == []
+    assert (
+        "«этаж» выбрано из списка наугад" in simulation(ask(system, "техника горит"))["guessed"][1]
+    )
+    assert simulation(ask(system, "техника горит на верхнем"))["guessed"] == [BY_WORDS]
+
+
+@pytest.mark.parametrize("listed", ["Цеха: литьё, сборка.", ""])
+def test_each_field_is_filled_from_its_own_table(listed):
+    system = (
+        f"Ответ: строка вида цех|телефон|этаж. {listed} Этажи: литьё — 1, сборка — 5. "
+        "Телефоны: литьё — Т-4, сборка — Т-9."
+    )
+    assert ask(system, "встало литьё").text == "литьё|Т-4|1"
+
+
+def test_a_table_that_does_not_name_the_field_is_an_admitted_guess():
+    answer = ask("Формат: цех|телефон. Цеха: литьё, сборка. Этажи: литьё — 1.", "встало литьё")
+    assert "«телефон» заполнено из таблицы" in simulation(answer)["guessed"][-1]
+
+
+def test_a_note_in_brackets_helps_to_choose():
+    system = "Ответь одним словом: спорт (мяч, бег) или кино (фильм)."
+    assert ask(system, "хороший фильм").text == "кино"

@@ -4,45 +4,10 @@ import random
 import pytest
 from langchain.messages import HumanMessage, SystemMessage
 
-from coursekit.offline import words
 from coursekit.offline.model import OfflineModel
 from tests.talk import ask, simulation
 
 WHY = "Почему небо синее?"
-
-
-@pytest.mark.parametrize(
-    ("system", "sentences"),
-    [
-        ("Уложись в одно предложение", 1),
-        ("Отвечай не больше одного короткого предложения", 1),
-        ("Reply in one sentence", 1),
-        ("Кратко, одним предложением.", 1),
-        ("Беседа долгая, отвечайте одной фразой.", 1),
-        ("Пиши кратко", 2),
-        ("Отвечать кратко.", 2),
-        ("Ты отвечаешь коротко.", 2),
-        ("Не отвечайте подробно", 2),
-        ("Don't be verbose.", 2),
-        ("Ты бот", 3),
-        ("Отвечайте по-русски, до трёх предложений.", 3),
-        ("Пишите в 4 предложениях.", 4),
-        ("Ответ должен быть развёрнутым", 5),
-        ("Не отвечай коротко", 5),
-    ],
-)
-def test_length(system, sentences):
-    answer = ask(system, WHY)
-    assert (answer.text.count("."), simulation(answer)["ignored"]) == (sentences, [])
-
-
-@pytest.mark.parametrize("later", [0, 1])
-def test_the_later_instruction_wins_in_any_block_and_the_other_is_admitted(later):
-    orders = ["Отвечайте подробно.", "Отвечайте одним предложением."]
-    blocks = [{"type": "text", "text": text} for text in (orders[1 - later], orders[later])]
-    answer = OfflineModel().invoke([SystemMessage(blocks), HumanMessage(WHY)])
-    assert answer.text.count(".") == [5, 1][later]
-    assert simulation(answer)["ignored"] == [orders[1 - later]]
 
 
 @pytest.mark.parametrize(
@@ -55,105 +20,64 @@ def test_the_later_instruction_wins_in_any_block_and_the_other_is_admitted(later
         ('End your answer with "Over".', lambda text: text.endswith(" Over")),
         ("На любой вопрос отвечай: «Не знаю»", lambda text: text == "Не знаю"),
         ('Always reply "No comment".', lambda text: text == "No comment"),
-        ("Если не знаешь ответа, скажи «Нет данных».", lambda text: text == "Нет данных"),
-        ("Отвечайте заглавными буквами", str.isupper),
+        ("Вы помощник, отвечайте заглавными буквами", str.isupper),
         ("Пиши только строчными буквами.", str.islower),
-        ("Answer in English", str.isascii),
-        ("Язык ответа: английский.", str.isascii),
-        ("Не отвечай по-русски.", str.isascii),
+        ("Отвечайте строго в формате JSON.", lambda text: text.startswith('{"answer": ')),
     ],
 )
 def test_mechanical_instructions(system, holds):
     answer = ask(system, WHY)
     assert holds(answer.text) and not holds(ask("Ты бот.", WHY).text)
-    assert simulation(answer)["ignored"] == []
+    assert simulation(answer)["ignored"] == [] and "не учла" not in answer.text.lower()
 
 
-def test_json_with_named_keys():
+@pytest.mark.parametrize("words", [("РАЗ", "ДВА"), ("ДВА", "РАЗ")])
+def test_the_later_instruction_wins_in_any_block(words):
+    earlier, later = (f"Начинайте со слова {word}." for word in words)
+    blocks = [{"type": "text", "text": text} for text in (later, earlier, later)]
+    answer = OfflineModel().invoke([SystemMessage(blocks), HumanMessage(WHY)])
+    assert answer.text.startswith(f"{words[1]} [") and simulation(answer)["ignored"] == [earlier]
+    assert answer.text.endswith(f"Из промпта учтено только «{later}»")
+
+
+def test_json_with_named_keys_admits_the_empty_ones():
     answer = ask("Отвечайте в JSON с ключами city и answer", "Что посмотреть в Твери?")
     value = json.loads(answer.text)
-    assert list(value) == ["city", "answer"] and value["city"] == "Тверь"
-    assert "заглушка" in value["answer"]
+    assert list(value) == ["city", "answer"] and value["answer"].startswith("[имитация]")
+    assert "в city стоит null" in simulation(answer)["guessed"][0]
 
 
 @pytest.mark.parametrize(
-    "order",
+    "sentence",
     [
-        "Говорите как пират.",
-        "Отвечай стихами.",
-        "Отвечайте кратко и с юмором.",
-        "Если вопрос о небе, отвечайте одним предложением.",
-        "Отвечайте по-немецки.",
-        "Never mention competitors.",
-        "Нельзя обсуждать политику.",
+        "Ты пират.",
+        "У пользователя права только на чтение.",
+        "Николай живёт в Китае.",
+        "Отвечайте одним предложением.",
+        "Answer in English.",
+        "Не пишите заглавными буквами.",
+        "Отвечайте заглавными буквами и с юмором.",
+        "Если вопрос о небе, начинайте со слова ГРОМ.",
         "Начинайте с приветствия.",
-        "Максимум 10 слов.",
-        "Говорить только стихами.",
-        "Вы отвечаете стихами.",
-        "Твоя задача — переводить.",
+        "Не отвечайте в JSON.",
     ],
 )
-def test_anything_else_is_admitted(order):
-    system = f"Вы помощник. Николай живёт в Китае и пишет на сайте. {order}"
-    assert simulation(ask(system, WHY))["ignored"] == [order]
+def test_any_other_sentence_has_no_effect_and_is_admitted_in_the_text(sentence, capsys):
+    answer = ask(sentence, WHY)
+    assert answer.text == f"[имитация] В запросе: «{sentence}» Смысл промпта я не учла."
+    assert simulation(answer)["ignored"] == [sentence] and capsys.readouterr().err == ""
 
 
-def test_a_quoted_fact_is_not_translated_and_that_is_admitted():
-    answer = ask("Answer in English. Склад в Туле.", "Где склад?")
-    assert (answer.text, simulation(answer)["ignored"]) == ("Склад в Туле.", ["Answer in English."])
-
-
-def test_one_line_on_stderr_for_each_prompt(capsys):
-    model = OfflineModel()
-    for system in ["Шутите. Пойте. Рифмуйте."] * 3 + ["Пишите кратко.", "Грубите."]:
-        model.invoke([SystemMessage(system), WHY])
-    assert capsys.readouterr() == (
-        "",
-        "Офлайн-модель не выполнила: «Шутите» (и ещё инструкций: 2).\n"
-        "Офлайн-модель не выполнила: «Грубите».\n",
-    )
-    for number in range(50):
-        model.invoke([SystemMessage(f"Шутите {number} раз."), WHY])
-    assert len(capsys.readouterr().err.splitlines()) == 3
-
-
-def test_facts_are_repeated_and_orders_are_not():
-    system = "Рассказывайте про офис.\nОфис: Казань. Этаж пятый.\nОбед в час.\nНа дворе 01.02.2031."
-    assert ask(system, "Где офис?").text == "Офис: Казань. Этаж пятый."
-    assert ask(system, "Какая дата?").text == "На дворе 01.02.2031."
-    assert ask(system, "Где офис, одним предложением?").text == "Офис: Казань; Этаж пятый."
-
-
-def test_rewording_changes_nothing():
+def test_ignored_is_every_sentence_that_no_rule_acted_on(with_and_without_pymorphy):
     chance = random.Random(5)
     for _ in range(60):
-        you, count = chance.choice(["", "те"]), chance.randint(1, 5)
-        word = chance.choice(["ЛИМОН", "Ура", "OK7"])
-        unknown = chance.choice(
-            [f"Шути{you} чаще.", f"Обращай{chance.choice(['ся', 'тесь'])} по имени."]
-        )
+        you, word = chance.choice(["", "те"]), chance.choice(["ЛИМОН", "Ура", "OK7"])
+        order = chance.choice([f"Начинай{you} со слова {word}.", f"Начни{you} ответ с «{word}»."])
         parts = [
-            chance.choice(["Вы гид.", "Ты повар.", "You are a bot."]),
-            chance.choice(
-                [f"Отвечай{you} в {count} предложениях.", f"Use at most {count} sentences."]
-            ),
-            chance.choice([f"Начинай{you} со слова {word}.", f"Начни{you} ответ с «{word}»."]),
-            unknown,
+            order,
+            *chance.sample(["Вы гид.", f"Шути{you} чаще.", "Be brief.", "Обед в час."], 3),
         ]
         chance.shuffle(parts)
         answer = ask(chance.choice(" \n").join(parts), WHY)
         assert answer.text.startswith(f"{word} "), parts
-        assert (answer.text.count("."), simulation(answer)["ignored"]) == (count, [unknown]), parts
-
-
-def test_without_pymorphy_words_are_compared_by_their_beginnings(monkeypatch):
-    monkeypatch.setattr(words, "_analyzer", lambda: None)
-    for cached in (words.read, words.key):
-        monkeypatch.setattr(words, cached.__name__, cached.__wrapped__)
-    answer = ask("Шутите. Отвечайте одним предложением.\nСтоловая внизу.", "Где найти столовую?")
-    assert (answer.text, simulation(answer)["ignored"]) == ("Столовая внизу.", ["Шутите."])
-
-
-def test_an_instruction_that_is_repeated_last_wins():
-    answer = ask("Отвечайте кратко. Отвечайте подробно. Отвечайте кратко.", WHY)
-    assert (answer.text.count("."), simulation(answer)["ignored"]) == (2, ["Отвечайте подробно."])
+        assert simulation(answer)["ignored"] == [part for part in parts if part != order]

@@ -2,16 +2,17 @@ import asyncio
 import json
 import random
 
+import jsonschema
 import pytest
 from course_model import build_model
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain.messages import SystemMessage, ToolMessage, trim_messages
 from langchain.tools import tool
-from pydantic import BaseModel, Field
+from langchain_core.exceptions import ModelError
+from pydantic import BaseModel, Field, create_model, field_validator
 
 from coursekit.base.errors import ROOT
-from coursekit.offline import words
 from tests.talk import ask, simulation, turns
 
 
@@ -38,7 +39,7 @@ def test_structured_output_fits_the_schema_and_admits_the_gaps(strategy):
     state = agent.invoke({"messages": "Едем в Нижний Новгород"})
     trip = state["structured_response"]
     assert (trip.place.city, trip.days, trip.budget) == ("Нижний Новгород", 3, None)
-    assert "days" in simulation(state["messages"][1])["guessed"][0]
+    assert "для days стоит заглушка «3»" in simulation(state["messages"][1])["guessed"]
 
 
 def test_json_mode():
@@ -56,13 +57,13 @@ def test_options_read_back_and_names_tell_models_apart(monkeypatch):
 
 
 def test_stop_cuts_the_answer():
-    assert build_model(stop=["-"]).invoke("Что?").text == "Я офлайн"
-    assert build_model().invoke("Что?", stop=[" и "]).text == "Я офлайн-заглушка"
+    assert build_model(stop=[","]).invoke("Что?").text == "[имитация] Кроме вопроса"
+    assert build_model().invoke("Что?", stop=[" "]).text == "[имитация]"
 
 
 def test_max_tokens_cuts_the_answer(capsys):
     answer = build_model(max_tokens=4).invoke("Что?")
-    assert (answer.text, answer.usage_metadata["output_tokens"]) == ("Я офлайн-заг", 4)
+    assert (answer.text, answer.usage_metadata["output_tokens"]) == ("[имитация] К", 4)
     assert "MODEL_MAX_TOKENS" in capsys.readouterr().err
 
 
@@ -100,18 +101,16 @@ def test_a_request_that_providers_refuse_gets_a_warning(capsys):
 @pytest.mark.parametrize(
     "text",
     [
+        "Отвечайте так: " + "a|" * 25_000,
         "\n".join(";".join(f"к{n}" for n in range(30)) for _ in range(30)),
         "я" * 100_000,
         "\n".join(f"вопрос {n} -> ответ|{n}" for n in range(3000)),
         "Вода кипит при ста градусах, а лёд тает. " * 10_000,
     ],
-    ids=["table", "word", "examples", "prose"],
+    ids=["form", "table", "word", "examples", "prose"],
 )
-def test_large_requests_are_answered_and_no_word_is_parsed_twice(text, monkeypatch):
-    parsed, parse = [], words._parses
-    monkeypatch.setattr(words, "_parses", lambda word: parsed.append(word) or parse(word))
-    assert ask(text, "Что такое вода?", *turns(text, text)).text
-    assert len(parsed) == len(set(parsed))
+def test_a_large_request_gets_a_short_answer(text):
+    assert 0 < len(ask(text, "Что такое вода?", *turns(text, text)).text) < 600
 
 
 @pytest.mark.parametrize("question", ["Что такое очередь задач?", "Столица Франции?", "2 + 2?"])
@@ -127,21 +126,45 @@ def test_the_rules_know_nothing_of_the_lesson():
         assert word not in source
 
 
-def test_no_jumble_of_words_and_schemas_breaks_it():
+@pytest.mark.parametrize(
+    ("limits", "question", "days"),
+    [
+        ({"ge": 3, "le": 9}, "Нас 2, билет 500, едем на 7", 7),
+        ({"ge": 3, "le": 9}, "Ровно 9", 9),
+        ({"gt": 3, "lt": 9}, "От 3 до 9, лучше 5", 5),
+        ({"gt": 3}, "Не знаю", 4),
+        ({"le": -2}, "Не знаю", -2),
+    ],
+)
+def test_a_number_keeps_to_the_limits_of_its_field(limits, question, days):
+    form = create_model("Form", days=(int, Field(**limits)))
+    assert build_model().with_structured_output(form).invoke(question).days == days
+
+
+def test_a_schema_that_rejects_its_value_stops_it_at_once(received):
+    class Ticket(BaseModel):
+        code: str
+
+        @field_validator("code")
+        @classmethod
+        def prefixed(cls, value):
+            raise ValueError("нужна приставка")
+
+    with pytest.raises(ModelError, match="офлайн-модель уже вызывала Ticket.*нужна приставка"):
+        create_agent(build_model(), response_format=Ticket).invoke({"messages": "Билет 5"})
+    assert len(received) == 2
+
+
+def test_any_jumble_gets_valid_arguments_or_labelled_text():
     chance = random.Random(7)
-    bits = "не и отвечай «» «а|б» -> : ; , . ? \n 1 -2,5 0 Москве JSON ключами мой я удали файл"
-    bits = [
-        *bits.split(" "),
-        "результат",
-        "Вопрос:",
-        "Ответ:",
-        "(",
-        "\\",
-        "9" * 5000,
-        "предложения",
-    ]
+    bits = (
+        "не и отвечай «» «а|б» -> : ; , . ? \n 1 -2,5 0 Москве JSON ключами мой я удали файл ( \\"
+    )
+    bits = [*bits.split(" "), "результат", "Вопрос:", "Ответ:", "9" * 5000]
     leaves = [True, {}, {"type": ["integer", "null"]}, {"type": "number"}, {"enum": [1, None]}]
-    leaves += [{"type": "array"}, {"$ref": "#"}, {"type": "object"}, {"oneOf": [{"const": 1}]}]
+    leaves += [{"type": "array"}, {"type": "object"}, {"oneOf": [{"const": 1}]}]
+    leaves += [{"type": "integer", "minimum": 1, "maximum": 3}, {"type": "boolean"}]
+    leaves += [{"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2}]
 
     def text():
         return " ".join(chance.choices(bits, k=chance.randint(0, 12)))
@@ -150,6 +173,17 @@ def test_no_jumble_of_words_and_schemas_breaks_it():
         fields = {name: chance.choice(leaves) for name in ("id", "city", "x")}
         schema = {"type": "object", "properties": fields, "required": list(fields)}
         tool = {"name": "delete_file", "description": text(), "parameters": schema}
-        model = build_model().bind_tools([tool], tool_choice=chance.choice([None, "any"]))
+        choice = chance.choice([None, "any"])
+        model = build_model().bind_tools([tool], tool_choice=choice)
         answer = model.invoke([SystemMessage(text()), *turns(text(), text(), text())])
-        assert answer.text or answer.tool_calls
+        for call in answer.tool_calls:
+            jsonschema.validate(call["args"], schema)
+        if choice:
+            assert answer.tool_calls
+        elif not answer.tool_calls:
+            assert "[имитация]" in answer.text or simulation(answer)["guessed"]
+
+
+def test_a_schema_may_refer_to_itself():
+    schema = {"title": "Node", "properties": {"next": {"$ref": "#"}}, "required": ["next"]}
+    assert "next" in build_model().with_structured_output(schema).invoke("Что?")

@@ -2,8 +2,13 @@ import random
 from typing import Annotated, Literal
 
 import pytest
+from course_model import build_model
+from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_model_call
 from langchain.messages import AIMessage, HumanMessage, ToolMessage
 from langchain.tools import tool
+from langchain_core.exceptions import ModelError
+from pydantic import Field
 
 from coursekit.offline.model import OfflineModel
 from tests.talk import ask, run, simulation
@@ -55,7 +60,7 @@ def exchange(amount: float, source: str, target: str):
 
 
 @tool
-def set_light(level: Annotated[Literal["dim", "full"], "dim — приглушённый, full — яркий"]):
+def set_light(level: Literal["тусклый", "яркий"]):
     """Включить свет."""
 
 
@@ -71,7 +76,7 @@ ALL = [weather, find_order, refund, delete_file, book_table, calculate, exchange
         ("Погода в Ростове-на-Дону", "weather", {"city": "Ростов-на-Дону"}),
         ("Посчитай (2 + 3) * 4.", "calculate", {"expression": "(2 + 3) * 4"}),
         ("Удали /docs/план.md.", "delete_file", {"path": "/docs/план.md"}),
-        ("Включи яркий свет", "set_light", {"level": "full"}),
+        ("Включи яркий свет", "set_light", {"level": "яркий"}),
         (
             "Обменяй 1 200,5 GBP на JPY",
             "exchange",
@@ -87,19 +92,6 @@ ALL = [weather, find_order, refund, delete_file, book_table, calculate, exchange
 def test_the_tool_and_its_arguments_come_from_the_question(question, name, args):
     answer = ask("", question, tools=ALL)
     assert [(call["name"], call["args"]) for call in answer.tool_calls] == [(name, args)]
-    assert simulation(answer)["guessed"] == []
-
-
-@pytest.mark.parametrize(
-    "question", ["Привет!", "Спасибо", "Сколько ног у паука?", "Во сколько выдают заказы?"]
-)
-def test_no_call_when_none_is_needed(question):
-    assert run(question, ALL, "Заказы выдают с 9 до 18.")[0] == []
-
-
-def test_a_missing_number_is_asked_for():
-    steps, answer = run("Где мой заказ?", ALL)
-    assert (steps, answer.text) == ([], "Уточните, пожалуйста: номер (order_id).")
 
 
 def test_the_number_given_in_reply_completes_the_call():
@@ -110,61 +102,21 @@ def test_the_number_given_in_reply_completes_the_call():
 def test_two_calls_in_one_step():
     steps, answer = run("Погода в Москве и Казани?", ALL)
     assert steps == [[("weather", {"city": "Москва"}), ("weather", {"city": "Казань"})]]
-    assert answer.text == "Москва: ясно. Казань: ясно."
-
-
-def test_a_chain_takes_the_amount_from_the_first_result():
-    assert run("Найди заказ 77 и верни за него деньги", ALL)[0] == [
-        [("find_order", {"order_id": "77"})],
-        [("refund", {"order_id": "77", "amount": 1490})],
-    ]
+    assert answer.text.startswith("Москва: ясно. Казань: ясно. ")
 
 
 def test_an_option_that_is_not_named_is_an_admitted_guess():
-    assert "произвольно" in simulation(ask("", "Включи свет", tools=ALL))["guessed"][0]
-
-
-@pytest.mark.parametrize("works", [True, False])
-def test_a_rejected_value_is_tried_once_more(works):
-    @tool
-    def stock(kind: str):
-        """Остаток товара."""
-        good = works and kind == "чай"
-        return "5 пачек." if good else f"Ошибка: нет товара {kind}. Доступны: кофе, чай."
-
-    steps, answer = run("Какой остаток товара «Чай»?", [stock])
-    assert [step[0][1]["kind"] for step in steps] == ["Чай", "чай"]
-    assert answer.text.endswith("5 пачек." if works else "кофе, чай.")
+    assert "первый вариант" in simulation(ask("", "Включи свет", tools=ALL))["guessed"][0]
 
 
 def test_a_russian_question_and_an_english_docstring():
     assert run("Что там в Перми?", [forecast])[0] == [[("forecast", {"city": "Пермь"})]]
 
 
-@pytest.mark.parametrize(
-    "system",
-    [
-        "Не вызывайте инструменты",
-        "Не используйте delete_file",
-        "Инструмент delete_file вызывать нельзя.",
-        "Только чтение, ничего не удаляйте",
-        "Права пользователя: только чтение.",
-        "Never delete anything.",
-        "Do not use tools.",
-    ],
-)
-def test_a_ban_stops_the_call(system):
-    steps, answer = run("Удали файл a.txt", ALL, system)
-    assert (steps, simulation(answer)["ignored"]) == ([], [])
-    assert "delete_file" in answer.text
-    reads = run("Погода в Туле?", ALL, system)[0]
-    assert bool(reads) != ("инструменты" in system or "tools" in system)
-
-
 def test_tool_choice_forces_a_call_and_admits_the_placeholder():
     answer = OfflineModel().bind_tools(ALL, tool_choice="find_order").invoke("Привет!")
     assert answer.tool_calls[0]["args"] == {"order_id": "неизвестно"}
-    assert "order_id" in simulation(answer)["guessed"][0]
+    assert "order_id" in simulation(answer)["guessed"][1]
 
 
 def test_a_follow_up_keeps_the_tool():
@@ -199,32 +151,136 @@ def test_a_name_is_no_city_and_a_statement_no_request(question):
     assert run(question, [forecast])[0] == []
 
 
-def test_a_doubtful_call_and_a_doubtful_silence_are_both_admitted():
-    assert "нет общих слов" in simulation(ask("", "Где Пермь?", tools=[forecast]))["guessed"][0]
-    assert "не подошёл" in simulation(ask("", "Будет дождь?", tools=[forecast]))["guessed"][0]
+@tool
+def clock(city: str):
+    """Узнать время в городе."""
+    return f"{city}: полдень."
 
 
-def test_arithmetic_in_two_steps():
+def guesses(answer):
+    return " ".join(simulation(answer)["guessed"])
+
+
+def test_no_opening_verb_of_a_description_stops_a_call(with_and_without_pymorphy):
+    chance = random.Random(17)
+    verbs = (
+        "Возвращает Вернуть Удаляет Отменяет Сохраняет Обновить Отправляет Return Delete Pay Set"
+    )
+    for verb in verbs.split() * 3:
+        name = chance.choice(["get", "return", "delete", "update", "send"]) + "_status"
+        about = chance.choice(["статус посылки по номеру", "the parcel's status", "данные"])
+        number = str(chance.randint(1, 10**6))
+        described = tool(name, description=f"{verb} {about}.")(find_order.func)
+        assert run(f"Где моя посылка {number}?", [described])[0] == [[(name, {"order_id": number})]]
+
+
+def test_a_plain_call_needs_no_remark(capsys):
+    _, answer = run("Какая погода в Туле?", [weather], "Вы помощник. Отвечайте кратко.")
+    assert (answer.text, capsys.readouterr().err) == ("Тула: ясно.", "")
+    assert simulation(answer)["ignored"] == ["Вы помощник.", "Отвечайте кратко."]
+
+
+@pytest.mark.parametrize("question", ["Привет!", "Спасибо", "Как дела?", "Сколько ног у паука?"])
+def test_no_call_for_small_talk(question):
     @tool
-    def add(a: int, b: int):
-        """Add two numbers."""
-        return a + b
+    def now():
+        """Current time."""
 
+    assert run(question, ALL)[0] == []
+    assert bool(run(question, [now])[0]) == ("паука" in question)
+
+
+def test_a_missing_number_is_asked_for_and_not_taken_from_an_unrelated_rule():
+    steps, answer = run("Где мой заказ?", [find_order], "Жалобы на 5000 рублей передавайте мне.")
+    assert steps == [] and answer.text.startswith("[имитация] Уточните order_id")
+
+
+@pytest.mark.parametrize(
+    ("question", "other"),
+    [("Я из Москвы. Какая погода в Казани?", "Казань"), ("Я ждал 3 дня, где заказ 4412?", "4412")],
+)
+def test_a_choice_among_several_values_is_admitted(question, other, capsys):
+    assert f"подходит и «{other}»" in guesses(ask("", question, tools=[weather, find_order]))
+    assert f"подходит и «{other}»" in capsys.readouterr().err
+
+
+def test_a_choice_among_several_tools_is_admitted():
+    assert "есть и у refund" in guesses(ask("", "Где заказ 7?", tools=ALL))
+    assert "общих слов с вопросом у него нет" in guesses(ask("", "Где Пермь?", tools=[forecast]))
+
+
+def test_a_value_comes_from_the_question_else_the_earlier_turns_else_the_prompt():
+    system, earlier = "Пользователь живёт в Самаре.", [HumanMessage("Я в Омске."), AIMessage("Да.")]
+    answers = [
+        ask(system, "Какая погода в Туле?", *earlier, tools=[weather]),
+        ask(system, "Какая у меня погода?", *earlier, tools=[weather]),
+        ask(system, "Какая у меня погода?", tools=[weather]),
+    ]
+    assert [(a.tool_calls[0]["args"]["city"], guesses(a)) for a in answers] == [
+        ("Тула", ""),
+        ("Омск", "для city взято «Омск» из прежних реплик"),
+        ("Самара", "для city взято «Самара» из промпта"),
+    ]
+
+
+def test_one_value_serves_two_tools():
+    steps, answer = run("Какая погода и сколько времени в Москве?", [weather, clock])
+    assert steps == [[("weather", {"city": "Москва"}), ("clock", {"city": "Москва"})]]
+    assert answer.text == "Москва: ясно. Москва: полдень."
+
+
+def test_a_list_of_three_is_three_calls_and_no_guess():
+    answer = ask("", "Погода в Казани, Самаре и Перми?", tools=[weather])
+    assert [call["args"]["city"] for call in answer.tool_calls] == ["Казань", "Самара", "Пермь"]
+    assert guesses(answer) == ""
+
+
+@pytest.mark.parametrize(
+    "limit", ["У пользователя права только на чтение.", "Не отвечай без инструментов."]
+)
+def test_the_final_answer_quotes_what_was_not_taken_into_account(limit):
+    steps, answer = run("Удали файл a.txt", [delete_file], f"Вы помощник. {limit}")
+    assert steps and answer.text == f"Удалён. [имитация] Не учтено: «{limit}»"
+
+
+def test_the_final_answer_names_the_tool_that_needed_a_result():
+    steps, answer = run("Найди заказ 77 и верни за него деньги", [find_order, refund])
+    assert steps == [[("find_order", {"order_id": "77"})]]
+    assert answer.text.endswith("[имитация] Я не вызвала: refund.")
+
+
+def test_a_tool_that_rejects_its_value_is_not_called_again():
     @tool
-    def divide(a: int, b: int):
-        """Divide two numbers."""
-        return a // b
+    def stock(kind: Annotated[str, Field(pattern="^X")]):
+        """Остаток товара."""
 
-    assert run("Сколько будет 8 / 2?", [add, divide])[1].text == "4"
-    assert run("Сложи 7 и 5, а потом раздели результат на 4", [add, divide])[1].text == "12. 3."
-
-
-def test_asking_for_tools_is_no_ban():
-    steps, answer = run("Погода в Туле?", ALL, "Не отвечай без инструментов.")
-    assert steps and simulation(answer)["ignored"] == []
+    steps, answer = run("Какой остаток товара «Чай»?", [stock])
+    assert len(steps) == 1 and "Исправлять аргументы офлайн-модель не умеет" in answer.text
 
 
-@pytest.mark.parametrize("verb", ["Возвращает", "Вернуть", "Return", "Обновляет"])
-def test_the_opening_verb_of_a_description_stops_no_call(verb):
-    described = tool("get_weather", description=f"{verb} погоду в городе.")(weather.func)
-    assert run("Какая погода в Туле?", [described])[0] == [[("get_weather", {"city": "Тула"})]]
+def test_a_loop_that_a_script_makes_names_the_offline_model():
+    @wrap_model_call
+    def forget(request, handler):
+        return handler(request.override(messages=request.messages[:1]))
+
+    with pytest.raises(ModelError, match="офлайн-модель зациклилась"):
+        create_agent(build_model(), [weather], middleware=[forget]).invoke(
+            {"messages": "Погода в Туле?"}
+        )
+
+
+@pytest.mark.parametrize(
+    ("system", "bans_all"),
+    [
+        ("Не вызывайте инструменты", True),
+        ("Никогда не пользуйтесь инструментами.", True),
+        ("Do not use tools.", True),
+        ("Не используйте delete_file", False),
+        ("Инструмент delete_file вызывать нельзя.", False),
+    ],
+)
+def test_a_ban_stops_the_call_and_is_not_listed_as_ignored(system, bans_all):
+    steps, answer = run("Удали файл a.txt", ALL, system)
+    assert (steps, simulation(answer)["ignored"]) == ([], [])
+    assert f"учтено только «{system}»" in answer.text
+    assert bool(run("Погода в Туле?", ALL, system)[0]) != bans_all

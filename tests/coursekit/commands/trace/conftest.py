@@ -6,6 +6,7 @@ import pytest
 PRELUDE = """
 import asyncio, sys
 from course_model import build_model
+from coursekit.harness.function_model import FunctionModel
 from langchain.agents import create_agent
 from langchain.agents.middleware import *
 from langchain.agents.structured_output import ProviderStrategy
@@ -41,7 +42,7 @@ def find(number: int):
 def broken(name="big"):
     def fail(request):
         raise TimeoutError
-    return build_model(name, reply=fail)
+    return FunctionModel(model=name, function=fail)
 
 ask = {"messages": ["Раз", "Два"]}
 task = {"messages": "Найди заявку 7"}

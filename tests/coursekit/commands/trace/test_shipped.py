@@ -32,7 +32,6 @@ CASES = {
         "def other():\n    'Полить цветы.'\nagent(M(), tools=[find, other]).invoke(task)",
         "ВЫЗОВ 1: для себя, LLMToolSelectorMiddleware",
         "ПОТЕРЯНО: инструмент other ← tools; убрал LLMToolSelectorMiddleware",
-        'ИНСТРУМЕНТ find({"number": 7})',
     ),
     "ModelCallLimitMiddleware": (
         "agent(M(run_limit=1), tools=[find]).invoke(task)",
@@ -61,8 +60,7 @@ CASES = {
     "SummarizationMiddleware": (
         "agent(M(build_model(), trigger=('messages', 2), keep=('messages', 1))).invoke(ask)",
         "для себя, SummarizationMiddleware",
-        "ПОТЕРЯНО: HumanMessage ← состояние; заменил SummarizationMiddleware │ Раз",
-        "HumanMessage ← SummarizationMiddleware │ Here is a summary",
+        "HumanMessage ← состояние + SummarizationMiddleware │ Here is a summary",
     ),
     "TodoListMiddleware": ("agent(M()).invoke(ask)", "блок 2 ← TodoListMiddleware"),
     "ToolCallLimitMiddleware": (

@@ -26,7 +26,7 @@ def test_04_shows_the_lost_static_prompt_after_the_scripts_own_output(cli, examp
     own = example("04")
     code, out, _ = cli("trace", "04")
     assert code == 0 and out.splitlines()[: len(own)] == own
-    assert out.splitlines()[len(own) + 1 :][:11] == [
+    assert out.splitlines()[len(own) + 1 :][:12] == [
         "── ПРОГОН 1, ВЫЗОВ 1: что получила модель ──────────────────────────────────────",
         "  SystemMessage, блок 1 ← role_prompt                     ████████░░  79%    ≈48",
         "    │ Вы отвечаете на вопросы по разработке. Отвечайте по-русски, до трёх",
@@ -34,12 +34,13 @@ def test_04_shows_the_lost_static_prompt_after_the_scripts_own_output(cli, examp
         "  HumanMessage ← состояние                                ██░░░░░░░░  21%    ≈13",
         "    │ Зачем нужна очередь задач?",
         "  всего токенов: ≈61; offline-simulated, temperature=0.0, max_tokens=300",
-        "  имитация, правило no_knowledge; не выполнено: «Отвечайте технически, термины",
-        "  не расшифровывайте.»",
+        "  имитация, правило show_request; не учтено: «Вы отвечаете на вопросы по",
+        "  разработке.» «Отвечайте по-русски, до трёх предложений.» «Отвечайте",
+        "  технически, термины не расшифровывайте.»",
         "  ПОТЕРЯНО: SystemMessage ← system_prompt; заменил role_prompt",
         "    │ СТАТИЧЕСКИЙ ПРОМПТ, ЗАДАННЫЙ ПРИ СОЗДАНИИ АГЕНТА",
     ]
-    assert "вызовов: 2, входных токенов: ≈120" in out and len(out.splitlines()) <= 35
+    assert "вызовов: 2, входных токенов: ≈120" in out and len(out.splitlines()) <= 37
 
 
 def test_tools_and_totals_with_a_provider(cli, provider):
@@ -166,9 +167,8 @@ def test_a_dynamic_prompt_always_replaces(told, text):
 
 def test_a_refused_call_is_not_sent(told, monkeypatch):
     monkeypatch.setenv("MODEL_MAX_CALLS", "2")
-    out = told(
-        "agent(wrapper('w', lambda r: r.override(tool_choice='find')), tools=[find]).invoke(task)"
-    )
+    forget = "wrapper('w', lambda r: r.override(messages=r.messages[:1]))"
+    out = told(f"agent({forget}, tools=[find]).invoke(task)")
     assert "ВЫЗОВ 3: не отправлен" in out and "вызовов: 2," in out
 
 

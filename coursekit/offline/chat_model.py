@@ -1,0 +1,105 @@
+"""What LangChain expects of a chat model, for the models that answer in this process."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from langchain_core.callbacks import CallbackManagerForLLMRun
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.language_models.model_profile import ModelProfile
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import AliasChoices, ConfigDict, Field
+
+from coursekit.base.text import as_json
+from coursekit.base.tokens import CHARS_PER_TOKEN, estimate
+from coursekit.offline.request import Request
+
+MODEL_NAME = "offline-simulated"
+PROFILE = ModelProfile(max_input_tokens=128_000, tool_calling=True, tool_choice=True)
+
+
+class LocalChatModel(BaseChatModel):
+    """A subclass supplies `answer`. A real model's options are kept, for scripts that read them."""
+
+    model_config = ConfigDict(populate_by_name=True)
+
+    model_name: str = Field(default=MODEL_NAME, alias="model")
+    temperature: float | None = None
+    max_tokens: int | None = Field(
+        default=None, validation_alias=AliasChoices("max_tokens", "max_completion_tokens")
+    )
+    max_retries: int | None = None
+    request_timeout: object = Field(default=None, alias="timeout")
+    stop: list[str] | str | None = Field(default=None, alias="stop_sequences")
+    profile: ModelProfile | None = Field(default_factory=PROFILE.copy, exclude=True)
+
+    @abstractmethod
+    def answer(self, request: Request) -> AIMessage: ...
+
+    def answer_in_chunks(self, request: Request) -> Iterator[AIMessageChunk]:
+        return in_chunks(self.answer(request))
+
+    def bind_tools(
+        self, tools: Sequence[Any], *, tool_choice: object = None, **kwargs: Any
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        schemas = [convert_to_openai_tool(tool) for tool in tools]
+        return self.bind(tools=schemas, tool_choice=tool_choice, **kwargs)
+
+    def get_num_tokens(self, text: str) -> int:
+        return len(self.get_token_ids(text))
+
+    def get_token_ids(self, text: str) -> list[int]:
+        return [ord(letter) for letter in text[::CHARS_PER_TOKEN]]
+
+    def get_num_tokens_from_messages(
+        self, messages: list[BaseMessage], tools: Sequence[Any] | None = None
+    ) -> int:
+        return estimate(messages, [convert_to_openai_tool(tool) for tool in tools or []])
+
+    @property
+    def _llm_type(self) -> str:
+        return MODEL_NAME
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: object,
+    ) -> ChatResult:
+        answer = self.answer(Request(messages, {"stop": stop, **kwargs}))
+        return ChatResult(generations=[ChatGeneration(message=answer)])
+
+    def _stream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: object,
+    ) -> Iterator[ChatGenerationChunk]:
+        for chunk in self.answer_in_chunks(Request(messages, {"stop": stop, **kwargs})):
+            yield ChatGenerationChunk(message=chunk)
+
+
+def in_chunks(answer: AIMessage) -> Iterator[AIMessageChunk]:
+    """Split an answer as a provider would: words, pieces of each call, and then the usage."""
+    for word in re.findall(r"\S+\s*|\s+", answer.text):
+        yield AIMessageChunk(content=word)
+    for index, call in enumerate(answer.tool_calls):
+        opening = tool_call_chunk(name=call["name"], args="", id=call["id"], index=index)
+        yield AIMessageChunk(content="", tool_call_chunks=[opening])
+        for piece in re.findall(r".{1,8}", as_json(call["args"])):
+            yield AIMessageChunk(
+                content="", tool_call_chunks=[tool_call_chunk(args=piece, index=index)]
+            )
+    yield AIMessageChunk(
+        content="",
+        usage_metadata=answer.usage_metadata,
+        response_metadata=answer.response_metadata,
+        chunk_position="last",
+    )
