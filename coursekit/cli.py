@@ -21,7 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not (name := options.pop("command")):
         parser.print_help()
         return 2
-    module = importlib.import_module(f"coursekit.commands.{name}{'.command' * (name != 'run')}")
+    path = "coursekit.commands.run" if name == "run" else f"coursekit.commands.{name}.command"
+    module = importlib.import_module(path)
     try:
         return int(module.command(**options))
     except UnusableInput as error:

@@ -12,15 +12,15 @@ from coursekit.base.errors import ROOT
 from coursekit.base.process import offline_environment
 from coursekit.commands.trace.report import WIDTH, Report
 from coursekit.harness.examples import find_example
-from coursekit.harness.recorder import recording
 from coursekit.harness.scripts import run_script
+from coursekit.harness.watch import watching
 
 
 def main() -> None:
-    with offline_environment(), recording() as record:
+    with offline_environment(), watching() as journal:
         run_script(find_example("04"), stdout=io.StringIO())
     console = Console(record=True, width=WIDTH, file=io.StringIO())
-    Report(console, record).show()
+    Report(console, journal).show()
     svg = console.export_svg(title="python -m coursekit trace 04", unique_id="trace")
     # rich links a web font; the picture should load nothing.
     svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)

@@ -51,13 +51,12 @@ def set_up() -> None:
     atexit.register(gc.freeze)
 
 
-def watch_every_run(handler: Any, first: bool = False, raises: str = "") -> None:
+def watch_every_run(handler: object, raises: str = "") -> None:
     """Give a callback handler every later LangChain run, in any thread. This cannot be undone."""
     from langchain_core.tracers import context
 
-    context.register_configure_hook(ContextVar("watcher", default=handler), inheritable=True)
-    if first:  # a handler that raises hides the event from those after it
-        context._configure_hooks.insert(0, context._configure_hooks.pop())
+    variable: ContextVar[Any] = ContextVar("watcher", default=handler)
+    context.register_configure_hook(variable, inheritable=True)
     if raises:
         # LangChain logs whatever a callback raises as that callback's fault.
         logging.getLogger("langchain_core.callbacks.manager").addFilter(

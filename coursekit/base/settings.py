@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from coursekit.base import keys, process
+from coursekit.base import process
 from coursekit.base.env_file import WRAPPING, find_env_file, read_env_file
 from coursekit.base.errors import SettingsError, warn
-from coursekit.base.text import one_line
+from coursekit.base.text import one_line, remember_key
 
 NAME, ADDRESS, KEY = "MODEL_NAME", "MODEL_BASE_URL", "OPENAI_API_KEY"
 MAX_TOKENS, TIMEOUT, MAX_CALLS = "MODEL_MAX_TOKENS", "MODEL_TIMEOUT", "MODEL_MAX_CALLS"
@@ -82,7 +82,7 @@ def read_sources() -> Sources:
     # What differs from the file wins. An equal value may be the file's, loaded by the script.
     shell = {name: value for name, value in shell.items() if value not in ("", in_file.get(name))}
     for source in (in_file, shell):
-        keys.remember(source.get(KEY, ""))
+        remember_key(source.get(KEY, ""))
     exports: dict[str, str | None] = {k: v for k, v in in_file.items() if k not in shell}
     if KEY in shell and exports.keys() & {ADDRESS, *OPENAI_ADDRESSES}:
         warn(f"Внимание: {KEY} из окружения пропущен: с адресом из .env идёт только ключ из .env.")

@@ -1,1 +1,1 @@
-"""Runs a script, here or in a process of its own, and records what its agents did."""
+"""Runs a script, here or in a process of its own, and keeps a journal of what its agents did."""

@@ -4,25 +4,31 @@ import inspect
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import combinations
 
 from langchain.agents.middleware import ModelRequest, ToolCallRequest
 
-from coursekit.harness.recording import Run, is_dynamic_prompt, is_users, system_blocks
+from coursekit.harness.journal import Run, is_dynamic_prompt, is_users, system_blocks
+
+
+class Kind(Enum):
+    RETURN = auto()
+    CONTEXT = auto()
+    ORDER = auto()
+    OVERRIDE = auto()
+    TWICE = auto()
 
 
 @dataclass(frozen=True)
 class Mistake:
-    kind: str
+    kind: Kind
     cause: str
     fix: str
 
-    def __str__(self) -> str:
-        return f"{self.cause} {self.fix}"
-
 
 NO_CONTEXT = Mistake(
-    "context",
+    Kind.CONTEXT,
     "Агент запущен без контекста, и runtime.context равен None.",
     "Передайте его отдельным аргументом: agent.invoke({...}, context=...).",
 )
@@ -37,32 +43,34 @@ def mistakes(runs: list[Run]) -> list[Mistake]:
 
 def _wrong_return(run: Run) -> Iterator[Mistake]:
     for visit in reversed(run.visits):  # the innermost is at fault, the others pass it on
-        name, value = visit.middleware.name, visit.returned
-        if inspect.iscoroutine(value):
-            yield Mistake(
-                "return", f"{name} вернул корутину.", "Пишите return await handler(request)."
-            )
-        elif value is None or isinstance(value, ModelRequest | ToolCallRequest | str):
-            what = "строку" if isinstance(value, str) else "запрос" if value else "None"
-            fix = "Обёртка должна вернуть ответ: return handler(request)."
-            yield Mistake("return", f"{name} вернул {what}.", fix)
+        fix = "Обёртка должна вернуть ответ: return handler(request)."
+        if inspect.iscoroutine(visit.returned):
+            what, fix = "корутину", "Пишите return await handler(request)."
+        elif visit.returned is None:
+            what = "None"
+        elif isinstance(visit.returned, str):
+            what = "строку"
+        elif isinstance(visit.returned, ModelRequest | ToolCallRequest):
+            what = "запрос"
         else:
             continue
+        yield Mistake(Kind.RETURN, f"{visit.middleware.name} вернул {what}.", fix)
         return
 
 
 def _no_context(run: Run) -> Iterator[Mistake]:
-    if run.context is not None or not run.agent:
+    if run.context is not None or not run.is_agents:
         return
-    fields = set(getattr(run.agent.get("context_schema"), "__annotations__", ()))
-    state = set(getattr(run.agent.get("state_schema"), "__annotations__", ()))
+    fields = set(getattr(run.agent.context_schema, "__annotations__", ()))
+    state = set(getattr(run.agent.state_schema, "__annotations__", ()))
     misplaced = sorted(set(run.input_keys) & {"context", *fields} - state)
     if misplaced:
         cause = f"Контекст лежит во входном словаре (ключ {misplaced[0]}), а оттуда он не читается."
-        yield Mistake("context", cause, NO_CONTEXT.fix)
+        yield Mistake(Kind.CONTEXT, cause, NO_CONTEXT.fix)
     elif run.error and "NoneType" in str(run.error):
-        lines = [frame.line or "" for frame in traceback.extract_tb(run.error.__traceback__)]
-        if getattr(run.error, "name", None) in fields or "context" in "".join(lines[-1:]):
+        frames = traceback.extract_tb(run.error.__traceback__)
+        line = frames[-1].line if frames else None
+        if getattr(run.error, "name", None) in fields or "context" in (line or ""):
             yield NO_CONTEXT
 
 
@@ -72,27 +80,25 @@ def _no_system(run: Run) -> Iterator[Mistake]:
         return
     if getattr(stop.error, "name", None) not in ("content_blocks", "content", "text"):
         return
-    if run.agent.get("system_prompt") or any(system_blocks(x.after) for x in stop.passed[-1:]):
+    if run.agent.system_prompt or (stop.passed and system_blocks(stop.passed[-1].after)):
         return
-    name, listed = stop.middleware.name, list(run.agent.get("middleware", ()))
-    later = [
-        item.name for item in listed[listed.index(stop.middleware) :] if is_dynamic_prompt(item)
-    ]
-    swap = f"Поставьте {name} после {later[0]}." if later and later[0] != name else ""
+    name, listed = stop.middleware.name, run.agent.middleware
+    later = [m.name for m in listed[listed.index(stop.middleware) :] if is_dynamic_prompt(m)]
+    fix = "Проверьте его на None или задайте system_prompt."
+    if later and later[0] != name:
+        fix = f"Поставьте {name} после {later[0]}."
     cause = f"В {name} системного сообщения ещё нет: request.system_message равно None."
-    yield Mistake("order", cause, swap or "Проверьте его на None или задайте system_prompt.")
+    yield Mistake(Kind.ORDER, cause, fix)
 
 
 def _appended_early(run: Run) -> Iterator[Mistake]:
     for layer, later in (pair for call in run.calls for pair in combinations(call.layers, 2)):
         if is_dynamic_prompt(layer.middleware) or not is_dynamic_prompt(later.middleware):
             continue
-        old, new, kept = (
-            "".join(system_blocks(p)) for p in (layer.before, layer.after, later.after)
-        )
-        if new.replace(old, "", 1).strip() not in kept:
+        old, new = "".join(system_blocks(layer.before)), "".join(system_blocks(layer.after))
+        if new.replace(old, "", 1).strip() not in "".join(system_blocks(later.after)):
             cause = f"{layer.name} дописал промпт, а {later.name} после него всё заменил."
-            yield Mistake("order", cause, "Поменяйте их местами в списке middleware.")
+            yield Mistake(Kind.ORDER, cause, "Поменяйте их местами в списке middleware.")
 
 
 def _lost_override(run: Run) -> Iterator[Mistake]:
@@ -103,15 +109,16 @@ def _lost_override(run: Run) -> Iterator[Mistake]:
         if visit.dropped_override and is_users(visit.middleware) and name not in editors:
             cause = f"{name} вызвал request.override(...), а дальше передал прежний запрос."
             fix = "override возвращает новый: return handler(request.override(...))."
-            yield Mistake("override", cause, fix)
+            yield Mistake(Kind.OVERRIDE, cause, fix)
 
 
 def _twice(run: Run) -> Iterator[Mistake]:
     for visit in run.visits:
-        name, requests = visit.middleware.name, [(x.after, x.changes) for x in visit.passed]
-        failed = any(isinstance(result, Exception) for result in visit.results)
-        same = len(requests) == 2 and requests[0] == requests[1]
-        if same and not failed and is_users(visit.middleware):
-            cause = f"{name} вызвал handler дважды с одним запросом, и оба вызова платные."
+        if len(visit.passed) != 2 or not is_users(visit.middleware):
+            continue
+        first, second = visit.passed
+        is_retry = any(isinstance(result, Exception) for result in visit.results)
+        if (first.after, first.changes) == (second.after, second.changes) and not is_retry:
+            cause = f"{first.name} вызвал handler дважды с одним запросом, и оба вызова платные."
             fix = "Если это не задумано, сохраните ответ: response = handler(request)."
-            yield Mistake("twice", cause, fix)
+            yield Mistake(Kind.TWICE, cause, fix)

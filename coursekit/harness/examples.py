@@ -30,7 +30,7 @@ def find_example(name: str) -> Path:
     wanted = name.removesuffix(".py").zfill(2)
     examples = every_example()
     for path in examples:
-        if wanted in (path.stem, path.stem[:2] if wanted.isdigit() else None):
+        if wanted == path.stem or (wanted.isdigit() and wanted == path.stem[:2]):
             return path
     known = ", ".join(path.stem for path in examples)
     raise UnusableInput(f"Нет ни файла, ни примера «{name}». Примеры: {known}.")

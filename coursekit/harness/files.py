@@ -16,7 +16,9 @@ from coursekit.base.text import decode
 
 MAX_BYTES, MAX_FILES = 20 * 2**20, 2000  # of one hand-in, unpacked
 MAX_ARCHIVES, MAX_DEPTH = 200 * 2**20, 3  # archives are larger, as they may hold a `.venv`
-_SKIPPED = {"venv", "site-packages", "node_modules", "__pycache__", "__macosx", "thumbs.db"}
+_SKIPPED = {"venv", "site-packages", "node_modules", "__pycache__", "__macosx"}
+_SKIPPED |= {"thumbs.db", "desktop.ini"}
+_UTF8_FLAG = 0x800
 _BROKEN = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, ValueError)
 
 
@@ -32,9 +34,7 @@ class Item:
 
 
 def is_skipped(name: str) -> bool:
-    return (
-        name.startswith(".") or name.endswith(".env") or name.lower() in {*_SKIPPED, "desktop.ini"}
-    )
+    return name.startswith(".") or name.endswith(".env") or name.lower() in _SKIPPED
 
 
 def on_disk(path: Path, parts: tuple[str, ...]) -> Iterator[Item]:
@@ -57,17 +57,14 @@ def in_archive(file: Path | IO[bytes], name: str) -> list[Item]:
         raise Unreadable(f"Архив {name} повреждён или это не zip.") from None
     # Windows writes names in the console's code page, and macOS in UTF-8 with no flag.
     members = archive.infolist()
-    raw = {m: m.orig_filename.encode("cp437") for m in members if not m.flag_bits & 0x800}
-    found = decode(
-        b" ".join([n for n in raw.values() if not n.isascii()][:200]), ["utf_8", "cp866"]
-    )
+    raw = {m: m.orig_filename.encode("cp437") for m in members if not m.flag_bits & _UTF8_FLAG}
+    sample = [name for name in raw.values() if not name.isascii()][:200]
+    found = decode(b" ".join(sample), ["utf_8", "cp866"])
     items = []
     for member in members:
-        path = (
-            raw[member].decode(found.encoding, "replace")
-            if found and member in raw
-            else member.filename
-        )
+        path = member.filename
+        if found and member in raw:
+            path = raw[member].decode(found.encoding, "replace")
         # No name may lead out of the folder that it is unpacked into.
         parts = re.split(r"[/\\]", unicodedata.normalize("NFC", re.sub(r"[:\0]", "_", path)))
         kept = tuple(part for part in parts if part.strip(". "))

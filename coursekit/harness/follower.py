@@ -1,32 +1,41 @@
-"""Follows control through an agent's steps, hooks, wrappers and tools, and records what they do."""
+"""Follows control through an agent's steps, hooks, wrappers and tools, and fills the journal.
+
+`patches.py` surrounds each of those functions with a scope from here. A scope gets the function's
+arguments, and after its `yield` finds the function's result in the frame.
+"""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
+from langchain.agents.middleware import ModelRequest, ToolCallRequest
+from langchain_core.messages import BaseMessage, ToolCall, ToolMessage, convert_to_messages
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph.message import add_messages
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
-from coursekit.base.text import as_json
-from coursekit.harness.recording import (
+from coursekit.base.text import Json, as_json
+from coursekit.harness.journal import (
+    Act,
+    Agent,
     Call,
+    Journal,
     Layer,
+    Middleware,
     Note,
     Part,
-    Recording,
     Run,
     Stop,
     ToolUse,
     Visit,
     parts_of,
 )
+from coursekit.offline.request import calls_in
 
-View = tuple[list[Part], dict[str, str], int]  # a request's parts, its options, and its model
+Scope = Callable[..., AbstractContextManager["Frame"]]
 
 
 @dataclass
@@ -36,134 +45,147 @@ class Frame:
     run: Run
     where: str
     owner: str = ""  # whose own code is running; empty while it is the agent's
-    middleware: Any = None
+    middleware: Middleware | None = None
     layers: tuple[Layer, ...] = ()
     attempts: list[Call] = field(default_factory=list)  # shared by the frames of one step
     repeated_by: str = ""
     visit: Visit | None = None
     use: ToolUse | None = None
-    handler: Any = None  # the scope for a wrapper's handler
-    result: Any = None
+    handler: Scope | None = None  # the scope for a wrapper's handler
+    result: object = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A model request at one moment."""
+
+    parts: list[Part]
+    options: dict[str, str]
+    model_id: int
 
 
 current: ContextVar[Frame | None] = ContextVar("frame", default=None)
 
 
 class Follower:
-    """Each scope is entered with the arguments of the function that it surrounds."""
-
-    def __init__(self, record: Recording, running: Callable[[], Run]) -> None:
-        self.record, self._running = record, running
+    def __init__(self, journal: Journal, running: Callable[[], Run]) -> None:
+        self.journal = journal
+        self._running = running
 
     @contextmanager
-    def step(self, agent: dict[str, Any], *_: Any, **__: Any) -> Iterator[Frame]:
+    def step(self, agent: Agent, *_: object, **__: object) -> Iterator[Frame]:
         with _entered(Frame(self._run(agent), "шаг модели")) as frame:
             yield frame
 
     @contextmanager
     def hook(
-        self, agent: dict[str, Any], middleware: Any, hook: str, state: Any, **_: Any
+        self, agent: Agent, middleware: Middleware, hook: str, state: Json, *_: object, **__: object
     ) -> Iterator[Frame]:
         run, name = self._run(agent), middleware.name
         messages = list(state["messages"])
         before = parts_of(messages)
-        asked = {call["id"]: _use(call) for m in messages[-1:] for call in _calls(m)}
+        asked = {call["id"]: _use(call) for call in calls_in(messages[-1:])}
         with _entered(Frame(run, f"{name}.{hook}", name, middleware)) as frame:
             yield frame
-        update = frame.result.update if isinstance(frame.result, Command) else frame.result
-        update = update if isinstance(update, dict) else {}
-        merged = _merged(messages, update["messages"]) if update.get("messages") else None
+        update = _state_update(frame.result)
+        merged = _merged(messages, update.get("messages"))
         changes = {key: ("", as_json(value)) for key, value in update.items() if key != "messages"}
-        after = before if merged is None else parts_of(merged)
+        after = before if merged is messages else parts_of(merged)
         run.events.append(Layer(middleware, before, after, hook, changes))
-        for message in (merged or [])[len(messages) :]:
-            if use := asked.get(getattr(message, "tool_call_id", "")):
-                use.result = _told(message)
-                use.notes.append(f"{name} не дал вызвать инструмент и ответил сам")
+        for message in merged[len(messages) :]:
+            if isinstance(message, ToolMessage) and (use := asked.get(message.tool_call_id)):
+                use.result = _text_of(message)
+                use.notes.append(Note(name, Act.BLOCKED_TOOL))
                 run.events.append(use)
 
     @contextmanager
-    def model_wrapper(self, middleware: Any, request: Any, _: Any) -> Iterator[Frame]:
-        outer, visit, got = self._visit(middleware), Visit(middleware), _view(request)
-        name, answers = middleware.name, []
+    def model_wrapper(
+        self, middleware: Middleware, request: ModelRequest[Any], _: object
+    ) -> Iterator[Frame]:
+        name, visit, got = middleware.name, Visit(middleware), _snapshot(request)
+        outer = current.get() or Frame(Run(), name)
+        answers: list[str | None] = []
 
         @contextmanager
-        def handler(passed: Any) -> Iterator[Frame]:
-            layer = _layer(middleware, got, _view(passed))
-            visit.dropped_override = not layer.edits and any(
-                _layer(middleware, got, _view(made)).edits for made in visit.overrides
-            )
-            by = name if visit.passed else outer.repeated_by
+        def handler(passed: object) -> Iterator[Frame]:
+            layer = _layer(middleware, got, passed)
+            made = (_layer(middleware, got, override) for override in visit.overrides)
+            visit.dropped_override = not layer.edits and any(other.edits for other in made)
+            repeated_by = name if visit.passed else outer.repeated_by
             visit.passed.append(layer)
-            inner = replace(outer, layers=(*outer.layers, layer), repeated_by=by)
+            inner = replace(outer, layers=(*outer.layers, layer), repeated_by=repeated_by)
             with _entered(inner, visit) as frame:
                 yield frame
-            answers.append(_told(frame.result))
+            answers.append(_text_of(frame.result))
 
         own = replace(outer, where=name, owner=name, middleware=middleware, visit=visit)
         with _entered(replace(own, handler=handler)) as frame:
             outer.run.visits.append(visit)
             yield frame
-        visit.returned, text = frame.result, _told(frame.result)
-        if text is not None and text not in answers:
-            self.record.rewrites += [(old, text) for old in answers[-1:] if old]
-            what = "изменил ответ модели" if answers else "ответил сам, вместо модели"
-            outer.run.events.append(Note(f"{name} {what}: «{text}»"))
-        if update := getattr(getattr(frame.result, "command", None), "update", None):
-            outer.run.events.append(Note(f"{name} записал в состояние: {', '.join(dict(update))}"))
+        visit.returned, text = frame.result, _text_of(frame.result)
+        if text is not None and not answers:
+            outer.run.events.append(Note(name, Act.ANSWERED, text))
+        elif text is not None and text not in answers:
+            self.journal.rewrites.append((answers[-1] or "", text))
+            outer.run.events.append(Note(name, Act.EDITED_ANSWER, text))
+        if update := _state_update(getattr(frame.result, "command", None)):
+            outer.run.events.append(Note(name, Act.WROTE_STATE, ", ".join(update)))
 
-    def overridden(self, request: Any) -> Any:
-        if (frame := current.get()) and frame.visit:
+    def overridden(self, request: object) -> None:
+        frame = current.get()
+        if frame and frame.visit:
             frame.visit.overrides.append(request)
-        return request
 
     @contextmanager
-    def tool(self, agent: dict[str, Any], call: Any, *_: Any) -> Iterator[Frame]:
+    def tool(self, agent: Agent, call: ToolCall, *_: object) -> Iterator[Frame]:
         run, use, name = self._run(agent), _use(call), f"инструмент {call['name']}"
         run.events.append(use)
         with _entered(Frame(run, name, name, use=use)) as frame:
             yield frame
-        use.result = _told(frame.result)
+        use.result = _text_of(frame.result)
 
     @contextmanager
-    def tool_wrapper(self, middleware: Any, request: Any, _: Any) -> Iterator[Frame]:
-        outer, visit, got = self._visit(middleware), Visit(middleware), _use(request.tool_call)
-        name, notes, results = middleware.name, (outer.use or got).notes, []
+    def tool_wrapper(
+        self, middleware: Middleware, request: ToolCallRequest, _: object
+    ) -> Iterator[Frame]:
+        name, visit, got = middleware.name, Visit(middleware), _use(request.tool_call)
+        outer = current.get() or Frame(Run(), name)
+        notes = (outer.use or got).notes
+        results: list[str | None] = []
 
         @contextmanager
-        def handler(passed: Any) -> Iterator[Frame]:
-            if visit.results:
-                last = visit.results[-1]
-                why = f" после {type(last).__name__}" if isinstance(last, Exception) else ""
-                notes.append(f"{name} повторил вызов{why}")
-            if (new := _use(passed.tool_call)).name != got.name or new.args != got.args:
-                self.record.rewrites.append((got.args, new.args))
-                notes.append(f"{name} изменил вызов: {new.name}({new.args})")
+        def handler(passed: ToolCallRequest) -> Iterator[Frame]:
+            if visit.results and isinstance(visit.results[-1], Exception):
+                notes.append(Note(name, Act.RETRIED_TOOL, type(visit.results[-1]).__name__))
+            elif visit.results:
+                notes.append(Note(name, Act.REPEATED_TOOL))
+            new = _use(passed.tool_call)
+            if new.name != got.name or new.args != got.args:
+                self.journal.rewrites.append((got.args, new.args))
+                notes.append(Note(name, Act.EDITED_CALL, f"{new.name}({new.args})"))
             with _entered(replace(outer), visit) as frame:
                 yield frame
-            results.append(_told(frame.result))
+            results.append(_text_of(frame.result))
 
         own = replace(outer, where=name, owner=name, middleware=middleware, handler=handler)
         with _entered(own) as frame:
             outer.run.visits.append(visit)
             yield frame
-        visit.returned, text = frame.result, _told(frame.result)
+        visit.returned, text = frame.result, _text_of(frame.result)
         if not visit.results:
-            notes.append(f"{name} не дал вызвать инструмент и ответил сам")
-        elif isinstance(error := visit.results[-1], Exception):
-            notes.append(f"{name} перехватил {type(error).__name__} и ответил сам")
+            notes.append(Note(name, Act.BLOCKED_TOOL))
+        elif isinstance(visit.results[-1], Exception):
+            notes.append(Note(name, Act.CAUGHT_ERROR, type(visit.results[-1]).__name__))
         elif text is not None and text not in results:
-            self.record.rewrites.append((results[-1] or "", text))
-            notes.append(f"{name} изменил результат")
+            self.journal.rewrites.append((results[-1] or "", text))
+            notes.append(Note(name, Act.EDITED_RESULT))
 
-    def _run(self, agent: dict[str, Any]) -> Run:
+    def _run(self, agent: Agent) -> Run:
         run, outer = self._running(), current.get()
-        run.agent, run.context = agent, get_runtime().context
+        run.agent, run.is_agents = agent, True
+        run.context = get_runtime().context
         run.inside = outer.owner if outer else ""
         return run
-
-    def _visit(self, middleware: Any) -> Frame:
-        return current.get() or Frame(Run(), middleware.name)
 
 
 @contextmanager
@@ -178,7 +200,7 @@ def _entered(frame: Frame, visit: Visit | None = None) -> Iterator[Frame]:
         if not frame.run.stop or frame.run.stop.error is not error:
             frame.run.stop = Stop(error, frame.where, frame.middleware, frame.layers)
             if isinstance(error, GraphBubbleUp):
-                frame.run.events.append(Note(f"{frame.where} прервал прогон и ждёт решения"))
+                frame.run.events.append(Note(frame.where, Act.PAUSED))
         raise
     else:
         if visit:
@@ -187,52 +209,57 @@ def _entered(frame: Frame, visit: Visit | None = None) -> Iterator[Frame]:
         current.reset(token)
 
 
-def _view(request: Any) -> View:
+def _snapshot(request: Any) -> Snapshot:
     try:
-        messages = convert_to_messages([*filter(None, [request.system_message]), *request.messages])
-        parts = parts_of(messages, request.tools)
-        options = {"model": model_label(request.model), "tool_choice": str(request.tool_choice)}
+        system = [request.system_message] if request.system_message else []
+        parts = parts_of(convert_to_messages([*system, *request.messages]), request.tools)
+        options = {"model": _model_label(request.model), "tool_choice": str(request.tool_choice)}
         options["response_format"] = _format_label(request.response_format)
-        options |= {f"model_settings.{k}": as_json(v) for k, v in request.model_settings.items()}
+        for key, value in request.model_settings.items():
+            options[f"model_settings.{key}"] = as_json(value)
     except (AttributeError, TypeError, ValueError, NotImplementedError):
-        return [], {}, 0  # not a request: LangChain is about to say so
-    return parts, options, id(request.model)
+        return Snapshot([], {}, 0)  # not a request: LangChain is about to say so
+    return Snapshot(parts, options, id(request.model))
 
 
-def _layer(middleware: Any, got: View, passed: View) -> Layer:
-    old, new = got[1], passed[1]
-    pairs = {key: (old.get(key, "None"), new.get(key, "None")) for key in old | new}
-    changes = {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
-    if got[2] != passed[2] and new:
-        changes.setdefault("model", (old.get("model", "None"), "другой объект с тем же именем"))
-    return Layer(middleware, got[0], passed[0], changes=changes)
+def _layer(middleware: Middleware, got: Snapshot, request: object) -> Layer:
+    passed = _snapshot(request)
+    changes = {}
+    for key in got.options | passed.options:
+        old, new = got.options.get(key, "None"), passed.options.get(key, "None")
+        if old != new:
+            changes[key] = old, new
+    if got.model_id != passed.model_id and passed.options and "model" not in changes:
+        changes["model"] = got.options["model"], "другой объект с тем же именем"
+    return Layer(middleware, got.parts, passed.parts, changes=changes)
 
 
-def model_label(model: Any) -> str:
+def _model_label(model: object) -> str:
     name = getattr(model, "model_name", None) or getattr(model, "model", type(model).__name__)
     values = {key: getattr(model, key, None) for key in ("temperature", "max_tokens")}
     given = ", ".join(f"{key}={value}" for key, value in values.items() if value is not None)
     return f"{name} ({given})" if given else str(name)
 
 
-def _format_label(wanted: Any) -> str:
-    schema = getattr(wanted, "schema", wanted) if not isinstance(wanted, type) else wanted
+def _format_label(wanted: object) -> str:
+    schema = wanted if isinstance(wanted, type) else getattr(wanted, "schema", wanted)
     return str(getattr(schema, "__name__", schema))
 
 
-def _calls(message: BaseMessage) -> list[Any]:
-    return list(getattr(message, "tool_calls", []))
-
-
-def _use(call: Any) -> ToolUse:
+def _use(call: ToolCall) -> ToolUse:
     return ToolUse(call["name"], as_json(call["args"]))
 
 
-def _told(result: Any) -> str | None:
+def _state_update(result: object) -> Json:
+    update = result.update if isinstance(result, Command) else result
+    return update if isinstance(update, dict) else {}
+
+
+def _text_of(result: object) -> str | None:
     """Return the text of what a model or a tool gave back, in any of the forms that it may take."""
     result = getattr(result, "model_response", result)
     if isinstance(result, Command):
-        update = result.update if isinstance(result.update, dict) else {}
+        update = _state_update(result)
         said = [m.text for m in update.get("messages", []) if isinstance(m, ToolMessage)]
         return " ".join([*said, f"(Command, ключи состояния: {', '.join(update)})"])
     messages = [result] if isinstance(result, BaseMessage) else getattr(result, "result", None)
@@ -241,9 +268,11 @@ def _told(result: Any) -> str | None:
     return "\n".join(part.text for part in parts_of(messages))
 
 
-def _merged(messages: list[Any], update: Any) -> list[BaseMessage] | None:
+def _merged(messages: list[Any], update: Any) -> list[BaseMessage]:
     """Return the messages as they will be once a hook's update is applied."""
-    # A wrong update is for LangGraph to report, in a moment.
-    with suppress(ValueError, NotImplementedError, TypeError):
+    if not update:
+        return messages
+    try:
         return convert_to_messages(add_messages(messages, update))  # type: ignore[arg-type]
-    return None
+    except (ValueError, NotImplementedError, TypeError):
+        return messages  # a wrong update is for LangGraph to report, in a moment

@@ -1,33 +1,46 @@
-"""Every patch of LangChain's internals.
+"""Every patch of LangChain, and every private name of it that the commands use.
 
 An agent's graph and its list of middleware stay as they are: only functions are wrapped.
 """
 
 import functools
 import inspect
+import runpy
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import langchain.agents
 import langchain.agents.factory
 import langchain.chat_models
 from langchain.agents.middleware import AgentMiddleware, ModelRequest
-from langchain_core.callbacks import UsageMetadataCallbackHandler
+from langchain_core.callbacks import BaseCallbackHandler, UsageMetadataCallbackHandler
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
+from langchain_core.outputs import LLMResult
+from langchain_core.tracers import context as tracers
 from langgraph.pregel import Pregel
 
-from coursekit.harness.follower import Follower, Frame
-from coursekit.provider.watcher import answers_in
+from coursekit.base import process
+from coursekit.base.text import Json
+from coursekit.harness.follower import Follower, Frame, Scope
+from coursekit.harness.journal import Agent, Middleware
+from coursekit.provider.guard import answers_in
 
-Rewrite = Callable[[dict[str, Any]], dict[str, Any]]
-Scope = Callable[..., AbstractContextManager[Frame]]
+Function = Callable[..., Any]
+# Stands in for `build_model`.
+Build = Callable[..., BaseChatModel]
+# Gives an agent other middleware, or another system prompt.
+Rewrite = Callable[[Agent], Agent]
 
 
 @contextmanager
-def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
     had, old = name in vars(owner), vars(owner).get(name)
     assign = setattr if isinstance(owner, type) else object.__setattr__  # past a frozen dataclass
     assign(owner, name, value)
@@ -40,66 +53,84 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
             object.__delattr__(owner, name)
 
 
+def watch_every_run_first(handler: BaseCallbackHandler) -> None:
+    """The loop guard raises, which would hide that request from a handler after it."""
+    process.watch_every_run(handler)
+    tracers._configure_hooks.insert(0, tracers._configure_hooks.pop())
+
+
 @contextmanager
-def followed(follower: Follower, rewrite: Rewrite) -> Iterator[None]:
-    """Follow the agents created inside the block. `rewrite` may change their arguments."""
-    original, override = langchain.agents.create_agent, ModelRequest.override
+def followed(follower: Follower, rewrite: Rewrite | None) -> Iterator[None]:
+    """Follow the agents that are created inside the block."""
+    original, original_override = langchain.agents.create_agent, ModelRequest.override
     one_at_a_time = threading.RLock()  # agents that are built in two threads may share middleware
 
     @functools.wraps(original)
-    def create_agent(*args: Any, **kwargs: Any) -> Any:
+    def create_agent(*args: Any, **kwargs: Any) -> object:
         try:
             given = inspect.signature(original).bind(*args, **kwargs).arguments
         except TypeError:
             given = None
         if given is None or not _is_middleware(given.get("middleware", ())):
             return original(*args, **kwargs)  # the script gets LangChain's own error
-        agent = rewrite(given)
+        agent = Agent(**{f.name: given[f.name] for f in fields(Agent) if given.get(f.name)})
+        if rewrite:
+            agent = rewrite(agent)
+            given |= {"middleware": agent.middleware, "system_prompt": agent.system_prompt}
         with one_at_a_time, ExitStack() as spies:
-            for middleware in agent.get("middleware", ()):
+            for middleware in agent.middleware:
                 for name, spy in _wrapper_spies(middleware, follower):
                     spies.enter_context(replaced(middleware, name, spy))
-            graph = original(**agent)
-        follower.record.agents.append(agent)
-        _follow_nodes(graph, agent, follower)
+            graph = original(**given)
+        follower.journal.agents.append(agent)
+        _follow_nodes(graph.nodes, agent, follower)
         return graph
 
-    def noted_override(request: Any, **changes: Any) -> Any:
-        return follower.overridden(override(request, **changes))
+    def override(request: ModelRequest[Any], **changes: Any) -> object:
+        new = original_override(request, **changes)
+        follower.overridden(new)
+        return new
 
     with (
         replaced(langchain.agents, "create_agent", create_agent),
         replaced(langchain.agents.factory, "create_agent", create_agent),
-        replaced(ModelRequest, "override", noted_override),
+        replaced(ModelRequest, "override", override),
     ):
         yield
 
 
 @contextmanager
-def every_client(build: Callable[..., Any]) -> Iterator[None]:
-    """Give a script that builds its own client the model from `build` instead.
+def models_from(build: Build, script: Path) -> Iterator[None]:
+    """Put `build` in place of `build_model`, `init_chat_model` and `ChatOpenAI`.
 
     `ChatOpenAI` is slow to import, so it is replaced only if the caller has imported it.
     """
 
-    def client(model: str | None = None, **kwargs: Any) -> Any:
+    def client(model: str | None = None, **kwargs: object) -> BaseChatModel:
         return build(kwargs.pop("model_name", model), **kwargs)
 
     chat = type("ChatOpenAI", (), {"__new__": lambda _, *args, **kwargs: client(*args, **kwargs)})
-    with ExitStack() as patches:
-        for module in (langchain.chat_models, langchain.agents.factory):
-            patches.enter_context(replaced(module, "init_chat_model", client))
-        for name in sys.modules.keys() & {"langchain_openai", "langchain_openai.chat_models"}:
-            patches.enter_context(replaced(sys.modules[name], "ChatOpenAI", chat))
-        yield
+    builder = sys.modules.get("course_model")
+    sys.modules["course_model"] = _course_model(build, script)
+    try:
+        with ExitStack() as patches:
+            for module in (langchain.chat_models, langchain.agents.factory):
+                patches.enter_context(replaced(module, "init_chat_model", client))
+            for name in sys.modules.keys() & {"langchain_openai", "langchain_openai.chat_models"}:
+                patches.enter_context(replaced(sys.modules[name], "ChatOpenAI", chat))
+            yield
+    finally:
+        sys.modules.pop("course_model", None)
+        if builder:
+            sys.modules["course_model"] = builder
 
 
 @contextmanager
-def contexts_changed(change: Callable[[Any], Any]) -> Iterator[None]:
+def contexts_changed(change: Callable[[object], object]) -> Iterator[None]:
     """Give every run another context, unknown to the script's variables."""
 
-    def changing(method: Any) -> Any:
-        def call(*args: Any, context: Any = None, **kwargs: Any) -> Any:
+    def changing(method: Function) -> Function:
+        def call(*args: object, context: object = None, **kwargs: object) -> object:
             return method(*args, context=change(context), **kwargs)
 
         return call
@@ -118,61 +149,85 @@ def metered_answers() -> Iterator[list[AIMessage]]:
     answers: list[AIMessage] = []
     original = UsageMetadataCallbackHandler.on_llm_end
 
-    def on_llm_end(handler: Any, response: Any, **kwargs: Any) -> None:
+    def on_llm_end(handler: UsageMetadataCallbackHandler, response: LLMResult, **kw: Any) -> None:
         answers.extend(answers_in(response))
-        original(handler, response, **kwargs)
+        original(handler, response, **kw)
 
     with replaced(UsageMetadataCallbackHandler, "on_llm_end", on_llm_end):
         yield answers
 
 
-def _is_middleware(items: Any) -> bool:
+def _course_model(build: Build, script: Path) -> ModuleType:
+    """The script's own `course_model.py` is run only if something else is wanted from it."""
+
+    @functools.cache
+    def own_names() -> Json:
+        files = [folder / "course_model.py" for folder in script.parents[:2]]
+        return next((runpy.run_path(str(file)) for file in files if file.is_file()), {})
+
+    def other_name(name: str) -> object:
+        if name.startswith("__") or name not in own_names():
+            raise AttributeError(f"module 'course_model' has no attribute {name!r}")
+        return own_names()[name]
+
+    module = ModuleType("course_model")
+    vars(module).update(build_model=build, gateway_kwargs=dict, __getattr__=other_name)
+    return module
+
+
+def _is_middleware(items: object) -> bool:
     return isinstance(items, list | tuple) and all(isinstance(m, AgentMiddleware) for m in items)
 
 
-def _wrapper_spies(middleware: Any, follower: Follower) -> Iterator[tuple[str, Any]]:
+def _wrapper_spies(middleware: Middleware, follower: Follower) -> Iterator[tuple[str, Function]]:
     """create_agent finds a wrapper on the class, and then takes it from the instance."""
-    scopes = {"wrap_model_call": follower.model_wrapper, "wrap_tool_call": follower.tool_wrapper}
+    scopes: dict[str, Scope] = {
+        "wrap_model_call": follower.model_wrapper,
+        "wrap_tool_call": follower.tool_wrapper,
+    }
     for hook, scope in scopes.items():
         names = hook, f"a{hook}"
         if any(getattr(type(middleware), n) is not getattr(AgentMiddleware, n) for n in names):
             for name in names:
-                spy = functools.partial(scope, middleware)
-                yield name, _within(spy, getattr(middleware, name), is_async=name != hook)
+                own_scope = functools.partial(scope, middleware)
+                yield name, _within(own_scope, getattr(middleware, name), is_async=name != hook)
 
 
-def _follow_nodes(graph: Any, agent: dict[str, Any], follower: Follower) -> None:
-    by_name = {middleware.name: middleware for middleware in agent.get("middleware", ())}
-    for name, node in graph.nodes.items():
+def _follow_nodes(nodes: Json, agent: Agent, follower: Follower) -> None:
+    by_name = {middleware.name: middleware for middleware in agent.middleware}
+    for name, node in nodes.items():
         owner, _, hook = name.rpartition(".")
-        methods = "func", "afunc"
+        scope: Scope
+        sync, in_async = "func", "afunc"
         if name == "model":
             scope = functools.partial(follower.step, agent)
         elif name == "tools":
-            scope, methods = functools.partial(follower.tool, agent), ("_run_one", "_arun_one")
+            scope = functools.partial(follower.tool, agent)
+            sync, in_async = "_run_one", "_arun_one"
         elif owner in by_name:
             scope = functools.partial(follower.hook, agent, by_name[owner], hook)
         else:
             continue
-        for method in methods:
+        for method in (sync, in_async):
             if function := getattr(node.bound, method):
-                spy = _within(scope, function, is_async=method == methods[1])
+                spy = _within(scope, function, is_async=method == in_async)
                 object.__setattr__(node.bound, method, spy)
 
 
-def _within(scope: Scope, function: Any, is_async: bool) -> Any:
+def _within(scope: Scope, function: Function, is_async: bool) -> Function:
     """Run the function inside a scope, which gets its arguments and then its result."""
 
-    def arguments(frame: Frame, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        # A wrapper's second argument is its handler, which has a scope of its own.
-        return (args[0], _within(frame.handler, args[1], is_async)) if frame.handler else args
+    def arguments(frame: Frame, args: tuple[Any, ...]) -> tuple[object, ...]:
+        if frame.handler:  # a wrapper's second argument, which has a scope of its own
+            return args[0], _within(frame.handler, args[1], is_async)
+        return args
 
-    def spy(*args: Any, **kwargs: Any) -> Any:
+    def spy(*args: object, **kwargs: object) -> object:
         with scope(*args, **kwargs) as frame:
             frame.result = function(*arguments(frame, args), **kwargs)
         return frame.result
 
-    async def async_spy(*args: Any, **kwargs: Any) -> Any:
+    async def async_spy(*args: object, **kwargs: object) -> object:
         with scope(*args, **kwargs) as frame:
             frame.result = await function(*arguments(frame, args), **kwargs)
         return frame.result

@@ -7,14 +7,16 @@ import ast
 import asyncio
 import contextlib
 import functools
+import io
 import os
 import runpy
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType, TracebackType
-from typing import TextIO
+from typing import Any, TextIO
 
 from coursekit.base.errors import ROOT, describe
 from coursekit.base.process import ReaderLeft, environment
@@ -45,9 +47,44 @@ class Outcome:
         return describe(self.error) if self.error else ""
 
 
+class Output(io.BytesIO):
+    """Takes what a script prints. It holds bytes, as scripts reach for `sys.stdout.buffer`."""
+
+    def __init__(self, limit: int = sys.maxsize, overflow: Callable[[], None] = sys.exit) -> None:
+        self._limit, self._overflow = limit, overflow
+        self.length = 0  # in characters
+
+    def write(self, data: Any) -> int:
+        if self.tell() + len(data) > self._limit:
+            self._overflow()
+        self.length += len(bytes(data).decode(errors="replace"))
+        return super().write(data)
+
+    def close(self) -> None:
+        """Stay open when a stream on top is dropped."""
+
+    def text(self) -> str:
+        return self.getvalue().decode(errors="replace")
+
+
+class Workspace:
+    """A script that is run several times, with what takes its output."""
+
+    def __init__(self, script: Path) -> None:
+        self.script = script
+        self.output = Output()  # one for all runs: `logging` keeps the first stream that it got
+        self.inputs = 0  # how often this run has called `input`, where that is counted
+
+    def start_run(self) -> TextIO:
+        self.inputs = self.output.length = 0
+        self.output.seek(0)
+        self.output.truncate()
+        return io.TextIOWrapper(self.output, "utf-8", "replace", newline="\n", write_through=True)
+
+
 def run_script(path: Path, args: Sequence[str] = (), stdout: TextIO | None = None) -> Outcome:
     """Run the script with fresh globals. Ctrl-C and a closed pipe end the caller too."""
-    with as_script(path, args), contextlib.redirect_stdout(stdout or sys.stdout):
+    with script_context(path, args), contextlib.redirect_stdout(stdout or sys.stdout):
         try:
             _execute(path)
         except (KeyboardInterrupt, ReaderLeft):
@@ -70,9 +107,8 @@ def _execute(path: Path) -> None:
         return
     # A notebook may use `await` outside a function.
     code = compile(source, path, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    if coroutine := eval(
-        code, {"__name__": "__main__", "__file__": str(path), "display": _display}
-    ):
+    names = {"__name__": "__main__", "__file__": str(path), "display": _display}
+    if coroutine := eval(code, names):
         asyncio.run(coroutine)
 
 
@@ -96,7 +132,7 @@ def _own_frames(frames: TracebackType | None, path: Path) -> TracebackType | Non
 
 
 @contextlib.contextmanager
-def as_script(path: Path, args: Sequence[str] = ()) -> Iterator[None]:
+def script_context(path: Path, args: Sequence[str] = ()) -> Iterator[None]:
     """Give a script its argv and import path, and afterwards undo what it changed."""
     argv, import_path, modules = sys.argv, sys.path[:], set(sys.modules)
     sys.argv = [str(path), *args]
@@ -114,13 +150,21 @@ def as_script(path: Path, args: Sequence[str] = ()) -> Iterator[None]:
                 del sys.modules[name]
 
 
-def place_in(script: Path, frames: Iterable[tuple[FrameType, int]]) -> str:
-    """Return " в строке N" for the first of the frames that is the script's own."""
-    own = (line for frame, line in frames if frame.f_code.co_filename == str(script))
-    return next((place(script, line) for line in own), "")
+def line_in(script: Path, frames: Iterable[tuple[FrameType, int]]) -> int | None:
+    """Return the line of the first of the frames that is the script's own."""
+    return next((line for frame, line in frames if frame.f_code.co_filename == str(script)), None)
 
 
-def place(script: Path, line: int) -> str:
+def line_of_error(script: Path, error: BaseException) -> int | None:
+    if isinstance(error, SyntaxError) and error.filename in (str(script), script.name):
+        return error.lineno
+    return line_in(script, reversed(list(traceback.walk_tb(error.__traceback__))))
+
+
+def place(script: Path, line: int | None) -> str:
+    """Return " в строке N", or the cell of a notebook, or nothing."""
+    if line is None:
+        return ""
     above = script.read_text(encoding="utf-8", errors="replace").split("\n")[:line]
     cells = [text.removeprefix(CELL) for text in above if text.startswith(CELL)]
     return f" в ячейке {cells[-1]}" if cells else f" в строке {line}"

@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
@@ -10,17 +10,19 @@ from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.language_models.model_profile import ModelProfile
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import AliasChoices, ConfigDict, Field
 
-from coursekit.base.text import as_json
-from coursekit.base.tokens import CHARS_PER_TOKEN, estimate
+from coursekit.base.text import Json, as_json
 from coursekit.offline.request import Request
 
 MODEL_NAME = "offline-simulated"
 PROFILE = ModelProfile(max_input_tokens=128_000, tool_calling=True, tool_choice=True)
+# LangChain's default of 4 is for English; Russian text takes more tokens.
+CHARS_PER_TOKEN = 3
 
 
 class LocalChatModel(BaseChatModel):
@@ -84,6 +86,22 @@ class LocalChatModel(BaseChatModel):
     ) -> Iterator[ChatGenerationChunk]:
         for chunk in self.answer_in_chunks(Request(messages, {"stop": stop, **kwargs})):
             yield ChatGenerationChunk(message=chunk)
+
+
+class FunctionModel(LocalChatModel):
+    """A model whose answers a command decides, to see what a script does with them."""
+
+    function: Callable[[Request], AIMessage] = Field(exclude=True)
+
+    def answer(self, request: Request) -> AIMessage:
+        return self.function(request)
+
+
+def estimate(messages: Sequence[BaseMessage | str], tools: Sequence[Json] = ()) -> int:
+    """Count tokens roughly."""
+    # Tools are dumped here: LangChain would count each Russian letter as a six-character escape.
+    schemas = [as_json(tool) for tool in tools]
+    return count_tokens_approximately([*messages, *schemas], chars_per_token=CHARS_PER_TOKEN)
 
 
 def in_chunks(answer: AIMessage) -> Iterator[AIMessageChunk]:

@@ -5,9 +5,8 @@ from langchain_core.messages.ai import UsageMetadata
 
 from coursekit.base.errors import warn
 from coursekit.base.text import one_line
-from coursekit.base.tokens import CHARS_PER_TOKEN, estimate
 from coursekit.offline import rules
-from coursekit.offline.chat_model import MODEL_NAME, LocalChatModel
+from coursekit.offline.chat_model import CHARS_PER_TOKEN, MODEL_NAME, LocalChatModel, estimate
 from coursekit.offline.request import Request
 
 NOTICE = (

@@ -7,10 +7,9 @@ from typing import Any, cast
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
-from coursekit.base import keys
 from coursekit.base.errors import SettingsError
 from coursekit.base.settings import ADDRESS, DEFAULT_TIMEOUT, NAME, Settings, clean_address
-from coursekit.base.text import one_line
+from coursekit.base.text import one_line, remember_key
 
 
 def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:
@@ -33,7 +32,7 @@ def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:
     kwargs["base_url"] = address or None
     kwargs["api_key"] = kwargs.get("api_key") or settings.api_key
     if isinstance(key := kwargs["api_key"], str):
-        keys.remember(key)
+        remember_key(key)
         kwargs["api_key"] = replace(settings, base_url=address, api_key=key.strip()).key_to_send()
     if kwargs.get("configurable_fields"):  # only init_chat_model can build this kind
         return _other_provider(name, provider, kwargs)

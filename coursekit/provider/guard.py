@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any
 from uuid import UUID
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.exceptions import ModelError
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import LLMResult
@@ -15,7 +16,6 @@ from coursekit.base import process
 from coursekit.base.errors import advise, warn
 from coursekit.base.settings import MAX_CALLS, max_calls
 from coursekit.base.text import one_line
-from coursekit.provider.watcher import Watcher, answers_in
 
 # The config of a request whose answer is expected to be cut.
 QUIET: RunnableConfig = {"tags": ["coursekit:quiet"]}
@@ -32,6 +32,31 @@ def install() -> "Guard":
     return guard
 
 
+class Watcher(BaseCallbackHandler):
+    """A handler that sees every run, and knows which run of a graph each step belongs to."""
+
+    raise_error = True
+    run_inline = True
+
+    def __init__(self) -> None:
+        self._graphs: dict[UUID | None, UUID | None] = {}
+
+    def graph_of(self, run_id: UUID | None) -> UUID | None:
+        """Return the id of the nearest graph run around a running step, if there is one."""
+        return self._graphs.get(run_id)
+
+    def on_chain_start(self, serialized: object, inputs: object, **kwargs: Any) -> None:
+        parent = kwargs.get("parent_run_id")
+        is_node = any(tag.startswith("graph:step:") for tag in kwargs.get("tags") or [])
+        self._graphs[kwargs["run_id"]] = parent if is_node else self.graph_of(parent)
+
+    def on_chain_end(self, outputs: object, *, run_id: UUID, **kwargs: object) -> None:
+        self._graphs.pop(run_id, None)
+
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: object) -> None:
+        self._graphs.pop(run_id, None)
+
+
 class Guard(Watcher):
     def __init__(self) -> None:
         super().__init__()
@@ -41,7 +66,7 @@ class Guard(Watcher):
         self._last_was_simulated = False
 
     def on_chat_model_start(
-        self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
+        self, serialized: object, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
     ) -> None:
         graph = self.graph_of(kwargs.get("parent_run_id"))
         # A graph's steps are counted here, because middleware may trim what is sent.
@@ -53,7 +78,7 @@ class Guard(Watcher):
             raise _runaway(steps, self._last_was_simulated)
         self._graph_of_request[run_id] = graph
 
-    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: object) -> None:
         graph = self._graph_of_request.pop(run_id, None)
         for answer in answers_in(response):
             self._last_was_simulated = "simulation" in answer.response_metadata
@@ -64,12 +89,17 @@ class Guard(Watcher):
             if (problem := _problem(answer)) and kwargs.get("tags") != QUIET["tags"]:
                 warn(f"Внимание: {problem}")
 
-    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: object) -> None:
         self._graph_of_request.pop(run_id, None)
         if isinstance(error, ModelError) and not hasattr(error, "advice"):
             # From another provider's package, or a client that the script built itself.
             error.args = (f"{type(error).__name__}: {one_line(str(error))}",)
             advise(error, "проверьте MODEL_NAME, ключ и баланс у провайдера.")
+
+
+def answers_in(response: LLMResult) -> list[AIMessage]:
+    messages = [getattr(item, "message", None) for row in response.generations for item in row]
+    return [message for message in messages if isinstance(message, AIMessage)]
 
 
 def _runaway(steps: int, is_simulated: bool) -> RunawayError:

@@ -1,6 +1,5 @@
 """Runs a script, and gives the blocks of its output a status."""
 
-import io
 import re
 import traceback
 from collections import Counter
@@ -14,9 +13,11 @@ from coursekit.commands.diff.compare import Comparison, compare, label
 from coursekit.commands.diff.examples import Block
 from coursekit.commands.diff.expected import Expected, expected_lines
 from coursekit.commands.diff.masks import answer_spans, changed_spans
-from coursekit.commands.diff.variants import TWO_LINES, Printed, Stream, first_run, other_runs
-from coursekit.harness.isolation import NO_NETWORK
-from coursekit.harness.recording import TOOL
+from coursekit.commands.diff.variants import TWO_LINES, first_run, other_runs
+from coursekit.harness.child import NoNetworkError
+from coursekit.harness.journal import TOOL
+from coursekit.harness.scripts import Workspace
+from coursekit.harness.watch import Watched
 from coursekit.offline.chat_model import MODEL_NAME
 
 FAILING = ("drift", "missing", "error")
@@ -52,9 +53,10 @@ class Result:
 class Runs:
     """A script's first run, and the masks that the other runs have shown so far."""
 
-    def __init__(self, script: Path, live: bool, stream: Stream) -> None:
-        self.first = first_run(script, live, stream)
-        self.others = other_runs(script, self.first, stream)
+    def __init__(self, script: Path, live: bool, workspace: Workspace | None) -> None:
+        workspace = workspace or Workspace(script)
+        self.first = first_run(workspace, live)
+        self.others = other_runs(workspace, self.first)
         self.lengths_vary = False
         self._spans = list(answer_spans(self.first))
 
@@ -69,7 +71,7 @@ class Runs:
 
 
 class Checker:
-    def __init__(self, live: bool, stream: Stream = io.StringIO) -> None:
+    def __init__(self, live: bool, stream: Workspace | None = None) -> None:
         self._live, self._stream = live, stream
         self._runs: dict[tuple[Path, bool], Runs] = {}
 
@@ -124,14 +126,14 @@ def _failed_for_the_model(runs: Runs) -> bool:
     frames = traceback.extract_tb(error.__traceback__) if error else []
     if isinstance(error, NameError | SyntaxError | ImportError):
         return False
-    if NO_NETWORK in runs.first.outcome.message or re.search(_ABOUT_MODEL, told):
+    if NoNetworkError.__name__ in runs.first.outcome.message or re.search(_ABOUT_MODEL, told):
         return True
     line = "".join(frame.line or "" for frame in frames[-1:])
     if isinstance(error, LookupError | TypeError) and re.search(_READS_ANSWER, line):
         return True
     # If another answer ends the script in another way, the answer was the cause.
     ends = (str(other.outcome.error) for other in runs.others)
-    return bool(runs.first.answers) and any(end != str(error) for end in ends)
+    return bool(runs.first.journal.answers) and any(end != str(error) for end in ends)
 
 
 def _doubt(runs: Runs, result: Result) -> str | None:
@@ -145,7 +147,7 @@ def _doubt(runs: Runs, result: Result) -> str | None:
         labels[label(text)] > 2 for text in result.texts("-") + result.texts("+")
     ):
         return "the number of lines follows the answer"
-    for run in {call.run for call in runs.first.calls}:
+    for run in {call.run for call in runs.first.journal.calls}:
         answers = [call.answer for call in run.calls if call.answer]
         offered = any(part.kind == TOOL for call in run.calls for part in call.received)
         if offered and not any(answer.tool_calls for answer in answers):
@@ -155,18 +157,20 @@ def _doubt(runs: Runs, result: Result) -> str | None:
     return None
 
 
-def _live_outcome(live: Printed, offline: Printed) -> str | None:
+def _live_outcome(live: Watched, offline: Watched) -> str | None:
     """Name what the provider did that would change the output."""
     made, usual = (
-        [(a.text, call["name"], call["args"]) for a in run.answers for call in a.tool_calls]
+        [(a.text, call["name"], call["args"]) for a in run.journal.answers for call in a.tool_calls]
         for run in (live, offline)
     )
-    if any(isinstance(call.error, ModelInvalidRequestError) for call in live.calls):
+    if any(isinstance(call.error, ModelInvalidRequestError) for call in live.journal.calls):
         return "refused"
     if len(made) < len(usual):
         return "tool_skipped"
-    if not all(a.usage_metadata and a.response_metadata.get("model_name") for a in live.answers):
+    if not all(
+        a.usage_metadata and a.response_metadata.get("model_name") for a in live.journal.answers
+    ):
         return "no_usage"
-    if not all(a.text.strip() or a.tool_calls for a in live.answers):
+    if not all(a.text.strip() or a.tool_calls for a in live.journal.answers):
         return "empty_answer"
     return "tool_calls_differ" if made != usual else None

@@ -23,7 +23,7 @@ from coursekit.commands.diff.update import FOLLOWS_LISTING, follows_listing
 from coursekit.commands.diff.update import update as update_lesson
 from coursekit.commands.terminal import make_console, progress, show
 from coursekit.harness.examples import every_example, find_example, lesson_folder, numbered
-from coursekit.harness.scripts import as_script
+from coursekit.harness.scripts import script_context
 
 OUR_NAMES = re.compile(r"(\d\d|extra|solution)_\w+\.py", re.IGNORECASE)
 
@@ -100,7 +100,7 @@ def _picked(names: list[str]) -> list[str]:
 
 def _provider_settings() -> dict[str, str]:
     """Return the variables that the examples would get, for a listing that runs elsewhere."""
-    with as_script(lesson_folder() / "course_model.py"):
+    with script_context(lesson_folder() / "course_model.py"):
         try:
             offline = load_settings().offline
         except SettingsError as error:

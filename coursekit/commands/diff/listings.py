@@ -1,7 +1,6 @@
 """`--listings`: runs the code that a lesson prints, each listing in a process of its own."""
 
 import importlib
-import re
 import traceback
 from collections.abc import Iterator
 from contextlib import redirect_stderr
@@ -12,8 +11,10 @@ from pathlib import Path
 from coursekit.commands.diff.check import Checker, Result
 from coursekit.commands.diff.examples import Block, Example
 from coursekit.commands.terminal import progress
+from coursekit.harness.child import Halt, Task
 from coursekit.harness.files import Unreadable, with_neighbours
-from coursekit.harness.isolation import Console, Halt, Task, run_isolated
+from coursekit.harness.isolation import run_isolated
+from coursekit.harness.scripts import Workspace
 
 TIMEOUT, LIVE_TIMEOUT = 30, 1200  # seconds for all the runs of one listing
 
@@ -25,7 +26,7 @@ def check_listings(
     texts = {example.name: example.listing.encode() for example in examples if example.listing}
     results: dict[int, Result] = {}
 
-    def tasks() -> Iterator[tuple[int, Task]]:
+    def tasks() -> Iterator[tuple[int, Task[Result]]]:
         for index, example in enumerate(progress(chosen, "Running")):
             name = example.name
             if not example.listing:
@@ -46,9 +47,8 @@ def check_listings(
     for index, result in run_isolated(tasks()):
         example = chosen[index]
         if isinstance(result, Halt):
-            place = re.search(r"в строке (\d+)", result.cause)
             result = Result(
-                example.name, "error", result.cause, at=[int(place[1])] if place else []
+                example.name, "error", result.cause, at=[result.line] if result.line else []
             )
         if result.status in ("error", "missing") and not result.at:
             result.at = [example.line]
@@ -56,8 +56,8 @@ def check_listings(
     return [results[index] for index in range(len(chosen))]
 
 
-def _check(block: Block | None, live: bool, script: Path, console: Console) -> Result:
-    checker = Checker(live, console.reset)
+def _check(block: Block | None, live: bool, workspace: Workspace) -> Result:
+    script, checker = workspace.script, Checker(live, workspace)
     with redirect_stderr(StringIO()):
         result = checker.check(script, [block] if block else [])
     first = checker.runs(script, live).first

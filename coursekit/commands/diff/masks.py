@@ -7,7 +7,8 @@ from itertools import accumulate
 from os.path import commonprefix
 from typing import NamedTuple
 
-from coursekit.commands.diff.variants import ODD, TWO_LINES, Printed
+from coursekit.commands.diff.variants import ODD, TWO_LINES
+from coursekit.harness.watch import Watched
 
 # What may stand in a masked place. An answer may also go on for any number of lines.
 _DIGITS = r"-?\d+(?:[-.,:/]\d+| \d{3}\b)*"
@@ -24,23 +25,23 @@ class Span(NamedTuple):
     pattern: str
 
 
-def answer_spans(first: Printed) -> Iterator[Span]:
+def answer_spans(first: Watched) -> Iterator[Span]:
     """An answer that is printed as it came needs no second run: the recording shows its place."""
     cursor = 0
-    for position, call in zip(first.answered_at, first.calls, strict=True):
+    for call in first.journal.calls:
         text = str(call.answer.text) if call.answer else ""
         printed = re.compile(rf"(?:^|(?<=: )){re.escape(text)}$", re.MULTILINE)
-        if text.strip() and (found := printed.search(first.text, max(position, cursor))):
+        if text.strip() and (found := printed.search(first.text, max(call.printed, cursor))):
             yield Span(*found.span(), ANSWER)
             cursor = found.end()
 
 
-def changed_spans(first: Printed, other: Printed) -> Iterator[Span]:
+def changed_spans(first: Watched, other: Watched) -> Iterator[Span]:
     old = first.text.split("\n")
     new = other.text.replace(TWO_LINES, f"{ODD}{_BREAK}{ODD}").split("\n")
     starts = [0, *accumulate(len(line) + 1 for line in old)]
-    names = {answer.response_metadata.get("model_name") or ODD for answer in first.answers}
-    names = {*names, *(answer.response_metadata["model_name"] for answer in other.answers)}
+    names = {answer.response_metadata.get("model_name") or ODD for answer in first.journal.answers}
+    names = {*names, *(answer.response_metadata["model_name"] for answer in other.journal.answers)}
     values = re.compile(
         "|".join([*map(re.escape, sorted(names, key=len, reverse=True)), r" *\d+ *"])
     )

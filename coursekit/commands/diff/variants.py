@@ -1,24 +1,19 @@
 """Runs a script, and runs it again with models that differ in all that a model decides."""
 
-import io
 import re
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, redirect_stderr
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from langchain_core.messages import AIMessage
 
 from coursekit.base import process
-from coursekit.harness.function_model import FunctionModel
+from coursekit.harness.journal import Call
 from coursekit.harness.patches import replaced
-from coursekit.harness.recorder import recording
-from coursekit.harness.recording import Call
-from coursekit.harness.scripts import Outcome, nowhere, run_script
-from coursekit.harness.stand_in import simulated
+from coursekit.harness.scripts import Workspace
+from coursekit.harness.watch import Watched, watch_script
+from coursekit.offline.chat_model import FunctionModel
 from coursekit.offline.model import offline_model, usage
 from coursekit.offline.request import Request
 
@@ -27,36 +22,19 @@ ODD = "ъх"
 TWO_LINES = f"{ODD}\n{ODD}"
 LONG_ANSWER = f"{TWO_LINES}'" + ODD * 200
 LATER = 403 * 86400 + 11_111  # seconds: another year, month, weekday and hour
-Stream = Callable[[], Any]
 
 
-@dataclass(frozen=True)
-class Printed:
-    outcome: Outcome
-    text: str
-    calls: list[Call]
-    answered_at: list[int]  # how many characters had been printed at each call's answer
-
-    @property
-    def answers(self) -> list[AIMessage]:
-        return [call.answer for call in self.calls if call.answer]
+def first_run(workspace: Workspace, live: bool) -> Watched:
+    with process.without_tracing() if live else process.offline_environment():
+        return watch_script(workspace, None if live else offline_model)
 
 
-def first_run(script: Path, live: bool, stream: Stream = io.StringIO) -> Printed:
-    with ExitStack() as stack:
-        stack.enter_context(process.without_tracing() if live else process.offline_environment())
-        if not live:
-            stack.enter_context(simulated(offline_model, script))
-            stack.enter_context(redirect_stderr(nowhere()))
-        return _run(script, stream)
-
-
-def other_runs(script: Path, first: Printed, stream: Stream = io.StringIO) -> Iterator[Printed]:
+def other_runs(workspace: Workspace, first: Watched) -> Iterator[Watched]:
     """Yield runs that take the first one's steps. Each is made only when it is asked for."""
     import time_machine
 
-    texts = [str(answer.text) for answer in first.answers if not answer.tool_calls] or [""]
-    source = script.read_text(encoding="utf-8", errors="replace")
+    texts = [str(answer.text) for answer in first.journal.answers if not answer.tool_calls] or [""]
+    source = workspace.script.read_text(encoding="utf-8", errors="replace")
     known = " ".join(re.findall(r"\"([^\"\n]*)\"", source) + re.findall(r"'([^'\n]*)'", source))
     voices: list[Callable[[int], str]] = [
         lambda _: LONG_ANSWER,
@@ -65,17 +43,15 @@ def other_runs(script: Path, first: Printed, stream: Stream = io.StringIO) -> It
         lambda _: " ".join(known.split()),  # holds whatever the script looks for in an answer
     ]
     for order, voice in enumerate(voices):
-        model, clock = _Other(first.calls, voice, vary_calls=order == 2), time.perf_counter
+        model, clock = _Other(first.journal.calls, voice, vary_calls=order == 2), time.perf_counter
         with (
             process.offline_environment(),
             process.environment(MODEL_NAME="zq"),
-            simulated(model.build, script),
             time_machine.travel(time.time() + LATER) as traveller,
             replaced(time, "perf_counter", lambda m=model, c=clock: c() + 77.7 * m.count),
-            redirect_stderr(nowhere()),
         ):
             model.pause = lambda t=traveller: t.shift(77.7)  # type: ignore[misc]
-            printed = _run(script, stream)
+            printed = watch_script(workspace, model.build)
         yield printed
 
 
@@ -127,15 +103,3 @@ def _varied(value: Any, schema: dict[str, Any], question: str) -> Any:
     if isinstance(value, int | float):
         return value - 1 if value >= schema.get("maximum", value + 1) else value + 1
     return f"{ODD}'" if isinstance(value, str) else value
-
-
-def _run(script: Path, stream: Stream) -> Printed:
-    stdout = stream()
-    sink: Any = getattr(stdout, "buffer", stdout)
-    with recording(sink) as record:
-        outcome = run_script(script, stdout=stdout)
-    data = sink.getvalue()
-    if isinstance(data, str):
-        return Printed(outcome, data, record.calls, [call.printed for call in record.calls])
-    places = [len(data[: call.printed].decode(errors="replace")) for call in record.calls]
-    return Printed(outcome, data.decode(errors="replace"), record.calls, places)

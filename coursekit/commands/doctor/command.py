@@ -11,7 +11,7 @@ from coursekit.base.settings import KEY, VARIABLES, read_sources, tracing_notice
 from coursekit.base.text import one_line
 from coursekit.commands.doctor.examples import builder_is_ours, check_imports, check_scripts
 from coursekit.harness.examples import lesson_folder
-from coursekit.harness.scripts import as_script
+from coursekit.harness.scripts import script_context
 
 TESTED_PYTHON = "3.11–3.13"
 
@@ -19,10 +19,12 @@ TESTED_PYTHON = "3.11–3.13"
 def command() -> int:
     _show_versions()
     try:
-        with as_script(lesson_folder() / "course_model.py"):  # so that the same `.env` is found
+        with script_context(
+            lesson_folder() / "course_model.py"
+        ):  # so that the same `.env` is found
             _show_settings()
         check_imports()
-        with as_script(lesson_folder() / "course_model.py"):
+        with script_context(lesson_folder() / "course_model.py"):
             print("\nМОДЕЛЬ", flush=True)
             differing = _check_model()
         check_scripts()
@@ -48,7 +50,8 @@ def _check_model() -> set[str]:
     if notice:
         print(f"  {notice}")
     if isinstance(model, OfflineModel):
-        print("  офлайн-модель: ответы имитируются" + ", запросы никуда не уходят" * (not notice))
+        privacy = "" if notice else ", запросы никуда не уходят"
+        print(f"  офлайн-модель: ответы имитируются{privacy}")
         return set()
     differing: set[str] = set()
     for finding in probe_server(model):

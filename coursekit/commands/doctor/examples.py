@@ -1,4 +1,4 @@
-"""Would the seven run? Looks at their folder, their builder, and runs them on the stand-in."""
+"""Would the seven run? Looks at their folder, their builder, and runs them offline."""
 
 import io
 import sys
@@ -8,7 +8,7 @@ from pathlib import Path
 from coursekit.base.errors import PACKAGES, SettingsError, describe, shadowing
 from coursekit.base.process import offline_environment
 from coursekit.harness.examples import lesson_folder, numbered
-from coursekit.harness.scripts import run_script
+from coursekit.harness.scripts import nowhere, run_script
 
 
 def check_imports() -> None:
@@ -18,10 +18,8 @@ def check_imports() -> None:
         raise mistake
     from langchain.agents import create_agent  # noqa: F401 (mismatched versions fail here)
 
-    origins = {
-        name: getattr(getattr(m, "__spec__", 0), "origin", 0) for name, m in sys.modules.items()
-    }
-    loaded = {name for name, origin in origins.items() if origin not in ("built-in", "frozen")}
+    specs = [getattr(module, "__spec__", None) for module in sys.modules.values()]
+    loaded = {spec.name for spec in specs if spec and spec.origin not in ("built-in", "frozen")}
     if mistake := shadowing(files, loaded - {"course_model", "coursekit", "__main__"}):
         raise mistake
 
@@ -32,11 +30,11 @@ def builder_is_ours() -> bool:
 
 
 def check_scripts() -> None:
-    from coursekit.harness.stand_in import simulated
+    from coursekit.harness.patches import models_from
     from coursekit.offline.model import offline_model
 
     for path in numbered():
-        with offline_environment(), simulated(offline_model, path), redirect_stderr(io.StringIO()):
+        with offline_environment(), models_from(offline_model, path), redirect_stderr(nowhere()):
             outcome = run_script(path, stdout=io.StringIO())
         if outcome.exit_code and outcome.error:
             last = describe(outcome.error).partition("\nDuring task")[0].strip().splitlines()[-1]

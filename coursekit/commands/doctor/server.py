@@ -1,18 +1,19 @@
 """A few small requests that show what a server can do."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from langchain_core.exceptions import ModelInvalidRequestError, ModelNotFoundError
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 
 from coursekit.base.errors import RAISE_LIMIT, SettingsError, advise
+from coursekit.base.text import Json
 from coursekit.provider.guard import QUIET
 
 TINY_LIMIT = 16  # the least that OpenAI accepts
 EXAMPLE_LIMIT = 256  # the smallest in the examples
-TOOL: dict[str, Any] = {
+TOOL: Json = {
     "name": "get_time",
     "description": "Get the current time in a city.",
     "parameters": {"type": "object", "properties": {"city": {"type": "string"}}},
@@ -57,10 +58,8 @@ def probe_server(model: BaseChatModel) -> Iterator[Finding]:
 
 
 def _probe_tools(model: BaseChatModel) -> Iterator[Finding]:
-    with_tool, question = (
-        model.bind_tools([TOOL]),
-        HumanMessage("What time is it in Oslo? Use the tool."),
-    )
+    with_tool = model.bind_tools([TOOL])
+    question = HumanMessage("What time is it in Oslo? Use the tool.")
     try:
         answer = with_tool.invoke([question], QUIET)
         results = [ToolMessage("12:00", tool_call_id=call["id"]) for call in answer.tool_calls]

@@ -1,38 +1,37 @@
 """Runs a solution once, as it is or with one thing changed, and keeps the evidence."""
 
-from contextlib import redirect_stderr
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.fake_model import ForgiveTools, Replies
 from coursekit.commands.grade.wording import OPENING, letters
-from coursekit.harness.isolation import Console
+from coursekit.harness.journal import Agent, Call, Journal, Layer, Run, system_blocks
 from coursekit.harness.patches import Rewrite, metered_answers
-from coursekit.harness.recorder import recording
-from coursekit.harness.recording import Call, Layer, Recording, Run, system_blocks
-from coursekit.harness.scripts import Outcome, run_script
-from coursekit.harness.stand_in import simulated
+from coursekit.harness.scripts import Outcome, Workspace
+from coursekit.harness.watch import watch_script
 
 
 @dataclass(frozen=True)
 class Attempt:
+    script: Path
     outcome: Outcome
-    record: Recording
-    pieces: list[str]  # what was printed, cut at each answer of the model
+    journal: Journal
+    output: str
     metered: set[int]  # the input counts that a usage handler saw
     inputs: int
 
     @cached_property
-    def output(self) -> str:
-        return "".join(self.pieces)
+    def pieces(self) -> list[str]:
+        """What was printed, cut at each answer of the model."""
+        cuts = sorted([0, *(call.printed for call in self.journal.calls), len(self.output)])
+        return [self.output[start:end] for start, end in pairwise(cuts)]
 
     @cached_property
     def finished(self) -> list[Run]:
-        return [run for run in self.record.runs if steps(run) and not run.error]
+        return [run for run in self.journal.runs if steps(run) and not run.error]
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -45,7 +44,7 @@ class Attempt:
 
     @property
     def errors(self) -> list[BaseException]:
-        return [run.error for run in self.record.runs if run.error]
+        return [run.error for run in self.journal.runs if run.error]
 
     def times_printed(self, text: str, length: int | None = OPENING) -> int:
         return self._letters.count(letters(text)[:length])
@@ -56,28 +55,21 @@ class Attempt:
 
 
 def attempt(
-    script: Path, console: Console, rewrite: Rewrite = dict, error: Exception | None = None
+    workspace: Workspace, rewrite: Rewrite | None = None, error: Exception | None = None
 ) -> Attempt:
-    def forgiving(agent: dict[str, Any]) -> dict[str, Any]:
-        agent = rewrite(agent)
-        return agent | {"middleware": [ForgiveTools(), *agent.get("middleware", ())]}
+    """With an `error`, every request to the model fails with it."""
 
-    # One console takes both streams of every attempt: `logging` keeps the first one that it got.
-    stream = console.reset()
-    with (
-        simulated(Replies(error).build_model, script),
-        recording(console, forgiving) as record,
-        metered_answers() as answers,
-        redirect_stderr(stream),
-    ):
-        outcome = run_script(script, stdout=stream)
-    data = console.getvalue()
-    cuts = sorted([0, *(call.printed for call in record.calls), len(data)])
-    pieces = [data[start:end].decode(errors="replace") for start, end in pairwise(cuts)]
-    if isinstance(outcome.error, SystemExit):
-        pieces[-1] += outcome.message
+    def forgiving(agent: Agent) -> Agent:
+        agent = rewrite(agent) if rewrite else agent
+        return replace(agent, middleware=[ForgiveTools(), *agent.middleware])
+
+    with metered_answers() as answers:
+        seen = watch_script(workspace, Replies(error).build_model, forgiving, with_stderr=True)
+    output = seen.text
+    if isinstance(seen.outcome.error, SystemExit):
+        output += seen.outcome.message
     metered = {answer.usage_metadata["input_tokens"] for answer in answers if answer.usage_metadata}
-    return Attempt(outcome, record, pieces, metered, console.inputs)
+    return Attempt(workspace.script, seen.outcome, seen.journal, output, metered, workspace.inputs)
 
 
 def steps(run: Run) -> list[Call]:

@@ -18,10 +18,11 @@ from coursekit.commands.grade.submissions import (
     single,
     whole_class,
 )
-from coursekit.commands.grade.verdict import Fault, Row, Verdict
+from coursekit.commands.grade.verdict import Fault, Graded, Status, Verdict
 from coursekit.commands.terminal import make_console, progress
+from coursekit.harness.child import Halt, Task
 from coursekit.harness.files import Unreadable
-from coursekit.harness.isolation import Halt, Task, run_isolated
+from coursekit.harness.isolation import run_isolated
 
 MAX_TIMEOUT = 3600
 MAX_SOURCE = 2**20
@@ -38,7 +39,7 @@ def command(
 ) -> int:
     if not 0 < timeout <= MAX_TIMEOUT:
         raise UnusableInput(f"--timeout: нужно число секунд больше 0 и не больше {MAX_TIMEOUT}.")
-    if as_class and paths[1:]:
+    if as_class and len(paths) > 1:
         raise UnusableInput("--class: нужна одна папка или один zip.")
     gradebook.check_targets(csv, feedback)
     if as_class:
@@ -53,13 +54,13 @@ def command(
     else:
         report.print_table(make_console(), rows, as_class)
     gradebook.write(rows, csv, feedback)
-    return 0 if all(row.verdict.status == "passed" for row in rows) else 1
+    return 0 if all(row.verdict.status is Status.PASSED for row in rows) else 1
 
 
-def grade(submissions: list[Submission], timeout: float, as_class: bool = False) -> list[Row]:
-    rows = [Row(submission.student, str(submission.origin)) for submission in submissions]
+def grade(submissions: list[Submission], timeout: float, as_class: bool = False) -> list[Graded]:
+    rows = [Graded(submission.student, str(submission.origin)) for submission in submissions]
 
-    def tasks() -> Iterator[tuple[Row, Task]]:
+    def tasks() -> Iterator[tuple[Graded, Task[Verdict]]]:
         pairs = zip(rows, submissions, strict=True)
         for row, submission in progress(pairs, "Проверка", len(rows)):
             try:
@@ -70,20 +71,20 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
 
     warm_up()
     for row, result in run_isolated(tasks()):
-        halted = isinstance(result, Halt)
-        row.verdict = Verdict(fatal=Fault(result.cause, STOPPED, True)) if halted else result
+        if isinstance(result, Halt):
+            result = Verdict(fatal=Fault(result.cause, STOPPED, unsure=True))
+        row.verdict = result
     alike = defaultdict(list)
     alike[fingerprint([(ROOT / "lesson_05" / OURS).read_bytes()])].append(OURS)
     for row in rows:
         alike[row.fingerprint].append(row.student)
     for row in rows:
-        row.same_as = [
-            name for name in alike[row.fingerprint] if row.fingerprint and name != row.student
-        ]
+        if row.fingerprint:
+            row.same_as = [name for name in alike[row.fingerprint] if name != row.student]
     return rows
 
 
-def _task(row: Row, submission: Submission, timeout: float, as_class: bool) -> Task:
+def _task(row: Graded, submission: Submission, timeout: float, as_class: bool) -> Task[Verdict]:
     files, name = submission.open()
     path, source = PurePosixPath(name), files[name]
     if as_class:
@@ -92,10 +93,8 @@ def _task(row: Row, submission: Submission, timeout: float, as_class: bool) -> T
     files[script] = source
     if path.suffix.lower() == ".ipynb":
         cells = notebooks.code_cells(source)
-        source, files[script] = (
-            "\n".join(cells.values()).encode(errors="replace"),
-            notebooks.as_script(cells),
-        )
+        source = "\n".join(cells.values()).encode(errors="replace")
+        files[script] = notebooks.as_script(cells)
     if as_class and not source.strip():
         raise Missing(f"Файл {path.name} пуст.")
     if len(source) > MAX_SOURCE:

@@ -1,10 +1,9 @@
 """A solution under test: which middleware plays which part, and the experiments on it."""
 
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from os.path import commonprefix
-from pathlib import Path
-from typing import Any
 
 import time_machine
 
@@ -12,29 +11,25 @@ from coursekit.commands.grade.attempt import Attempt, attempt, sent_blocks, wrap
 from coursekit.commands.grade.context import ROLES, projects_of, swapped
 from coursekit.commands.grade.fake_model import provider_errors
 from coursekit.commands.grade.wording import clauses
-from coursekit.harness.isolation import Console
-from coursekit.harness.patches import Rewrite, contexts_changed
-from coursekit.harness.recording import Layer, Run, is_dynamic_prompt, system_blocks
+from coursekit.harness.journal import Agent, Layer, Run, is_dynamic_prompt, system_blocks
+from coursekit.harness.patches import contexts_changed
+from coursekit.harness.scripts import Workspace
 
 
 class Work:
-    def __init__(self, script: Path, console: Console) -> None:
-        self._script, self._console = script, console
-        self.normal = self.again()
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.normal = attempt(workspace)
         self.runs = self.normal.runs
         self.other_day = date.today() + timedelta(days=400)
-
-    def again(self, rewrite: Rewrite = dict, error: Exception | None = None) -> Attempt:
-        return attempt(self._script, self._console, rewrite, error)
 
     @cached_property
     def failures(self) -> dict[str, tuple[Exception, Attempt]]:
         """A run for each failure of a provider. All take place on another day."""
         noon = datetime.fromisoformat(f"{self.other_day} 12:00").timestamp()
         with time_machine.travel(noon):
-            return {
-                what: (error, self.again(error=error)) for what, error in provider_errors().items()
-            }
+            errors = provider_errors().items()
+            return {what: (error, attempt(self._workspace, error=error)) for what, error in errors}
 
     def new_error(self, other: Attempt) -> str:
         """Name an error that a change caused. A script may also fail a run on purpose."""
@@ -45,7 +40,7 @@ class Work:
     def swapped(self) -> list[Run]:
         """The runs when the context alone is changed. Empty, if the script stumbles on that."""
         with contexts_changed(swapped):
-            changed = self.again()
+            changed = attempt(self._workspace)
         return [] if self.new_error(changed) else changed.runs
 
     @cached_property
@@ -56,24 +51,21 @@ class Work:
 
     @cached_property
     def observer_first(self) -> Attempt:
-        def rewrite(agent: dict[str, Any]) -> dict[str, Any]:
-            middleware = agent.get("middleware", ())
-            return agent | {"middleware": sorted(middleware, key=self._is_not_observer)}
+        def rewrite(agent: Agent) -> Agent:
+            moved = sorted(agent.middleware, key=lambda item: item.name not in self.observers)
+            return replace(agent, middleware=moved)
 
-        return self.again(rewrite)
+        return attempt(self._workspace, rewrite)
 
     def without_prompt(self) -> Attempt:
-        def rewrite(agent: dict[str, Any]) -> dict[str, Any]:
-            middleware = agent.get("middleware", ())
-            editors = {x.name for run in self.runs for x in wrappers(run) if x.edits}
-            kept = [item for item in middleware if item.name not in editors]
-            return agent | {"middleware": kept, "system_prompt": None}
+        def rewrite(agent: Agent) -> Agent:
+            editors = {layer.name for run in self.runs for layer in wrappers(run) if layer.edits}
+            kept = [item for item in agent.middleware if item.name not in editors]
+            return replace(agent, middleware=kept, system_prompt=None)
 
-        has_static = any(agent.get("system_prompt") for agent in self.normal.record.agents)
-        return self.again(rewrite) if has_static else self.observer_first
-
-    def _is_not_observer(self, middleware: Any) -> bool:
-        return middleware.name not in self.observers
+        if any(agent.system_prompt for agent in self.normal.journal.agents):
+            return attempt(self._workspace, rewrite)
+        return self.observer_first
 
 
 def dynamic_layers(run: Run) -> list[Layer]:
@@ -106,7 +98,7 @@ def share_rules(runs: list[Run], prompts: list[list[str]]) -> bool:
 
     Rights lines may open alike too, so where a static prompt was lost, more is asked.
     """
-    prompt = runs[0].agent.get("system_prompt") or ""
+    prompt = runs[0].agent.system_prompt or ""
     static = str(getattr(prompt, "text", prompt))
     if not static:  # the rules may be one sentence that names the role or the project
         prompts = [anonymous(run, blocks) for run, blocks in zip(runs, prompts, strict=True)]

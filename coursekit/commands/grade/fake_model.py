@@ -7,17 +7,17 @@ from typing import Any
 
 import httpx2
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware
+from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.messages.tool import tool_call
 from langchain_core.tools import ToolException
 from langchain_openai.chat_models import base as client
+from openai import APIStatusError
 
 from coursekit.base.errors import advise
 from coursekit.base.process import offline_environment
-from coursekit.harness.function_model import FunctionModel
 from coursekit.offline.arguments import Arguments
-from coursekit.offline.chat_model import MODEL_NAME
+from coursekit.offline.chat_model import MODEL_NAME, FunctionModel
 from coursekit.offline.model import usage
 from coursekit.offline.request import Request
 
@@ -67,22 +67,22 @@ def warm_up() -> None:
 
 
 class ForgiveTools(AgentMiddleware[Any, Any]):
-    """The stand-in guesses a tool's arguments, so a tool that refuses them is not at fault."""
+    """The model guesses a tool's arguments, so a tool that refuses them is not at fault."""
 
-    def wrap_tool_call(self, request: Any, handler: Any) -> Any:
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Any) -> Any:
         try:
             return handler(request)
         except REFUSALS as error:
             return _refusal(request, error)
 
-    async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: Any) -> Any:
         try:
             return await handler(request)
         except REFUSALS as error:
             return _refusal(request, error)
 
 
-def _refusal(request: Any, error: Exception) -> ToolMessage:
+def _refusal(request: ToolCallRequest, error: Exception) -> ToolMessage:
     # These RuntimeErrors are bugs. The first is what an async tool gives under `invoke`.
     if isinstance(error, NotImplementedError | RecursionError):
         raise error
@@ -93,7 +93,7 @@ def provider_errors() -> dict[str, Exception]:
     """Return the errors of the real client, by what a student would call them. Nothing is sent."""
     request = httpx2.Request("POST", "http://localhost/v1")
 
-    def status(kind: Any, code: int) -> Any:
+    def status(kind: type[APIStatusError], code: int) -> Exception:
         return kind(f"статус {code}", response=httpx2.Response(code, request=request), body=None)
 
     errors = {

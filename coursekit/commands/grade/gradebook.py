@@ -10,10 +10,11 @@ from rich.console import Console
 from coursekit.base.errors import UnusableInput
 from coursekit.base.text import one_line
 from coursekit.commands.grade.judge import CHECKS
-from coursekit.commands.grade.report import STATUSES, mark, print_one, score
-from coursekit.commands.grade.verdict import Row
+from coursekit.commands.grade.report import JUDGED, STATUSES, print_one, score
+from coursekit.commands.grade.verdict import Graded, Mark
 
 HEADER = ["Студент", "Статус", "Баллы", *(c.id for c in CHECKS), "Причина", "Тот же код", "Файл"]
+POINTS = {Mark.PASSED: 1, Mark.FAILED: 0}
 _RESERVED = r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))"  # names that Windows refuses
 
 
@@ -25,7 +26,7 @@ def check_targets(table: Path | None, pages: Path | None) -> None:
         raise UnusableInput(f"--feedback: {pages} не папка.")
 
 
-def write(rows: list[Row], table: Path | None, pages: Path | None) -> None:
+def write(rows: list[Graded], table: Path | None, pages: Path | None) -> None:
     try:
         if pages:
             _write_pages(rows, pages)
@@ -36,7 +37,7 @@ def write(rows: list[Row], table: Path | None, pages: Path | None) -> None:
         raise UnusableInput(f"{cause} Если файл открыт в Excel, закройте его.") from None
 
 
-def _write_table(rows: list[Row], path: Path) -> None:
+def _write_table(rows: list[Graded], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # Excel needs the BOM to see UTF-8, and in Russia it splits at semicolons.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
@@ -44,7 +45,7 @@ def _write_table(rows: list[Row], path: Path) -> None:
         writer.writerow(HEADER)
         for row in rows:
             verdict = row.verdict
-            marks = [{"✓": 1, "✗": 0}.get(mark(verdict, check.id)) for check in CHECKS]
+            marks = [POINTS.get(verdict.mark(check.id)) for check in CHECKS]
             texts = map(_text, [verdict.reason, ", ".join(row.same_as), row.file])
             writer.writerow([_text(row.student), verdict.status, score(verdict), *marks, *texts])
 
@@ -55,7 +56,7 @@ def _text(value: str) -> str:
     return f"'{line}" if re.match(r"[=+\-@]|[\d.,:/ eE-]+$", line) else line
 
 
-def _write_pages(rows: list[Row], folder: Path) -> None:
+def _write_pages(rows: list[Graded], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     taken: set[str] = set()
     for row in rows:
@@ -65,6 +66,6 @@ def _write_pages(rows: list[Row], folder: Path) -> None:
         taken.add(name.casefold())
         page = io.StringIO()
         print_one(Console(file=page, width=80, color_system=None, legacy_windows=False), row)
-        if row.verdict.status in ("passed", "failed"):
+        if row.verdict.status in JUDGED:
             page.write(f"Итог: {STATUSES[row.verdict.status]}.\n")
         (folder / f"{name}.txt").write_text(page.getvalue(), encoding="utf-8-sig")

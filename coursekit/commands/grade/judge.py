@@ -5,50 +5,79 @@ import importlib.util
 import re
 import sys
 import traceback
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coursekit.base.text import one_line
-from coursekit.commands.grade import output_checks, prompt_checks
+from coursekit.commands.grade import output_checks as output
+from coursekit.commands.grade import prompt_checks as prompts
 from coursekit.commands.grade.attempt import Attempt
 from coursekit.commands.grade.experiments import Work
-from coursekit.commands.grade.verdict import Check, Fault, Verdict
-from coursekit.harness.diagnosis import NO_CONTEXT, mistakes
-from coursekit.harness.isolation import NO_NETWORK, Console
-from coursekit.harness.scripts import place, place_in
+from coursekit.commands.grade.verdict import Fault, Verdict
+from coursekit.harness.child import NoNetworkError
+from coursekit.harness.diagnosis import NO_CONTEXT, Kind, mistakes
+from coursekit.harness.scripts import Workspace, line_of_error, place
 
-_FOUND = [
-    c
-    for part in (prompt_checks, output_checks)
-    for c in vars(part).values()
-    if isinstance(c, Check)
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    title: str
+    run: Callable[[Work], Fault | None]
+
+
+CHECKS = [
+    Check("R1", "роль и проект приходят через контекст", prompts.through_context),
+    Check("R2", "@dynamic_prompt даёт базовые правила и строку о правах", prompts.dynamic_prompt),
+    Check("R3", "отдельная обёртка дописывает блок с проектом и датой", prompts.appended_block),
+    Check("R4", "наблюдатель стоит последним и печатает запрос", output.observer),
+    Check("R5", "у агента один инструмент", prompts.one_tool),
+    Check(
+        "R6", "прогон для каждой роли, и у каждого свой расход токенов", output.usage_of_each_run
+    ),
+    Check("R7", "сбой провайдера напечатан, а скрипт не падает", output.provider_failure),
+    Check("C1", "системное сообщение одно и то же на всех шагах", prompts.same_at_every_step),
+    Check("C2", "блоков два или больше, и в первом базовые правила", prompts.base_comes_first),
+    Check("C3", "у ролей общая основа и разные права", prompts.roles_differ),
+    Check("C4", "в состоянии нет системного сообщения", prompts.clean_state),
+    Check("C5", "наблюдатель в начале списка не видит ни прав, ни даты", output.observer_first),
 ]
-CHECKS = sorted(_FOUND, key=lambda check: (check.id[0] == "C", check.id))
+# The checks that each common mistake may fail, in the same order.
+CONSEQUENCES = {
+    Kind.CONTEXT: ["R1", "R2", "R3", "R6", "C2", "C3"],
+    Kind.OVERRIDE: ["R2", "R3", "R4", "C2", "C3", "C5"],
+    Kind.ORDER: ["R3", "C2"],
+    Kind.TWICE: ["R4", "R6", "C1"],
+}
 RUN_IT = "Запустите файл сами и прочитайте сообщение."
 
 
-def judge(script: Path, console: Console) -> Verdict:
-    if fault := _unreadable(script):
+def judge(workspace: Workspace) -> Verdict:
+    if fault := _unreadable(workspace.script):
         return Verdict(fatal=fault)
-    work = Work(script, console)
-    if fault := _unfinished(work.normal, script):
+    work = Work(workspace)
+    if fault := _unfinished(work.normal, work.normal.script):
         return Verdict(fatal=fault)
     faults = {check.id: fault for check in CHECKS if (fault := check.run(work))}
-    return Verdict(_by_first_cause(faults, work))
+    return Verdict(faults | _by_first_cause(faults, work))
 
 
 def _by_first_cause(faults: dict[str, Fault], work: Work) -> dict[str, Fault]:
     """Name a common mistake once, at the first check that it fails. The others point there."""
-    no_context = [NO_CONTEXT] * any(run.context is None for run in work.runs)
-    for mistake in (mistakes(work.runs) or no_context)[:1]:
-        related = [check.id for check in CHECKS if mistake.kind in check.caused_by]
-        if failed := [name for name in related if name in faults]:
-            first, *others = failed
-            faults[first] = Fault(mistake.cause, mistake.fix)
-            faults |= dict.fromkeys(others, Fault(f"Причина та же, что в {first}."))
-        elif mistake.kind == "twice":  # no requirement forbids it, and nobody means it
-            faults[related[0]] = Fault(mistake.cause, mistake.fix, unsure=True)
-    return faults
+    found = mistakes(work.runs)
+    if any(run.context is None for run in work.runs):
+        found.append(NO_CONTEXT)
+    if not found:
+        return {}
+    mistake = found[0]
+    related = CONSEQUENCES.get(mistake.kind, [])
+    if failed := [name for name in related if name in faults]:
+        same = dict.fromkeys(failed, Fault(f"Причина та же, что в {failed[0]}."))
+        return same | {failed[0]: Fault(mistake.cause, mistake.fix)}
+    if mistake.kind is Kind.TWICE:  # no requirement forbids it, and nobody means it
+        return {related[0]: Fault(mistake.cause, mistake.fix, unsure=True)}
+    return {}
 
 
 def _unreadable(script: Path) -> Fault | None:
@@ -79,16 +108,16 @@ def _unfinished(normal: Attempt, script: Path) -> Fault | None:
 
 def _failure(normal: Attempt, script: Path) -> Fault | None:
     def where(error: BaseException) -> str:
-        return place_in(script, reversed(list(traceback.walk_tb(error.__traceback__))))
+        return place(script, line_of_error(script, error))
 
     def described(error: BaseException) -> str:
         text = str(error).replace(f"{script.parent}", ".")
         return f"{type(error).__name__}{where(error)}: {one_line(text, 200).rstrip('.')}."
 
     error, complete = normal.outcome.error, len(normal.finished) >= 2
-    if normal.errors and not complete:
-        for mistake in mistakes([run for run in normal.record.runs if run.error])[:1]:
-            return Fault(f"{mistake.cause} {described(normal.errors[0])}", mistake.fix)
+    found = mistakes([run for run in normal.journal.runs if run.error])
+    if found and not complete:
+        return Fault(f"{found[0].cause} {described(normal.errors[0])}", found[0].fix)
     if error and not isinstance(error, SystemExit):
         return Fault(f"Скрипт упал. {described(error)}", RUN_IT)
     if normal.errors and not complete:
@@ -124,11 +153,11 @@ def _lack(normal: Attempt, script: Path) -> str:
         "здесь нет этого пакета или модуля": any(isinstance(e, ModuleNotFoundError) for e in errors)
         or "from 'course_model'" in told,
         "среди сданного нет этого файла": any(isinstance(e, FileNotFoundError) for e in errors),
-        "она идёт без сети": NO_NETWORK in told,
+        "она идёт без сети": NoNetworkError.__name__ in told,
         "на input() она отвечает пустой строкой": normal.inputs,
         "она не передаёт аргументов": re.search(r"argv|argparse", code),
         "она идёт без ключей и .env": re.search(
-            r"API_KEY|\.env\b|MODEL_NAME", told + normal.output * left_early
+            r"API_KEY|\.env\b|MODEL_NAME", told + (normal.output if left_early else "")
         )
         or re.search(r"environ|getenv", code),
     }

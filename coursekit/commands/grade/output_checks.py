@@ -8,9 +8,9 @@ from coursekit.commands.grade.attempt import Attempt, sent_blocks, steps, wrappe
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.experiments import Work, anonymous
 from coursekit.commands.grade.fake_model import HEAD, TAIL
-from coursekit.commands.grade.verdict import Fault, check
+from coursekit.commands.grade.verdict import Fault
 from coursekit.commands.grade.wording import clauses, counts_steps, has_number, has_today
-from coursekit.harness.recording import SYSTEM
+from coursekit.harness.journal import SYSTEM
 
 # How a message's type may be written.
 TYPES = {
@@ -23,7 +23,6 @@ NO_OBSERVER = Fault(
 )
 
 
-@check("R4", "наблюдатель стоит последним и печатает запрос", "override twice")
 def observer(work: Work) -> Fault | None:
     if not work.observers:
         return NO_OBSERVER
@@ -64,13 +63,12 @@ def _left_out(normal: Attempt) -> str:
         return "У длинного сообщения модели напечатано больше 60 знаков."
     # A report that is kept and printed later cannot be cut into steps, so there it is not judged.
     # Nor is it where two runs print at once.
-    if normal.record.overlapping:
+    if normal.journal.overlapping:
         return ""
     as_it_goes = sum(bool(piece.strip()) for piece in normal.pieces) >= len(calls)
     return "Не видно номера шага." if as_it_goes and not counts_steps(normal.pieces) else ""
 
 
-@check("R6", "прогон для каждой роли, и у каждого свой расход токенов", "context twice")
 def usage_of_each_run(work: Work) -> Fault | None:
     roles = {role_of(run.context) for run in work.runs}
     if len(work.runs) < len(ROLES):
@@ -82,9 +80,8 @@ def usage_of_each_run(work: Work) -> Fault | None:
         seen = f"Роли получили разные вопросы: «{first}» и «{second}»."
         return Fault(seen, "Сравнивать их можно только на одном.")
     for run in work.runs:
-        usages = [
-            c.answer.usage_metadata for c in run.calls if c.answer and c.answer.usage_metadata
-        ]
+        answers = [call.answer for call in run.calls if call.answer]
+        usages = [answer.usage_metadata for answer in answers if answer.usage_metadata]
         if not all(usage["input_tokens"] in work.normal.metered for usage in usages):
             return Fault(
                 "UsageMetadataCallbackHandler не видел запросов к модели.",
@@ -106,17 +103,14 @@ def _questions(work: Work, role: str | None) -> set[str]:
     return {" ".join(anonymous(run, texts[-1:])) for run, texts in zip(runs, asked, strict=True)}
 
 
-@check("R7", "сбой провайдера напечатан, а скрипт не падает")
 def provider_failure(work: Work) -> Fault | None:
     for what, (error, failed) in work.failures.items():
         kind, crash = type(error), failed.outcome.error
         if crash and not isinstance(crash, SystemExit):
-            return Fault(
-                f"Сбой «{what}» уронил скрипт с {type(crash).__name__}.",
-                "Какой общий предок у всех сбоев провайдера?"
-                if crash is error
-                else "Что выполняется после перехвата, когда ответа нет?",
-            )
+            seen = f"Сбой «{what}» уронил скрипт с {type(crash).__name__}."
+            if crash is error:
+                return Fault(seen, "Какой общий предок у всех сбоев провайдера?")
+            return Fault(seen, "Что выполняется после перехвата, когда ответа нет?")
         if not any(item.__name__ in failed.output for item in (kind, *kind.__bases__)):
             return Fault(
                 f"При сбое «{what}» не напечатан тип исключения, {kind.__name__}.",
@@ -125,7 +119,6 @@ def provider_failure(work: Work) -> Fault | None:
     return None
 
 
-@check("C5", "наблюдатель в начале списка не видит ни прав, ни даты", "override")
 def observer_first(work: Work) -> Fault | None:
     if not work.observers:
         return NO_OBSERVER

@@ -16,17 +16,16 @@ from coursekit.commands.grade.experiments import (
     own_blocks,
     share_rules,
 )
-from coursekit.commands.grade.verdict import Fault, check
+from coursekit.commands.grade.verdict import Fault
 from coursekit.commands.grade.wording import has_date, has_today, letters, rights_fit
-from coursekit.harness.recording import Run, system_blocks
+from coursekit.harness.journal import Run, system_blocks
 
 ONE_ROLE = Fault("Прогон был только один, сравнивать не с чем.", "Ролей в задании две.")
 
 
-@check("R1", "роль и проект приходят через контекст", "context")
 def through_context(work: Work) -> Fault | None:
     for run in work.runs:
-        schema = run.agent.get("context_schema")
+        schema = run.agent.context_schema
         if not is_dataclass(schema):
             seen = "Схема контекста не dataclass." if schema else "Агенту не дана схема контекста."
             return Fault(seen, "Посмотрите, что получает create_agent в примере 04.")
@@ -40,7 +39,6 @@ def through_context(work: Work) -> Fault | None:
     return _role_from_elsewhere(work)
 
 
-@check("R2", "@dynamic_prompt даёт базовые правила и строку о правах", "context override")
 def dynamic_prompt(work: Work) -> Fault | None:
     if not all(map(dynamic_layers, work.runs)):
         return Fault("Среди middleware нет @dynamic_prompt.", "Вернитесь к примеру 04.")
@@ -49,9 +47,7 @@ def dynamic_prompt(work: Work) -> Fault | None:
         return fault
     if fault := _role_from_elsewhere(work):
         return fault
-    viewer, editor = (
-        anonymous(run, blocks) for run, blocks in zip(work.runs, prompts, strict=True)
-    )
+    viewer, editor = map(anonymous, work.runs, prompts)
     rights = rights_fit(viewer, editor) if role_of(work.runs[0].context) else True
     if rights is None:
         seen = "По словам промпта не понять, что viewer только читает, а editor может править."
@@ -60,7 +56,6 @@ def dynamic_prompt(work: Work) -> Fault | None:
     return None if rights else swapped
 
 
-@check("R3", "отдельная обёртка дописывает блок с проектом и датой", "context override order")
 def appended_block(work: Work) -> Fault | None:
     for run in work.runs:
         blocks = appended(run)
@@ -86,12 +81,13 @@ def appended_block(work: Work) -> Fault | None:
         if projects and not any(letters(name) in letters(text) for name in projects):
             return Fault(f"{seen} Проекта тут нет.", "Его название приходит с каждым запуском.")
     _, later = next(iter(work.failures.values()))
-    calls = [call for call in later.record.calls if call.by_agent]
+    calls = [call for call in later.journal.calls if call.by_agent]
     sent = [anonymous(call.run, system_blocks(call.received)) for call in calls]
     whole = [system_blocks(call.received) for call in calls]
-    if calls and not any(
-        has_date(block, work.other_day) for blocks in sent + whole for block in blocks
-    ):
+    dated = [
+        block for blocks in sent + whole for block in blocks if has_date(block, work.other_day)
+    ]
+    if calls and not dated:
         return Fault("В другой день дата в блоке осталась прежней.", "Дата должна меняться сама.")
     for run in work.swapped:
         renamed = OTHER_PROJECT in projects_of(run.context)
@@ -102,15 +98,13 @@ def appended_block(work: Work) -> Fault | None:
     return None
 
 
-@check("R5", "у агента один инструмент")
 def one_tool(work: Work) -> Fault | None:
     for run in work.runs:
-        if (count := len(run.agent.get("tools") or ())) != 1:
+        if (count := len(run.agent.tools)) != 1:
             return Fault(f"Инструментов у агента: {count}.", "Сравните с примером 02.")
     return None
 
 
-@check("C1", "системное сообщение одно и то же на всех шагах", "twice")
 def same_at_every_step(work: Work) -> Fault | None:
     for run in work.runs:
         for number, call in enumerate(steps(run), start=1):
@@ -122,7 +116,6 @@ def same_at_every_step(work: Work) -> Fault | None:
     return None
 
 
-@check("C2", "блоков два или больше, и в первом базовые правила", "context override order")
 def base_comes_first(work: Work) -> Fault | None:
     if (count := min(len(sent_blocks(run)) for run in work.runs)) < 2:
         return Fault(
@@ -138,12 +131,10 @@ def base_comes_first(work: Work) -> Fault | None:
     return None
 
 
-@check("C3", "у ролей общая основа и разные права", "context override")
 def roles_differ(work: Work) -> Fault | None:
     return _base_and_rights(work.runs, [own_blocks(run) for run in work.runs])
 
 
-@check("C4", "в состоянии нет системного сообщения")
 def clean_state(work: Work) -> Fault | None:
     for run in work.runs:
         if any(isinstance(item, SystemMessage) for item in (run.state or {}).get("messages", ())):
@@ -173,9 +164,8 @@ def _base_and_rights(runs: list[Run], prompts: list[list[str]]) -> Fault | None:
 def _role_from_elsewhere(work: Work) -> Fault | None:
     """With the roles swapped in the context alone, each role must still get its own prompt."""
     if len(work.runs) == len(work.swapped) == 2 and role_of(work.runs[0].context):
-        usual, swapped = (
-            [anonymous(run, own_blocks(run)) for run in runs] for runs in (work.runs, work.swapped)
-        )
+        usual = [anonymous(run, own_blocks(run)) for run in work.runs]
+        swapped = [anonymous(run, own_blocks(run)) for run in work.swapped]
         if usual[0] != usual[1] and usual == swapped[::-1]:
             return Fault(
                 "В контекст подставлена другая роль, а права остались прежними.",

@@ -1,8 +1,7 @@
-"""A check, a fault, and the result for one solution."""
+"""A fault, and the result for one solution."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from enum import Enum, StrEnum, auto
 
 
 @dataclass(frozen=True)
@@ -15,16 +14,20 @@ class Fault:
         return f"{self.seen} {self.tip}".strip()
 
 
-@dataclass(frozen=True)
-class Check:
-    id: str
-    title: str
-    run: Callable[[Any], Fault | None]
-    caused_by: list[str]  # the kinds of common mistake that make it fail
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    REVIEW = "review"
+    MISSING = "missing"
 
 
-def check(id: str, title: str, caused_by: str = "") -> Callable[[Any], Check]:
-    return lambda run: Check(id, title, run, caused_by.split())
+class Mark(Enum):
+    """The result of one check."""
+
+    PASSED = auto()
+    FAILED = auto()
+    UNSURE = auto()
+    ABSENT = auto()
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,13 @@ class Verdict:
     missing: bool = False
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         faults = [self.fatal] if self.fatal else list(self.faults.values())
-        if self.missing or not faults:
-            return "missing" if self.missing else "passed"
-        return "review" if all(fault.unsure for fault in faults) else "failed"
+        if self.missing:
+            return Status.MISSING
+        if not faults:
+            return Status.PASSED
+        return Status.REVIEW if all(fault.unsure for fault in faults) else Status.FAILED
 
     @property
     def reason(self) -> str:
@@ -49,9 +54,17 @@ class Verdict:
     def fault(self, check: str) -> Fault | None:
         return self.fatal or self.faults.get(check)
 
+    def mark(self, check: str) -> Mark:
+        fault = self.fault(check)
+        if self.missing:
+            return Mark.ABSENT
+        if not fault:
+            return Mark.PASSED
+        return Mark.UNSURE if fault.unsure else Mark.FAILED
+
 
 @dataclass
-class Row:
+class Graded:
     student: str
     file: str
     verdict: Verdict = field(default_factory=Verdict)

@@ -49,11 +49,10 @@ def has_date(text: str, day: date) -> bool:
 
 def rights_fit(viewer: list[str], editor: list[str]) -> bool | None:
     """Tell whether the roles' own lines give the right rights; None if the words do not show."""
-    own = [
-        [c for c in clauses(a) if c not in clauses(b)]
-        for a, b in ((viewer, editor), (editor, viewer))
-    ]
-    match [_grants_editing(lines) for lines in own]:
+    shared = set(clauses(viewer)) & set(clauses(editor))
+    viewers_own = [clause for clause in clauses(viewer) if clause not in shared]
+    editors_own = [clause for clause in clauses(editor) if clause not in shared]
+    match [_grants_editing(viewers_own), _grants_editing(editors_own)]:
         case [True, False]:
             return False
         case [False, True] | [False, None] | [None, True]:
@@ -69,7 +68,7 @@ def _grants_editing(lines: list[str]) -> bool | None:
     # «Нельзя менять, удалять и создавать» is one refusal.
     refused = any(re.search(NEGATION, line) for line in about)
     restricts = refused or any(re.search(READ_ONLY, line) for line in lines)
-    grants = any(not re.search(NEGATION, line) for line in about[: 1 if refused else None])
+    grants = bool(about) and not re.search(NEGATION, about[0])
     if not restricts and not grants:
         return False if any(re.search(READING, line) for line in lines) else None
     return None if restricts and grants else grants

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from coursekit.harness.recording import SYSTEM, TOOL, Call, Layer, Part, Run, is_dynamic_prompt
+from coursekit.harness.journal import SYSTEM, TOOL, Agent, Call, Layer, Part, Run, is_dynamic_prompt
 
 STATIC, STATE, TOOLS, FORMAT = "system_prompt", "состояние", "tools", "response_format"
 DIRECT = "прямой вызов"
@@ -20,25 +20,26 @@ class Signed(NamedTuple):
 class Loss(NamedTuple):
     signed: Signed
     by: str
-    replaced: bool  # as opposed to only removed
+    replaced: bool = False  # as opposed to only removed
+    marks: tuple[str, ...] = ()  # if given, the part itself stayed and only these were lost
 
 
 @dataclass
 class Story:
-    """What reached the model, or what stood in state after a hook, and what was lost on the way."""
+    """What reached the model, or what a hook put in state, and what was lost on the way."""
 
     parts: list[Signed]
     losses: list[Loss] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    # Each dynamic prompt that repeated the text which it replaced, with that text's author.
+    restated: list[tuple[str, str]] = field(default_factory=list)
 
 
 class Authors:
-    """Is told a recording's hooks and calls in their order."""
+    """Give it the hooks and calls in their order: what a hook wrote shows in later calls."""
 
     def __init__(self) -> None:
         self.rewrites: list[tuple[str, str]] = []
-        # What a hook writes stays in state: for the run, or for the thread if there is one.
-        self._written: dict[Any, dict[Any, Signed]] = defaultdict(dict)
+        self._written: dict[object, dict[object, Signed]] = defaultdict(dict)
 
     def of_hook(self, run: Run, layer: Layer) -> Story:
         if layer.after is layer.before:
@@ -46,39 +47,31 @@ class Authors:
         story = Story([self._origin(run, part) for part in layer.before])
         old = set(story.parts)
         self._pass(story, layer.after, layer)
-        for signed in story.parts:
-            if signed not in old:
-                self._state(run)[signed.part.id] = self._state(run)[signed.part] = signed
         story.parts = [signed for signed in story.parts if signed not in old]
+        for signed in story.parts:
+            self._state(run)[signed.part.id] = self._state(run)[signed.part] = signed
         return story
 
     def of_call(self, call: Call) -> Story:
         if not call.by_agent:
             return Story([Signed(part, call.owner or DIRECT) for part in call.received])
         first = call.layers[0].before if call.layers else call.received
-        static = _static_blocks(call.run)
-        story = Story(
-            [
-                Signed(part, STATIC) if index < static else self._origin(call.run, part)
-                for index, part in enumerate(first)
-            ]
-        )
+        static = _static_blocks(call.run.agent)
+        story = Story([Signed(part, STATIC) for part in first[:static]])
+        story.parts += [self._origin(call.run, part) for part in first[static:]]
         for layer in call.layers:
             self._pass(story, layer.after, layer)
-            story.notes += [
-                f"ИЗМЕНЕНО: {key}: {old} → {new}; изменил {layer.name}"
-                for key, (old, new) in layer.changes.items()
-            ]
         if call.layers:  # structured output adds its tool after the last middleware
             self._pass(story, call.received)
         return story
 
-    def _state(self, run: Run) -> dict[Any, Signed]:
-        return self._written[run if run.thread is None else (id(run.agent), run.thread)]
+    def _state(self, run: Run) -> dict[object, Signed]:
+        """What a hook writes stays in state: for the run, or for the thread if there is one."""
+        return self._written[run if run.thread is None else (run.agent, run.thread)]
 
     def _origin(self, run: Run, part: Part) -> Signed:
         if part.kind == TOOL:
-            return Signed(part, _tool_owner(run, part.text))
+            return Signed(part, _tool_owner(run.agent, part.text))
         written = self._state(run)
         # A message that a hook gave as a dict or a tuple gets its id later.
         known = written.get(part.id) if part.id else None
@@ -90,52 +83,49 @@ class Authors:
     def _pass(self, story: Story, after: list[Part], layer: Layer | None = None) -> None:
         """Sign what one layer passed on; with no layer, what the model finally got."""
         name = layer.name if layer else FORMAT
-        dynamic = layer and is_dynamic_prompt(layer.middleware)
+        is_dynamic = layer and is_dynamic_prompt(layer.middleware)
+        is_hook = layer and layer.hook
         before = story.parts
-        source = _match([signed.part for signed in before], after, not (layer and layer.hook))
+        source = _match([signed.part for signed in before], after, by_position=not is_hook)
         taken = set(source.values())
         gone = [signed for index, signed in enumerate(before) if index not in taken]
-        absorbed, written = set(), set()
+        absorbed, written_kinds = set(), set()
         story.parts = []
         for index, part in enumerate(after):
             if index in source:
-                old = before[source[index]]
-                edited = old.part != part or (part.kind == TOOL and old.part.marks != part.marks)
-                self.rewrites += [(old.part.text, part.text)] * (old.part != part)
-                signed = Signed(part, old.author, old.editors + (name,) * bool(edited and layer))
-                inside = [old]
+                inside = [before[source[index]]]
+                signed = self._kept(inside[0], part, layer)
             else:
                 near = [old for old in gone[-NEAR:] if old.part.kind == part.kind != TOOL]
-                self.rewrites += [
-                    (old.part.text, part.text) for old in near if index > len(after) - NEAR
-                ]
-                inside = [
-                    old
-                    for old in near
-                    if old.part.text.strip() and old.part.text.strip() in part.text
-                ]
-                signed = Signed(
-                    part, " + ".join(dict.fromkeys([*(o.author for o in inside), name]))
-                )
+                if index > len(after) - NEAR:
+                    self.rewrites += [(old.part.text, part.text) for old in near]
+                inside = [old for old in near if _contains(part, old.part)]
+                authors = dict.fromkeys([*(old.author for old in inside), name])
+                signed = Signed(part, " + ".join(authors))
                 absorbed.update(inside)
-                written.add(part.kind)
-            if dynamic and part.kind == SYSTEM and not (index in source and source[index]):
+                written_kinds.add(part.kind)
+            # A dynamic prompt replaces the first message, even with the same text.
+            if is_dynamic and part.kind == SYSTEM and source.get(index, 0) == 0:
                 signed = Signed(part, name)
-                story.notes += [
-                    f"ЗАМЕНА: {name} заменил промпт от {old.author}, а прежний текст повторил сам"
-                    for old in inside
-                ]
+                story.restated += [(name, old.author) for old in inside]
             story.parts.append(signed)
             dropped = {mark for old in inside for mark in old.part.marks} - set(part.marks)
             if dropped and part.kind != TOOL:
-                story.notes.append(
-                    f"ПОТЕРЯНО: {', '.join(sorted(dropped))} у {part.kind}; убрал {name}"
-                )
-        story.losses += [
-            Loss(old, name, replaced=old.part.kind in written)
-            for old in gone
-            if old not in absorbed
-        ]
+                story.losses.append(Loss(signed, name, marks=tuple(sorted(dropped))))
+        lost = [old for old in gone if old not in absorbed]
+        story.losses += [Loss(old, name, old.part.kind in written_kinds) for old in lost]
+
+    def _kept(self, old: Signed, part: Part, layer: Layer | None) -> Signed:
+        if old.part != part:
+            self.rewrites.append((old.part.text, part.text))
+        is_edited = old.part != part or (part.kind == TOOL and old.part.marks != part.marks)
+        if is_edited and layer:
+            return Signed(part, old.author, (*old.editors, layer.name))
+        return Signed(part, old.author, old.editors)
+
+
+def _contains(new: Part, old: Part) -> bool:
+    return bool(old.text.strip()) and old.text.strip() in new.text
 
 
 def _match(before: list[Part], after: list[Part], by_position: bool) -> dict[int, int]:
@@ -152,35 +142,32 @@ def _match(before: list[Part], after: list[Part], by_position: bool) -> dict[int
         if new not in source and places[after[new]]:
             source[new] = places[after[new]].pop()
     taken = set(source.values())
-    old_talk, new_talk = (
-        [index for index, part in enumerate(parts) if part.kind not in (SYSTEM, TOOL)]
-        for parts in (before, after)
-    )
-    kinds = [before[index].kind for index in old_talk]
-    if by_position and kinds == [after[index].kind for index in new_talk]:
-        pairs = zip(new_talk, old_talk, strict=True)
-        fresh = {new: old for new, old in pairs if old not in taken}
-        source = fresh | source
+    old_talk, new_talk = _talk(before), _talk(after)
+    if by_position and list(old_talk.values()) == list(new_talk.values()):
+        for new, old in zip(new_talk, old_talk, strict=True):
+            if old not in taken:
+                source.setdefault(new, old)
     return source
 
 
-def _static_blocks(run: Run) -> int:
-    prompt = run.agent.get("system_prompt")
-    content = getattr(prompt, "content", prompt)
-    return (
-        len([block for block in content if block]) if isinstance(content, list) else bool(content)
-    )
+def _talk(parts: list[Part]) -> dict[int, str]:
+    """Return the kind of each message of the conversation, by its place."""
+    return {n: part.kind for n, part in enumerate(parts) if part.kind not in (SYSTEM, TOOL)}
 
 
-def _tool_owner(run: Run, name: str) -> str:
-    for middleware in run.agent.get("middleware", ()):
+def _static_blocks(agent: Agent) -> int:
+    content = getattr(agent.system_prompt, "content", agent.system_prompt)
+    blocks = content if isinstance(content, list) else [content]
+    return len([block for block in blocks if block])
+
+
+def _tool_owner(agent: Agent, name: str) -> str:
+    for middleware in agent.middleware:
         if any(tool.name == name for tool in getattr(middleware, "tools", ())):
-            return str(middleware.name)
-    given = run.agent.get("tools") or ()
-    named = any(
-        name in (getattr(t, "name", 0), getattr(t, "__name__", 0))
-        or isinstance(t, dict)
-        and name in str(t)
-        for t in given
-    )
-    return TOOLS if named or not run.agent.get("response_format") else FORMAT
+            return middleware.name
+    for tool in agent.tools:
+        if name in (getattr(tool, "name", None), getattr(tool, "__name__", None)):
+            return TOOLS
+        if isinstance(tool, dict) and name in str(tool):
+            return TOOLS
+    return FORMAT if agent.response_format else TOOLS

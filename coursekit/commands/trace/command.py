@@ -5,16 +5,16 @@ import sys
 from coursekit.commands.terminal import make_console
 from coursekit.commands.trace.report import Report
 from coursekit.harness.examples import find_script
-from coursekit.harness.recorder import recording
 from coursekit.harness.scripts import run_script
+from coursekit.harness.watch import watching
 
 
 def command(script: str, args: list[str]) -> int:
     path = find_script(script)
-    with recording() as record:
+    with watching() as journal:
         outcome = run_script(path, args)
     sys.stdout.flush()
     sys.stderr.write(outcome.message)
     sys.stderr.flush()
-    Report(make_console(), record).show()
+    Report(make_console(), journal).show()
     return outcome.exit_code

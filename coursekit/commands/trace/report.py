@@ -7,19 +7,21 @@ from itertools import groupby
 from rich.console import Console
 from rich.text import Text
 
-from coursekit.base.text import one_line
+from coursekit.base.text import Json, one_line
 from coursekit.commands.terminal import paragraph
 from coursekit.commands.trace.authors import STATE, Authors, Loss, Signed, Story
 from coursekit.commands.trace.observers import early_observers
-from coursekit.commands.trace.secrets import HIDDEN, hider
+from coursekit.commands.trace.secrets import HIDDEN, Secrets
 from coursekit.harness.diagnosis import mistakes
-from coursekit.harness.recording import (
+from coursekit.harness.journal import (
     SYSTEM,
     TOOL,
+    Act,
     Call,
+    Journal,
     Layer,
+    Note,
     Part,
-    Recording,
     Run,
     ToolUse,
     is_users,
@@ -28,179 +30,216 @@ from coursekit.harness.recording import (
 WIDTH, BAR = 80, 10
 # A longer history is quoted at both ends only.
 HEAD, TAIL = 10, 30
-LOSSES = 4
+MAX_LOSSES = 4
+ACTS = {
+    Act.ANSWERED: "ответил сам, вместо модели: «{}»",
+    Act.EDITED_ANSWER: "изменил ответ модели: «{}»",
+    Act.WROTE_STATE: "записал в состояние: {}",
+    Act.PAUSED: "прервал прогон и ждёт решения",
+    Act.BLOCKED_TOOL: "не дал вызвать инструмент и ответил сам",
+    Act.REPEATED_TOOL: "повторил вызов",
+    Act.RETRIED_TOOL: "повторил вызов после {}",
+    Act.CAUGHT_ERROR: "перехватил {} и ответил сам",
+    Act.EDITED_CALL: "изменил вызов: {}",
+    Act.EDITED_RESULT: "изменил результат",
+}
 
 
 class Report:
-    def __init__(self, console: Console, record: Recording) -> None:
+    def __init__(self, console: Console, journal: Journal) -> None:
         console.width = max(40, min(console.width, WIDTH))
-        self._console, self._record = console, record
+        self._console, self._journal = console, journal
         authors = Authors()
-        self._stories = {
-            event: authors.of_call(event)
-            if isinstance(event, Call)
-            else authors.of_hook(run, event)
-            for run in record.runs
-            for event in run.events
-            if isinstance(event, Call | Layer)
-        }
-        self._hide = hider([*authors.rewrites, *record.rewrites])
-        self._shown: set[object] = set()
-        self._system: set[Part] = set()
-        self._said: list[str] = []
+        self._stories: dict[Call | Layer, Story] = {}
+        for run in journal.runs:
+            for event in run.events:
+                if isinstance(event, Call):
+                    self._stories[event] = authors.of_call(event)
+                elif isinstance(event, Layer):
+                    self._stories[event] = authors.of_hook(run, event)
+        self._secrets = Secrets([*authors.rewrites, *journal.rewrites])
+        self._quoted: set[Part] = set()
+        self._last_system: set[Part] = set()
 
     def show(self) -> None:
-        for number, run in enumerate(self._record.runs, start=1):
-            self._run(run, f"ПРОГОН {number}" + f" (внутри: {run.inside})" * bool(run.inside))
-        if not self._record.runs:
+        if not self._journal.runs:
             self._say("\nВ этом процессе скрипт не обращался к модели через LangChain.", margin="")
             return
+        for number, run in enumerate(self._journal.runs, start=1):
+            inside = f" (внутри: {run.inside})" if run.inside else ""
+            self._run(run, f"ПРОГОН {number}{inside}")
         self._total()
-        for observer, editor in early_observers(self._record):
+        for observer, editor in early_observers(self._journal):
             note = f"ПОРЯДОК: {observer} ничего не меняет и стоит раньше, чем {editor}. "
             self._say(note + "Он видит запрос без этой правки: поставьте его после.", "yellow")
-        for mistake in mistakes(self._record.runs):
-            self._say(f"ОШИБКА: {mistake}", "red")
+        for mistake in mistakes(self._journal.runs):
+            self._say(f"ОШИБКА: {mistake.cause} {mistake.fix}", "red")
         self._unseen()
 
     def _run(self, run: Run, title: str) -> None:
         # What hooks did before a call is told under that call's heading.
         waiting: list[Layer] = []
-        opened, step = False, 0
+        is_opened, step = False, 0
         for event in [*run.events, None]:
             if isinstance(event, Layer) and event.hook.startswith("before"):
                 waiting.append(event)
                 continue
             if isinstance(event, Call):
-                step += event.attempt == 1
+                if event.attempt == 1:
+                    step += 1
                 self._heading(f"{title}, ВЫЗОВ {step}{_about(event)}")
-            elif not opened:
+            elif not is_opened:
                 self._heading(title)
-            opened = True
+            is_opened = True
             while waiting:
                 self._hook(waiting.pop(0))
-            if isinstance(event, Call):
-                self._call(event)
-            elif isinstance(event, Layer):
-                self._hook(event)
-            elif isinstance(event, ToolUse):
-                self._tool(event)
-            elif event:
-                self._say(self._short(event.text, 300), "yellow")
-        if len(sent := [call for call in run.calls if call.sent]) > 1:
+            match event:
+                case Call():
+                    self._call(event)
+                case Layer():
+                    self._hook(event)
+                case ToolUse():
+                    self._tool(event)
+                case Note():
+                    self._note(event)
+        sent = [call for call in run.calls if call.sent]
+        if len(sent) > 1:
             self._say(f"за прогон токенов: ≈{sum(map(_tokens, sent))}", "bold")
         if run.error:
             self._stop(run)
 
     def _call(self, call: Call) -> None:
-        story, total = self._stories[call], _tokens(call)
         if not call.sent:
             self._say("Защита от зацикливания остановила прогон до этого запроса.", "red")
             return
-        blocks = 0
+        story, total, blocks = self._stories[call], _tokens(call), 0
         # «Тот же» is said only of a block that the previous call had.
         system = {signed.part for signed in story.parts if signed.part.kind == SYSTEM}
-        self._shown -= system - self._system
-        self._system = system
+        self._quoted -= system - self._last_system
+        self._last_system = system
         for group in self._groups(story.parts):
             part, author, editors = group[0]
-            blocks += part.kind == SYSTEM
-            name = f"{SYSTEM}, блок {blocks}" if part.kind == SYSTEM else self._name(part)
-            if part.kind != TOOL and part.marks:
-                name += f" [{', '.join(part.marks)}]"
-            if group[1:]:
-                seen = all(signed.part in self._shown for signed in group)
-                name = f"ещё сообщений: {len(group)}, {'они есть выше' if seen else 'не показаны'}"
-            elif part in self._shown and part.kind != TOOL:
-                name += ", тот же" if part.kind == SYSTEM else f" «{self._short(part.text, 16)}»"
-            author += f", изменил {', '.join(dict.fromkeys(editors))}" * bool(editors)
-            label = Text.assemble((one_line(name), "bold"), " ← ", (one_line(author), "cyan"))
+            if part.kind == SYSTEM:
+                blocks += 1
+            if editors:
+                author += f", изменил {', '.join(dict.fromkeys(editors))}"
+            name = one_line(self._label(group, blocks))
+            label = Text.assemble((name, "bold"), " ← ", (one_line(author), "cyan"))
             self._row(label, sum(signed.part.tokens for signed in group), total)
-            if not group[1:]:
+            if len(group) == 1:
                 self._quote(part)
-        self._outcome(call, total)
-        self._changes(story)
+        self._settings(call)
+        for layer in call.layers:
+            for key, (old, new) in layer.changes.items():
+                self._say(f"ИЗМЕНЕНО: {key}: {old} → {new}; изменил {layer.name}", "yellow")
+        self._losses(story)
+        self._answer(call)
 
     def _groups(self, parts: list[Signed]) -> Iterator[list[Signed]]:
         """Put a long stretch of one author's messages in one row, if they need no quoting."""
 
         def stretch(item: tuple[int, Signed]) -> object:
             index, (part, author, editors) = item
-            far = author == STATE and HEAD <= index < len(parts) - TAIL
-            plain = part.kind not in (SYSTEM, TOOL) and (far or part in self._shown)
-            return (author, editors) if plain else index
+            is_far = author == STATE and HEAD <= index < len(parts) - TAIL
+            is_plain = part.kind not in (SYSTEM, TOOL) and (is_far or part in self._quoted)
+            return (author, editors) if is_plain else index
 
-        stretches = [
-            [signed for _, signed in items] for _, items in groupby(enumerate(parts), stretch)
-        ]
+        stretches = [[s for _, s in items] for _, items in groupby(enumerate(parts), stretch)]
         for group in stretches:
-            yield from [group] if len(group) > 3 else ([signed] for signed in group)
+            if len(group) > 3:
+                yield group
+            else:
+                yield from ([signed] for signed in group)
 
-    def _outcome(self, call: Call, total: int) -> None:
-        answer, line = call.answer, f"всего токенов: ≈{total}"
-        simulation = answer.response_metadata.get("simulation") if answer else None
-        if answer and answer.usage_metadata and not simulation:
+    def _label(self, group: list[Signed], block: int) -> str:
+        if len(group) > 1:
+            are_above = all(signed.part in self._quoted for signed in group)
+            return f"ещё сообщений: {len(group)}, {'они есть выше' if are_above else 'не показаны'}"
+        part = group[0].part
+        if part.kind == TOOL:
+            return _name(part)
+        name = f"{SYSTEM}, блок {block}" if part.kind == SYSTEM else part.kind
+        if part.marks:
+            name += f" [{', '.join(part.marks)}]"
+        if part in self._quoted:
+            name += ", тот же" if part.kind == SYSTEM else f" «{self._short(part.text, 16)}»"
+        return name
+
+    def _settings(self, call: Call) -> None:
+        answer, line = call.answer, f"всего токенов: ≈{_tokens(call)}"
+        if answer and answer.usage_metadata and "simulation" not in answer.response_metadata:
             line += f", по счёту провайдера {answer.usage_metadata['input_tokens']}"
         settings = ", ".join([call.model, *(f"{k}={v}" for k, v in call.options.items())])
         self._say(f"{line}; {self._short(settings, 200)}")
+
+    def _answer(self, call: Call) -> None:
         if call.error:
             self._say(f"ВЫЗОВ НЕ УДАЛСЯ: {type(call.error).__name__}", "red")
-        if simulation:
-            ignored = " ".join(f"«{order}»" for order in simulation["ignored"])
-            if ignored in self._shown:
-                ignored = "то же, что выше"
-            self._shown.add(ignored or None)
-            line = f"имитация, правило {simulation['rule']}" + f"; не учтено: {ignored}" * bool(
-                ignored
-            )
-            self._say("; ".join([line, *simulation.get("guessed", ())]), "dim")
+        if call.answer and (simulation := call.answer.response_metadata.get("simulation")):
+            self._simulation(simulation)
+
+    def _simulation(self, simulation: Json) -> None:
+        told = [f"имитация, правило {simulation['rule']}"]
+        if simulation["ignored"]:
+            ignored = " ".join(f"«{sentence}»" for sentence in simulation["ignored"])
+            told.append(f"не учтено: {ignored}")
+        self._say("; ".join(told + simulation["guessed"]), "dim")
 
     def _hook(self, layer: Layer) -> None:
-        story, who = self._stories[layer], f"{layer.name}.{layer.hook}"
+        story, told = self._stories[layer], []
         acts = Counter(("изменил" if s.editors else "добавил", s.part.kind) for s in story.parts)
-        told = [f"{verb} {kind}" + f" ({n})" * (n > 1) for (verb, kind), n in acts.items()]
+        for (verb, kind), count in acts.items():
+            told.append(f"{verb} {kind} ({count})" if count > 1 else f"{verb} {kind}")
         if keys := [key for key in layer.changes if key != "jump_to"]:
             told.append(f"записал в состояние {', '.join(keys)}")
-        if layer.changes.get("jump_to", ("", "null"))[1] != "null":
-            told.append(f"перешёл к {layer.changes['jump_to'][1]}")
+        _, target = layer.changes.get("jump_to", ("", "null"))
+        if target != "null":
+            told.append(f"перешёл к {target}")
         if told:
-            self._say(f"{who}: {'; '.join(told)}", "yellow")
-        self._changes(story)
+            self._say(f"{layer.name}.{layer.hook}: {'; '.join(told)}", "yellow")
+        self._losses(story)
 
     def _tool(self, use: ToolUse) -> None:
-        self._say(f"ИНСТРУМЕНТ {use.name}({self._short(use.args, 300)})", "bold")
+        self._say(f"ИНСТРУМЕНТ {use.name}({self._short(use.args)})", "bold")
         for note in use.notes:
-            self._say(self._short(note, 300), "yellow", "    ")
-        self._say(
-            self._short("результата нет" if use.result is None else use.result, 300),
-            margin="    → ",
-        )
+            self._note(note, margin="    ")
+        result = "результата нет" if use.result is None else self._short(use.result)
+        self._say(result, margin="    → ")
 
-    def _changes(self, story: Story) -> None:
-        for note in story.notes:
-            self._say(note, "red" if note.startswith("ПОТЕРЯНО") else "yellow")
+    def _note(self, note: Note, margin: str = "  ") -> None:
+        self._say(f"{note.by} {ACTS[note.act].format(self._short(note.detail))}", "yellow", margin)
+
+    def _losses(self, story: Story) -> None:
+        for name, author in story.restated:
+            line = f"ЗАМЕНА: {name} заменил промпт от {author}, а прежний текст повторил сам"
+            self._say(line, "yellow")
         for by, group in groupby(story.losses, lambda loss: loss.by):
             losses = list(group)
-            for loss in losses[:LOSSES]:
+            for loss in losses[:MAX_LOSSES]:
                 self._loss(loss)
-            if losses[LOSSES:]:
-                self._say(f"ПОТЕРЯНО: ещё частей: {len(losses) - LOSSES}; убрал {by}", "red")
+            if len(losses) > MAX_LOSSES:
+                self._say(f"ПОТЕРЯНО: ещё частей: {len(losses) - MAX_LOSSES}; убрал {by}", "red")
 
     def _loss(self, loss: Loss) -> None:
-        part, verb = loss.signed.part, "заменил" if loss.replaced else "убрал"
-        self._say(f"ПОТЕРЯНО: {self._name(part)} ← {loss.signed.author}; {verb} {loss.by}", "red")
+        part = loss.signed.part
+        if loss.marks:
+            self._say(f"ПОТЕРЯНО: {', '.join(loss.marks)} у {part.kind}; убрал {loss.by}", "red")
+            return
+        verb = "заменил" if loss.replaced else "убрал"
+        self._say(f"ПОТЕРЯНО: {_name(part)} ← {loss.signed.author}; {verb} {loss.by}", "red")
         self._quote(part)
 
     def _stop(self, run: Run) -> None:
         line = f"ПРОГОН ОСТАНОВЛЕН: {type(run.error).__name__}"
-        if (stop := run.stop) and stop.error is run.error:
-            passed = " → ".join(layer.name for layer in stop.passed)
-            line += f". Запрос прошёл: {passed}" * bool(passed) + f". Место сбоя: {stop.where}."
+        if run.stop and run.stop.error is run.error:
+            if run.stop.passed:
+                line += f". Запрос прошёл: {' → '.join(layer.name for layer in run.stop.passed)}"
+            line += f". Место сбоя: {run.stop.where}."
         self._say(line, "red")
 
     def _total(self) -> None:
         self._heading("ИТОГ: чей текст ушёл в модель")
-        sent = [call for call in self._record.calls if call.sent]
+        sent = [call for call in self._journal.calls if call.sent]
         shares: Counter[str] = Counter()
         for signed in (signed for call in sent for signed in self._stories[call].parts):
             shares[signed.author] += signed.part.tokens
@@ -210,42 +249,34 @@ class Report:
         self._say("Токены оценены по длине текста; у провайдера счёт будет другим.", "dim")
 
     def _unseen(self) -> None:
-        said = "\n".join(self._said)
-        listed = [m for run in self._record.runs for m in run.agent.get("middleware", ())]
-        silent = dict.fromkeys(m.name for m in listed if not is_users(m) and m.name not in said)
-        if silent:
+        runs = self._journal.runs
+        listed = [m.name for run in runs for m in run.agent.middleware if not is_users(m)]
+        active = {name for run in runs for name in _those_who_acted(run)}
+        if silent := dict.fromkeys(name for name in listed if name not in active):
             note = "изменений в запросах и состоянии не видно, а что он делал внутри, неизвестно."
             self._say(f"{', '.join(silent)}: {note}", "dim")
-        if any(not call.by_agent and not call.owner for call in self._record.calls):
+        if any(not call.by_agent and not call.owner for call in self._journal.calls):
             self._say("У прямого вызова, мимо create_agent, авторы частей не видны.", "dim")
-        if HIDDEN in said:
+        if self._secrets.were_hidden:
             note = "замаскированное значение. Если оно стоит в запросе, модель его получила."
             self._say(f"{HIDDEN}: {note}", "dim")
 
-    def _name(self, part: Part) -> str:
-        return f"инструмент {one_line(part.text)}" if part.kind == TOOL else part.kind
-
-    def _short(self, text: str, limit: int) -> str:
-        return one_line(self._hide(text), limit)
+    def _short(self, text: str, limit: int = 300) -> str:
+        return one_line(self._secrets.hide(text), limit)
 
     def _quote(self, part: Part) -> None:
-        if part.kind != TOOL and part not in self._shown:
+        if part.kind != TOOL and part not in self._quoted:
             self._say(part.text, margin="    │ ")
-        self._shown.add(part)
+        self._quoted.add(part)
 
     def _say(self, text: str, style: str = "", margin: str = "  ") -> None:
-        self._said.append(self._hide(text))
-        paragraph(self._console, self._said[-1], style, margin)
+        paragraph(self._console, self._secrets.hide(text), style, margin)
 
     def _row(self, label: Text, tokens: int, total: int) -> None:
-        self._said.append(label.plain)
         share = tokens / (total or 1)
-        filled = max(round(share * BAR), bool(tokens))
-        bar = Text.assemble(
-            ("█" * filled, "green"),
-            ("░" * (BAR - filled), "dim"),
-            f" {share:4.0%} {f'≈{tokens}':>6}",
-        )
+        filled = max(round(share * BAR), 1) if tokens else 0
+        figures = f" {share:4.0%} {f'≈{tokens}':>6}"
+        bar = Text.assemble(("█" * filled, "green"), ("░" * (BAR - filled), "dim"), figures)
         room = self._console.width - len(bar) - 3
         *first, last = label.wrap(self._console, room)
         last.align("left", room)
@@ -258,12 +289,35 @@ class Report:
         self._say(f"── {one_line(title)} ".ljust(self._console.width, "─"), "bold", "")
 
 
+def _those_who_acted(run: Run) -> set[str]:
+    layers = run.hooks + [layer for call in run.calls for layer in call.layers]
+    names = {layer.name for layer in layers if layer.edits}
+    names |= {
+        middleware.name for middleware in run.agent.middleware if getattr(middleware, "tools", ())
+    }
+    if run.stop and run.stop.middleware:
+        names.add(run.stop.middleware.name)
+    for event in run.events:
+        match event:
+            case Call():
+                names |= {event.owner, event.repeated_by}
+            case ToolUse():
+                names |= {note.by for note in event.notes}
+            case Note():
+                names.add(event.by)
+    return names
+
+
 def _about(call: Call) -> str:
     if not call.sent:
         return ": не отправлен"
     if call.attempt > 1:
         return f", попытка {call.attempt}: повторил {call.repeated_by}"
     return f": для себя, {call.owner}" if call.owner else ": что получила модель"
+
+
+def _name(part: Part) -> str:
+    return f"инструмент {one_line(part.text)}" if part.kind == TOOL else part.kind
 
 
 def _tokens(call: Call) -> int:

@@ -1,34 +1,38 @@
 """Finds the values that a middleware masked, so that the trace prints none of them anywhere."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 HIDDEN = "<скрыто>"
 _MASK = re.compile(r"\[[^\]]+\]|<[^>]+>|[*█•#]{2}|[XХxх]{3}")
 _PRIVATE = re.compile(r"[\w.+-]+@[\w.-]*\w|\+?\d(?:[ ().-]{0,2}\d){5,}")
 _TOKEN = re.compile(r"[\w@+-]+(?:[./:][\w@/+-]+)*|\S")
-LONGEST = 2000  # tokens of an edit that are compared word by word
+MAX_TOKENS = 2000  # tokens of an edit that are compared word by word
 
 
-def hider(rewrites: Iterable[tuple[str, str]]) -> Callable[[str], str]:
-    """Return a function that hides what any of these edits masked."""
-    values = {value for old, new in set(rewrites) for value in _masked(old, new)}
-    if not values:
-        return str
-    longest_first = sorted(values, key=len, reverse=True)
-    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)")
-    return lambda text: pattern.sub(HIDDEN, text)
+class Secrets:
+    def __init__(self, rewrites: Iterable[tuple[str, str]]) -> None:
+        values = {value for old, new in set(rewrites) for value in _masked(old, new)}
+        longest_first = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
+        self._pattern = re.compile(rf"(?<!\w)(?:{longest_first})(?!\w)") if values else None
+        self.were_hidden = False
+
+    def hide(self, text: str) -> str:
+        if self._pattern and self._pattern.search(text):
+            self.were_hidden = True
+            return self._pattern.sub(HIDDEN, text)
+        return text
 
 
 def _masked(old: str, new: str) -> Iterator[str]:
     before, after = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
-    old_words, new_words = ([token[0] for token in tokens] for tokens in (before, after))
+    old_words, new_words = [token[0] for token in before], [token[0] for token in after]
     if len(set(old_words) & set(new_words)) * 3 < len(set(old_words)) and not _MASK.search(new):
         return  # another text, not an edit of this one
     # An address or a long number counts even if it was only cut out.
     yield from (value for value in _PRIVATE.findall(old) if value not in new)
-    matcher = SequenceMatcher(None, old_words[:LONGEST], new_words[:LONGEST])
+    matcher = SequenceMatcher(None, old_words[:MAX_TOKENS], new_words[:MAX_TOKENS])
     for action, start, end, first, last in matcher.get_opcodes():
         if action == "replace" and _MASK.search("".join(new_words[first:last])):
             value = old[before[start].start() : before[end - 1].end()]

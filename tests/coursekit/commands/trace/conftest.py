@@ -6,7 +6,7 @@ import pytest
 PRELUDE = """
 import asyncio, sys
 from course_model import build_model
-from coursekit.harness.function_model import FunctionModel
+from coursekit.offline.chat_model import FunctionModel
 from langchain.agents import create_agent
 from langchain.agents.middleware import *
 from langchain.agents.structured_output import ProviderStrategy

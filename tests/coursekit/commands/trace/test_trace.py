@@ -34,11 +34,11 @@ def test_04_shows_the_lost_static_prompt_after_the_scripts_own_output(cli, examp
         "  HumanMessage ← состояние                                ██░░░░░░░░  21%    ≈13",
         "    │ Зачем нужна очередь задач?",
         "  всего токенов: ≈61; offline-simulated, temperature=0.0, max_tokens=300",
+        "  ПОТЕРЯНО: SystemMessage ← system_prompt; заменил role_prompt",
+        "    │ СТАТИЧЕСКИЙ ПРОМПТ, ЗАДАННЫЙ ПРИ СОЗДАНИИ АГЕНТА",
         "  имитация, правило show_request; не учтено: «Вы отвечаете на вопросы по",
         "  разработке.» «Отвечайте по-русски, до трёх предложений.» «Отвечайте",
         "  технически, термины не расшифровывайте.»",
-        "  ПОТЕРЯНО: SystemMessage ← system_prompt; заменил role_prompt",
-        "    │ СТАТИЧЕСКИЙ ПРОМПТ, ЗАДАННЫЙ ПРИ СОЗДАНИИ АГЕНТА",
     ]
     assert "вызовов: 2, входных токенов: ≈120" in out and len(out.splitlines()) <= 37
 

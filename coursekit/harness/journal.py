@@ -1,15 +1,34 @@
-"""What a recording holds: runs, and in each its model calls, hooks and tool calls in order."""
+"""What a script's agents did: runs, and in each its model calls, hooks and tool calls in order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any
 
+from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
-from coursekit.base.text import as_json
-from coursekit.base.tokens import estimate
+from coursekit.base.text import Json, as_json
+from coursekit.offline.chat_model import estimate
+from coursekit.offline.request import calls_in
 
 SYSTEM, TOOL = "SystemMessage", "tool"
+# The keys that any block of text may have.
+_USUAL_KEYS = {"type", "text", "id", "index", "extras", "annotations"}
+
+Middleware = AgentMiddleware[Any, Any, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    """What `create_agent` was given."""
+
+    middleware: Sequence[Middleware] = ()
+    tools: Sequence[object] = ()
+    system_prompt: str | SystemMessage | None = None
+    context_schema: type | None = None
+    state_schema: type | None = None
+    response_format: object = None
 
 
 @dataclass(frozen=True)
@@ -28,7 +47,7 @@ class Part:
 class Layer:
     """A request as one middleware got it and as it passed it on, or state around one hook."""
 
-    middleware: Any
+    middleware: Middleware
     before: list[Part]
     after: list[Part]
     hook: str = ""  # such as "before_model"; empty for a wrapper
@@ -36,24 +55,24 @@ class Layer:
 
     @property
     def name(self) -> str:
-        return str(self.middleware.name)
+        return self.middleware.name
 
     @property
     def edits(self) -> bool:
-        marks = [[part.marks for part in parts] for parts in (self.before, self.after)]
-        return bool(self.changes) or self.before != self.after or marks[0] != marks[1]
+        same_marks = [part.marks for part in self.before] == [part.marks for part in self.after]
+        return bool(self.changes) or self.before != self.after or not same_marks
 
 
 @dataclass(eq=False)
 class Visit:
     """One call of a middleware's wrapper, around the model or around a tool."""
 
-    middleware: Any
+    middleware: Middleware
     passed: list[Layer] = field(default_factory=list)  # one for each call of `handler`
-    results: list[Any] = field(default_factory=list)  # what `handler` returned, or raised
-    overrides: list[Any] = field(default_factory=list)  # the requests that it made
+    results: list[object] = field(default_factory=list)  # what `handler` returned, or raised
+    overrides: list[object] = field(default_factory=list)  # the requests that it made
     dropped_override: bool = False
-    returned: Any = ...  # stays so if the wrapper raised
+    returned: object = ...  # stays so if the wrapper raised
 
 
 @dataclass(eq=False)
@@ -72,7 +91,29 @@ class Call:
     answer: AIMessage | None = None
     error: BaseException | None = None
     sent: bool = True
-    printed: int = 0  # how much the script had printed when the answer came
+    printed: int = 0  # how many characters the script had printed when the answer came
+
+
+class Act(Enum):
+    """What else a middleware may do. The comment says what a note's `detail` then holds."""
+
+    ANSWERED = auto()  # its own answer
+    EDITED_ANSWER = auto()  # the new answer
+    WROTE_STATE = auto()  # the keys
+    PAUSED = auto()
+    BLOCKED_TOOL = auto()
+    REPEATED_TOOL = auto()
+    RETRIED_TOOL = auto()  # the error
+    CAUGHT_ERROR = auto()  # the error
+    EDITED_CALL = auto()  # the new call
+    EDITED_RESULT = auto()
+
+
+@dataclass(frozen=True)
+class Note:
+    by: str
+    act: Act
+    detail: str = ""
 
 
 @dataclass(eq=False)
@@ -80,14 +121,7 @@ class ToolUse:
     name: str
     args: str
     result: str | None = None
-    notes: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something else that a middleware did, in Russian."""
-
-    text: str
+    notes: list[Note] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -96,22 +130,23 @@ class Stop:
 
     error: BaseException
     where: str
-    middleware: Any = None
-    passed: tuple[Layer, ...] = ()
+    middleware: Middleware | None
+    passed: tuple[Layer, ...]
 
 
 @dataclass(eq=False)
 class Run:
     """One `invoke` of an agent, or one request made outside any agent."""
 
-    agent: dict[str, Any] = field(default_factory=dict)  # the arguments of create_agent, if any
-    thread: Any = None
+    agent: Agent = Agent()
+    is_agents: bool = False
+    thread: object = None
     inside: str = ""  # the tool or middleware that started it
     input_keys: list[str] = field(default_factory=list)
-    context: Any = None
+    context: object = None
     events: list[Call | Layer | ToolUse | Note] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
-    state: Any = None
+    state: Json | None = None
     error: BaseException | None = None
     stop: Stop | None = None
 
@@ -119,63 +154,78 @@ class Run:
     def calls(self) -> list[Call]:
         return [event for event in self.events if isinstance(event, Call)]
 
+    @property
+    def hooks(self) -> list[Layer]:
+        return [event for event in self.events if isinstance(event, Layer)]
+
 
 @dataclass
-class Recording:
-    agents: list[dict[str, Any]] = field(default_factory=list)
+class Journal:
+    agents: list[Agent] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     overlapping: bool = False  # a run began before the previous one had ended
     # The old and new text of each answer, tool argument and tool result that was edited.
     rewrites: list[tuple[str, str]] = field(default_factory=list)
 
+    @property
+    def answers(self) -> list[AIMessage]:
+        return [call.answer for call in self.calls if call.answer]
 
-def parts_of(messages: Sequence[BaseMessage | None], tools: Sequence[Any] = ()) -> list[Part]:
+
+def parts_of(messages: Sequence[BaseMessage], tools: Sequence[object] = ()) -> list[Part]:
     parts = []
-    for message in filter(None, messages):
+    for message in messages:
         blocks = _blocks(message)
         if isinstance(message, SystemMessage):
             parts += [Part(SYSTEM, text, estimate([text]), marks=marks) for text, marks in blocks]
             continue
         lines = [text for text, _ in blocks]
-        for call in getattr(message, "tool_calls", []):
-            lines.append(f"{call['name']}({as_json(call['args'])})")
+        lines += [f"{call['name']}({as_json(call['args'])})" for call in calls_in([message])]
         kind = type(message).__name__.removesuffix("Chunk")
         marks = tuple(mark for _, marks in blocks for mark in marks)
         parts.append(Part(kind, "\n".join(lines), estimate([message]), message.id, marks))
-    for tool in tools:
-        own = {"name": getattr(tool, "name", tool), "description": getattr(tool, "description", "")}
-        schema: dict[str, Any] = tool if isinstance(tool, dict) else own
-        inner = schema.get("function", schema)
-        name, about = inner.get("name") or schema.get("type"), str(inner.get("description", ""))
-        parts.append(Part(TOOL, str(name), estimate([], [schema]), marks=(about,)))
-    return parts
+    return parts + [_tool_part(tool) for tool in tools]
 
 
 def system_blocks(parts: list[Part]) -> list[str]:
     return [part.text for part in parts if part.kind == SYSTEM]
 
 
-def is_dynamic_prompt(middleware: Any) -> bool:
+def is_dynamic_prompt(middleware: Middleware) -> bool:
     methods = type(middleware).wrap_model_call, type(middleware).awrap_model_call
     return any(method.__qualname__.startswith("dynamic_prompt.") for method in methods)
 
 
-def is_users(middleware: Any) -> bool:
+def is_users(middleware: Middleware) -> bool:
     """A decorator's class is made in `types`; every other class of LangChain's is its own."""
     module = type(middleware).__module__
     return module == "langchain.agents.middleware.types" or not module.startswith("langchain")
 
 
+def _tool_part(tool: object) -> Part:
+    schema: Json
+    if isinstance(tool, dict):
+        schema = tool
+    else:
+        schema = {"name": getattr(tool, "name", tool)}
+        schema["description"] = getattr(tool, "description", "")
+    function = schema.get("function", schema)
+    name = function.get("name") or schema.get("type")
+    description = str(function.get("description", ""))
+    return Part(TOOL, str(name), estimate([], [schema]), marks=(description,))
+
+
 def _blocks(message: BaseMessage) -> list[tuple[str, tuple[str, ...]]]:
+    """Return the text and the marks of each block."""
     content = message.content if isinstance(message.content, list) else [message.content]
-    blocks = [{"text": block} if isinstance(block, str) else block for block in content if block]
-    return [
-        (str(block["text"]), tuple(sorted({*block, *block.get("extras", ())} - _PLAIN)))
-        if "text" in block
-        else (f"<{block.get('type')}>", ())
-        for block in blocks
-    ]
-
-
-_PLAIN = {"type", "text", "id", "index", "extras", "annotations"}
+    blocks: list[tuple[str, tuple[str, ...]]] = []
+    for block in filter(None, content):
+        if isinstance(block, str):
+            blocks.append((block, ()))
+        elif "text" in block:
+            marks = {*block, *block.get("extras", ())} - _USUAL_KEYS
+            blocks.append((str(block["text"]), tuple(sorted(marks))))
+        else:
+            blocks.append((f"<{block.get('type')}>", ()))
+    return blocks

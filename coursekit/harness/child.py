@@ -1,0 +1,156 @@
+"""An isolated process: no keys, `.env`, network or keyboard, and limits on time and output."""
+
+import asyncio
+import builtins
+import getpass
+import io
+import multiprocessing
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Generic, NoReturn, TypeVar
+
+import psutil
+
+from coursekit.base.process import offline_environment
+from coursekit.harness.scripts import Output, Workspace, line_in, place
+
+MAX_OUTPUT = 1_000_000  # bytes, in one run of a script
+MAX_INPUTS = 50
+
+Result = TypeVar("Result")
+
+
+class NoNetworkError(OSError):
+    """The script tried to connect."""
+
+
+@dataclass(frozen=True)
+class Task(Generic[Result]):
+    files: dict[str, bytes]  # by their paths in the folder
+    script: str  # one of them
+    job: Callable[[Workspace], Result]
+    timeout: float
+    online: bool = False  # with the keys and the network, for a real provider
+
+
+@dataclass(frozen=True)
+class Halt:
+    """In place of a result: the process was stopped, or died."""
+
+    cause: str
+    line: int | None = None  # where the script was
+
+
+def run_task(task: Task[Result], folder: Path, pipe: Connection) -> NoReturn:
+    workspace = _Copy(task, folder, pipe)
+    try:
+        _cut_off(workspace)
+        threading.Thread(target=workspace.halt_when_late, daemon=True).start()
+        if not task.online:
+            sys.addaudithook(_no_network)
+            _shorten_pauses()
+        with nullcontext() if task.online else offline_environment():
+            workspace.lay_out()
+            result: Result | Halt = task.job(workspace)
+    except BaseException as error:
+        result = Halt(f"Проверка оборвалась: {error!r}.")
+    workspace.finish(result)
+
+
+def kill_family(pid: int) -> None:
+    """End what a process started: its descendants, and those that it left in its group."""
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(pid, 9)
+
+
+class _Copy(Workspace, Generic[Result]):
+    """A task's files in a temporary folder."""
+
+    def __init__(self, task: Task[Result], folder: Path, pipe: Connection) -> None:
+        super().__init__(folder / "files" / task.script)
+        self.output = Output(MAX_OUTPUT, lambda: self.halt("он напечатал больше 1 МБ"))
+        self._task, self._folder, self._pipe = task, folder, pipe
+        self._parent = multiprocessing.parent_process() or multiprocessing.current_process()
+        self._finishing = threading.Lock()
+
+    def lay_out(self) -> None:
+        home = self._folder
+        for name, data in self._task.files.items():
+            path = home / "files" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        os.chdir(self.script.parent)
+        tempfile.tempdir = str(home)
+        for name in ("TMPDIR", "TEMP", "TMP", "HOME", "USERPROFILE"):
+            os.environ[name] = str(home)
+
+    def input(self, prompt: object = "") -> str:
+        self.inputs += 1
+        if self.inputs > MAX_INPUTS:
+            self.halt("он ждёт ввода через input(), и пустая строка ему не подходит")
+        print(prompt)
+        return ""
+
+    def halt_when_late(self) -> None:
+        self._parent.join(self._task.timeout)
+        self.halt(f"он не закончил за {self._task.timeout:g} с")
+
+    def halt(self, cause: str) -> NoReturn:
+        stacks = [traceback.walk_stack(frame) for frame in sys._current_frames().values()]
+        line = line_in(self.script, (frame for stack in stacks for frame in stack))
+        self.finish(Halt(f"Скрипт остановлен{place(self.script, line)}: {cause}.", line))
+
+    def finish(self, result: Result | Halt) -> NoReturn:
+        # No exception is raised here: the script could catch it.
+        with self._finishing:
+            with suppress(OSError):
+                self._pipe.send(result)
+            self._parent.join()  # it kills this process, unless it was killed itself
+            os.chdir(self._folder.parent)
+            shutil.rmtree(self._folder, ignore_errors=True)
+            kill_family(os.getpid())
+            os._exit(0)
+
+
+def _cut_off(workspace: _Copy[Result]) -> None:
+    """These changes last as long as the process, which is thrown away."""
+    if sys.platform != "win32":
+        os.setsid()
+    for descriptor in (0, 1, 2):
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    sys.stdin = io.StringIO("\n" * MAX_INPUTS)
+    builtins.input = getpass.getpass = workspace.input  # type: ignore[assignment]
+    sys.dont_write_bytecode = True
+
+
+def _shorten_pauses() -> None:
+    """Pauses would eat the time limit. A background thread keeps a short one, or it would flood."""
+    sleep, async_sleep, main_thread = time.sleep, asyncio.sleep, threading.get_ident()
+
+    def short_sleep(seconds: float) -> None:
+        sleep(min(seconds, 0.001 if threading.get_ident() == main_thread else 0.05))
+
+    vars(time)["sleep"] = short_sleep
+    vars(asyncio)["sleep"] = lambda delay, result=None: async_sleep(min(delay, 0.005), result)
+
+
+def _no_network(event: str, _: object) -> None:
+    # On Windows asyncio wakes itself through a socket pair, which is made by connecting.
+    reaches_out = event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname")
+    if reaches_out and not sys._getframe(1).f_code.co_name.endswith("socketpair"):
+        raise NoNetworkError("проверка идёт без сети; модель берите из course_model.build_model")
