@@ -1,6 +1,7 @@
 """The one place where the examples get their model.
 
-With no settings that is the offline stand-in. To connect a real one, see `.env.example`.
+With no settings it gives the answers recorded beside the script, if there are any, and otherwise
+the offline model's. To connect a real model, see `.env.example`.
 """
 
 from __future__ import annotations
@@ -9,12 +10,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from coursekit.base import process
+from coursekit.base.env_file import script_path
 from coursekit.base.errors import SettingsError
 from coursekit.base.settings import load_settings, read_sources
 
 process.set_up()  # before LangChain loads, so that a failure of that import is explained too
 
 from coursekit.offline.model import offline_model  # noqa: E402
+from coursekit.offline.replay import replay_beside  # noqa: E402
 from coursekit.provider import guard  # noqa: E402
 from coursekit.provider.connect import connect  # noqa: E402
 
@@ -34,9 +37,12 @@ def build_model(model_name: str | None = None, **kwargs: Any) -> BaseChatModel:
     if settings.max_tokens:
         kwargs.pop("max_completion_tokens", None)
         kwargs["max_tokens"] = settings.max_tokens
-    if settings.offline:
-        return offline_model(model_name, **kwargs)
-    return connect(settings, **kwargs)
+    if not settings.offline:
+        return connect(settings, **kwargs)
+    # MODEL_NAME=offline asks for the simulation, even where there are recorded answers.
+    if not settings.name and (replay := replay_beside(script_path())):
+        return replay.build(model_name, **kwargs)
+    return offline_model(model_name, **kwargs)
 
 
 def gateway_kwargs() -> dict[str, Any]:

@@ -1,6 +1,6 @@
 import sys
 
-from coursekit.cli import main
+from coursekit.cli import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(start())

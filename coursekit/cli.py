@@ -7,8 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coursekit.base import process
-from coursekit.base.errors import DISTRIBUTION, ROOT, UnusableInput
+from coursekit.base.errors import DISTRIBUTION, ROOT, SettingsError, UnusableInput, describe
 from coursekit.base.text import printable
+
+
+def start() -> int:
+    """The entry of the program itself, which may be started anew."""
+    process.set_up()
+    if sys.argv[1:2] == ["diff"]:
+        process.restart_with_fixed_hashes()
+    return main()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,6 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(module.command(**options))
     except UnusableInput as error:
         print(printable(str(error)), file=sys.stderr)
+        return 2
+    except SettingsError as error:
+        sys.stderr.write(describe(error))
         return 2
 
 
@@ -52,6 +63,9 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--all", dest="everything", action="store_true", help="the companion examples too"
     )
+    run.add_argument(
+        "--record", action="store_true", help="save the provider's answers, for students"
+    )
 
     add("doctor", "Check the versions, the settings and, with a few small requests, the server.")
 
@@ -66,6 +80,8 @@ def _parser() -> argparse.ArgumentParser:
         help="run the code that the lesson prints, with no sandbox",
     )
     diff.add_argument("--live", action="store_true", help="use the configured provider")
+    diff.add_argument("--record", action="store_true", help="run live, and save the answers")
+    diff.add_argument("--strict", action="store_true", help="fail on every status but match")
     diff.add_argument("--update", action="store_true", help="rewrite the lines that drifted")
     diff.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
 

@@ -60,15 +60,15 @@ def relative(args: list[str], rounds: int = ROUNDS) -> Cost:
 
 def growth(small: Path, large: Path) -> float:
     """Compare the time to read and check two lessons, without the start-up that would hide it."""
-    from coursekit.commands.diff.check import Checker
+    from coursekit.commands.diff.check import Plan
     from coursekit.commands.diff.lesson import read_lesson
+    from coursekit.commands.diff.targets import OurScripts
 
-    checker = Checker(live=False)
+    scripts = OurScripts([])
 
     def seconds(path: Path) -> float:
         def check() -> None:
-            for example in read_lesson(path).examples():
-                checker.check(LESSON / example.name, [example.block] if example.block else [])
+            scripts.check(read_lesson(path), Plan())
 
         return min(timeit.repeat(check, timer=time.process_time, number=1, repeat=ROUNDS))
 
@@ -132,9 +132,9 @@ def main(folder: Path) -> None:
     show("a request ten times as large, CPU / one time", request_growth(), "about 10")
     show("trace of ten times the history, CPU / one time", trace_growth(folder), "about 10")
     diff = relative(["-m", "coursekit", "diff", str(small)])
-    show("diff of the seven, CPU / import", diff.cpu, "at most 1.4")
+    show("diff of the seven, CPU / import", diff.cpu, "at most 1.3")
     listings = relative(["-m", "coursekit", "diff", "--listings", str(small)])
-    show("diff --listings of the seven, wall / import", listings.wall, "at most 3")
+    show("diff --listings of the seven, wall / import", listings.wall, "at most 1.5")
     grade = relative(["-m", "coursekit", "grade", str(folder)], rounds=3)
     show(f"grade of {SOLUTIONS} solutions, wall / import", grade.wall, "at most 10")
     for method in ("forkserver", "spawn"):  # as on macOS and on Windows

@@ -13,15 +13,21 @@ from coursekit.base.process import offline_environment
 from coursekit.cli import main
 from coursekit.harness.examples import find_example
 from coursekit.harness.scripts import run_script
+from coursekit.offline import replay
 from coursekit.offline.model import OfflineModel
 from tests.server import KEY, Server
 
 Result = namedtuple("Result", "code out err")
 
 
+def outside_the_clone(file, *args, find=replay._replay):
+    """An instructor's recorded answers are not for the tests."""
+    return None if file.parent == ROOT / "lesson_05" else find(file, *args)
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
-    """No key, no `.env`, no proxy and no other host."""
+    """No key, no `.env`, no recorded answers, no proxy and no other host."""
     resolve = socket.getaddrinfo
 
     def loopback_only(host, *args, **kwargs):
@@ -39,6 +45,7 @@ def isolated(monkeypatch, tmp_path):
             ):
                 del os.environ[name]
         del os.environ["MODEL_NAME"]
+        monkeypatch.setattr(replay, "_replay", outside_the_clone)
         warned.clear()
         yield
         monkeypatch.undo()
@@ -142,7 +149,7 @@ def python():
         done = subprocess.run(
             [sys.executable, *map(str, args)],
             cwd=cwd,
-            env=os.environ | env,
+            env={"MODEL_NAME": "offline", **os.environ, **env},
             capture_output=True,
             encoding="utf-8",
             timeout=120,

@@ -45,9 +45,14 @@ def read_env_file(path: Path, settings: Collection[str]) -> dict[str, str]:
         return {}
 
 
-def _near() -> tuple[Path, Path]:
+def script_path() -> Path:
+    """Return the running script; in a notebook or a shell, a name in the working directory."""
     script = Path(sys.argv[0]).resolve()
-    return script.parent if script.is_file() else Path.cwd(), Path.cwd()
+    return script if script.is_file() else Path.cwd() / "-"
+
+
+def _near() -> tuple[Path, Path]:
+    return script_path().parent, Path.cwd()
 
 
 def _text_of(path: Path) -> str:

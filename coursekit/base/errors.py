@@ -55,10 +55,19 @@ def warn(line: str) -> None:
 
 def describe(error: BaseException) -> str:
     """Return the cause and the fix of a known failure, and the traceback of any other."""
-    explanation = _explain(error)
-    if explanation and os.environ.get("COURSE_DEBUG") != "1":
-        return explanation
-    return redact("".join(traceback.format_exception(error))) + explanation
+    told = explanation(error)
+    if told and os.environ.get("COURSE_DEBUG") != "1":
+        return told
+    return redact("".join(traceback.format_exception(error))) + told
+
+
+def causes(error: BaseException | None) -> list[BaseException]:
+    """Return the error, the one that led to it, and so on."""
+    chain: list[BaseException] = []
+    while error and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain
 
 
 def shadowing(files: Iterable[Path], names: Iterable[str] = PACKAGES) -> SettingsError | None:
@@ -72,9 +81,10 @@ def shadowing(files: Iterable[Path], names: Iterable[str] = PACKAGES) -> Setting
     return None
 
 
-def _explain(error: BaseException) -> str:
+def explanation(error: BaseException) -> str:
+    """Return the cause and the fix, or nothing if the failure is not a known one."""
     if isinstance(error, BaseExceptionGroup):  # async code wraps what a task raised
-        parts = [_explain(inner) for inner in error.exceptions]
+        parts = [explanation(inner) for inner in error.exceptions]
         return "".join(dict.fromkeys(parts)) if all(parts) else ""
     known = _recognised(error) or error
     advice = getattr(known, "advice", None)

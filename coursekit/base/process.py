@@ -12,6 +12,7 @@ import io
 import logging
 import os
 import signal
+import subprocess
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
@@ -49,6 +50,17 @@ def set_up() -> None:
     # Looking through them again and again, and once more at exit, takes a fifth of a run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+def restart_with_fixed_hashes() -> None:
+    """Python orders a set of strings anew in each process, unless it is started with a seed."""
+    if os.environ.get("PYTHONHASHSEED") == "0":
+        return
+    os.environ["PYTHONHASHSEED"] = "0"
+    command = [sys.executable, *sys.orig_argv[1:]]
+    if sys.platform == "win32":  # there `exec` returns to the shell at once
+        sys.exit(subprocess.call(command))
+    os.execv(sys.executable, command)
 
 
 def watch_every_run(handler: object, raises: str = "") -> None:
@@ -103,14 +115,16 @@ def without_tracing() -> contextlib.AbstractContextManager[None]:
     return environment(LANGSMITH_TRACING_V2="false")
 
 
-def offline_environment() -> contextlib.AbstractContextManager[None]:
+def offline_environment(**values: str) -> contextlib.AbstractContextManager[None]:
     """Select the offline model, with no keys, no tracing service and no `.env`."""
     removed = dict.fromkeys(
         name
         for name in os.environ
         if name.startswith(PROVIDER_PREFIXES) or name.endswith(SECRET_SUFFIXES)
     )
-    return environment(**removed | {"MODEL_NAME": "offline", "PYTHON_DOTENV_DISABLED": "1"})
+    return environment(
+        **removed | {"MODEL_NAME": "offline", "PYTHON_DOTENV_DISABLED": "1"} | values
+    )
 
 
 @contextlib.contextmanager

@@ -51,19 +51,26 @@ def remember_key(key: str) -> None:
     _remembered_keys.add(key)
 
 
-def known_keys() -> list[str]:
+def _known_keys() -> list[str]:
     """Return them longest first, as one may be a part of another."""
     in_environment = {value for name, value in os.environ.items() if name.endswith("_API_KEY")}
     keys = {key.strip() for key in _remembered_keys | in_environment}
     return sorted(keys - {""}, key=len, reverse=True)
 
 
-def redact(text: str) -> str:
-    """Replace every known key, and whatever looks like one."""
-    for key in known_keys():
+def hide_real_keys(text: str) -> str:
+    """For text that is stored, and must otherwise stay as it is."""
+    for key in _known_keys():
         if len(key) >= REAL_KEY_LENGTH:
             text = text.replace(key, HIDDEN_KEY)
-        else:
+    return text
+
+
+def redact(text: str) -> str:
+    """Replace every known key, and whatever looks like one."""
+    text = hide_real_keys(text)
+    for key in _known_keys():
+        if len(key) < REAL_KEY_LENGTH:
             text = re.sub(rf"\b{re.escape(key)}\b", HIDDEN_KEY, text)
     text = re.sub(r"(?<=://)[^/\s@]+(?=@)", HIDDEN_KEY, text)  # user:password in an address
     return re.sub(r"\bsk-[\w*-]{8,}", HIDDEN_KEY, text)

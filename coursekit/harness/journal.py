@@ -91,7 +91,8 @@ class Call:
     answer: AIMessage | None = None
     error: BaseException | None = None
     sent: bool = True
-    printed: int = 0  # how many characters the script had printed when the answer came
+    printed_before: int = 0  # how many characters the script had printed when it asked
+    printed: int = 0  # and when the answer came
 
 
 class Act(Enum):

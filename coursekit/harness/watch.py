@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
@@ -23,6 +24,7 @@ SHOWN_OPTIONS = ("tool_choice", "response_format", "stop")
 
 @dataclass(frozen=True)
 class Watched:
+    script: Path
     outcome: Outcome
     journal: Journal
     text: str  # what the script printed
@@ -42,7 +44,7 @@ def watch_script(
             stack.enter_context(redirect_stderr(stream if with_stderr else nowhere()))
         journal = stack.enter_context(watching(workspace.output, rewrite))
         outcome = run_script(workspace.script, stdout=stream)
-    return Watched(outcome, journal, workspace.output.text())
+    return Watched(workspace.script, outcome, journal, workspace.output.text())
 
 
 @contextmanager
@@ -114,6 +116,7 @@ class JournalKeeper(guard.Watcher):
             model=str(about.get("ls_model_name") or params.get("_type")),
             options={key: as_json(value) for key, value in given.items() if value is not None},
             owner=frame.owner if frame else "",
+            printed_before=self._output.length if self._output else 0,
         )
         if frame and not frame.owner:
             frame.attempts.append(call)

@@ -1,1 +1,1 @@
-"""Models that need no provider: the simulated one, and recorded answers."""
+"""Answers with no provider: the simulated model, and recorded answers."""

@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
@@ -28,17 +28,22 @@ CHARS_PER_TOKEN = 3
 class LocalChatModel(BaseChatModel):
     """A subclass supplies `answer`. A real model's options are kept, for scripts that read them."""
 
-    model_config = ConfigDict(populate_by_name=True)
+    model_config = ConfigDict(populate_by_name=True, arbitrary_types_allowed=True)
 
     model_name: str = Field(default=MODEL_NAME, alias="model")
     temperature: float | None = None
     max_tokens: int | None = Field(
         default=None, validation_alias=AliasChoices("max_tokens", "max_completion_tokens")
     )
+    streaming: bool = False
     max_retries: int | None = None
     request_timeout: object = Field(default=None, alias="timeout")
     stop: list[str] | str | None = Field(default=None, alias="stop_sequences")
     profile: ModelProfile | None = Field(default_factory=PROFILE.copy, exclude=True)
+
+    @classmethod
+    def build(cls, model_name: str | None = None, **options: object) -> Self:
+        return cls.model_validate({"model": model_name or MODEL_NAME, **options})
 
     @abstractmethod
     def answer(self, request: Request) -> AIMessage: ...

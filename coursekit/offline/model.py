@@ -75,4 +75,4 @@ def usage(input_tokens: int, output_tokens: int) -> UsageMetadata:
 def offline_model(model_name: str | None = None, **options: object) -> OfflineModel:
     """Build the model, and say that it is simulated."""
     warn(NOTICE)
-    return OfflineModel.model_validate({"model": model_name or MODEL_NAME, **options})
+    return OfflineModel.build(model_name, **options)

@@ -80,6 +80,17 @@ class Request:
         return [_as_tool(tool["function"]) for tool in offered if "function" in tool]
 
     @cached_property
+    def tool_choice(self) -> str | None:
+        """None if the model may choose; else "none", "any", or the name of a tool."""
+        wanted = self.options.get("tool_choice")
+        if isinstance(wanted, dict):
+            wanted = wanted.get("function", wanted).get("name") or wanted.get("type")
+        if wanted in (None, False, "auto"):
+            return None
+        is_lone_tool = [tool.name for tool in self.tools] == [wanted]
+        return "any" if wanted in (True, "required") or is_lone_tool else str(wanted)
+
+    @cached_property
     def schema(self) -> Json | None:
         """The JSON schema that `response_format` asks for, in whichever form it was given."""
         wanted = self.options.get("response_format")

@@ -38,7 +38,7 @@ class Fit:
 
 def choose(request: Request) -> list[Fit]:
     """Return the tools that the question asks for, the likeliest first."""
-    if calls_in(request.since_question) or request.options.get("tool_choice") == "none":
+    if calls_in(request.since_question) or request.tool_choice == "none":
         return []
     if not request.tools or request.question_stems <= words.stems(_SMALL_TALK):
         return []
@@ -78,12 +78,9 @@ def call(request: Request, chosen: list[Fit]) -> Answer:
 
 def forced_call(request: Request) -> Answer | None:
     """`tool_choice` leaves no other answer. Structured output is asked for this way."""
-    wanted = request.options.get("tool_choice")
-    if isinstance(wanted, dict):
-        wanted = wanted.get("function", wanted).get("name")
-    if wanted in (None, False, "auto", "none") or not request.tools:
+    if request.tool_choice in (None, "none") or not request.tools:
         return None
-    allowed = [tool for tool in request.tools if tool.name == wanted] or request.tools
+    allowed = [tool for tool in request.tools if tool.name == request.tool_choice] or request.tools
     # create_agent puts the schema of the final answer last.
     final = allowed[-1]
     for fit in choose(request):

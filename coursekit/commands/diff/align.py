@@ -1,53 +1,47 @@
-"""The cheapest way to lay a pattern with gaps over a sequence.
+"""The cheapest way to lay two sequences side by side.
 
 difflib cannot do this: it has no element that stands for any number of others.
 """
 
 import heapq
 import itertools
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable
 
-T = TypeVar("T")
-# Indexes into the pattern and into the sequence; None where one has no partner.
-Step = tuple[int | None, int | None]
-Origin = tuple[int, int, Step | None]
+# How many elements of each sequence lie behind.
+Place = tuple[int, int]
+# The price of one move, from a place to a neighbour that is one further in either or both.
+Price = Callable[[Place, Place], float]
+
+# Past this price the best road so far is taken as settled, which keeps the time linear.
+MAX_PRICE = 20
 
 
-def align(
-    pattern: Sequence[T | None],
-    length: int,
-    pair_cost: Callable[[T | None, int], float | None],
-    extra_cost: Callable[[int], float],
-) -> list[Step]:
-    """None in the pattern is a gap. A pair whose cost is None cannot be made.
+def align(end: Place, price: Price) -> list[Place]:
+    """Return the road from (0, 0) to `end`."""
+    road = [(0, 0)]
+    while road[-1] != end:
+        road += _next_stretch(road[-1], end, price)
+    return road
 
-    Leaving out an element of the pattern costs 1. This is Dijkstra's search, so a sequence
-    that fits is passed over once.
-    """
-    came_from: dict[tuple[int, int], Origin] = {}
-    queue: list[tuple[float, int, int, int, Origin]] = [(0, 0, 0, 0, (0, 0, None))]
-    order = itertools.count(1)  # among equal costs, first come first served
-    while (len(pattern), length) not in came_from:
-        cost, _, i, j, origin = heapq.heappop(queue)
-        if (i, j) in came_from:
+
+def _next_stretch(start: Place, end: Place, price: Price) -> list[Place]:
+    """This is Dijkstra's search, so sequences that agree are passed over once."""
+    came_from: dict[Place, Place] = {}
+    order = itertools.count()  # among equal prices, first come first served
+    queue = [(0.0, next(order), start, start)]
+    while end not in came_from and queue[0][0] <= MAX_PRICE:
+        paid, _, place, previous = heapq.heappop(queue)
+        if place in came_from:
             continue
-        came_from[i, j] = origin
-        moves: list[tuple[float | None, int, int, Step | None]] = []
-        if i < len(pattern):
-            gap = pattern[i] is None
-            if j < length:
-                moves.append((pair_cost(pattern[i], j), i if gap else i + 1, j + 1, (i, j)))
-            moves.append((0, i + 1, j, None) if gap else (1, i + 1, j, (i, None)))
-        if j < length:
-            moves.append((extra_cost(j), i, j + 1, (None, j)))
-        for price, next_i, next_j, step in moves:
-            if price is not None:
-                heapq.heappush(queue, (cost + price, next(order), next_i, next_j, (i, j, step)))
+        came_from[place] = previous
+        i, j = place
+        for step in ((i + 1, j + 1), (i + 1, j), (i, j + 1)):
+            if step[0] <= end[0] and step[1] <= end[1] and step not in came_from:
+                heapq.heappush(queue, (paid + price(place, step), next(order), step, place))
 
-    steps, i, j = [], len(pattern), length
-    while (i, j) != (0, 0):
-        i, j, step = came_from[i, j]
-        if step:
-            steps.append(step)
-    return steps[::-1]
+    place = max(came_from, key=sum)
+    stretch = []
+    while place != start:
+        stretch.append(place)
+        place = came_from[place]
+    return stretch[::-1]

@@ -1,176 +1,216 @@
 """Runs a script, and gives the blocks of its output a status."""
 
-import re
-import traceback
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from enum import Enum, StrEnum, auto
+from functools import cached_property
 
 from langchain_core.exceptions import ModelInvalidRequestError
 
-from coursekit.commands.diff.compare import Comparison, compare, label
+from coursekit.base.errors import explanation
+from coursekit.base.text import hide_real_keys
+from coursekit.commands.diff.compare import Comparison, compare
+from coursekit.commands.diff.doubts import doubt, failed_for_the_model, offers_tools
 from coursekit.commands.diff.examples import Block
-from coursekit.commands.diff.expected import Expected, expected_lines
-from coursekit.commands.diff.masks import answer_spans, changed_spans
-from coursekit.commands.diff.variants import TWO_LINES, first_run, other_runs
-from coursekit.harness.child import NoNetworkError
-from coursekit.harness.journal import TOOL
-from coursekit.harness.scripts import Workspace
+from coursekit.commands.diff.expected import exact_lines
+from coursekit.commands.diff.runs import Replayed, Runs, run
+from coursekit.harness.journal import Journal
+from coursekit.harness.recorder import recording
+from coursekit.harness.scripts import Workspace, line_of_error
 from coursekit.harness.watch import Watched
-from coursekit.offline.chat_model import MODEL_NAME
+from coursekit.offline.recording import Take
 
-FAILING = ("drift", "missing", "error")
+
+class Status(StrEnum):
+    MATCH = "match"
+    DRIFT = "drift"
+    MISSING = "missing"
+    ERROR = "error"
+    SKIPPED = "skipped"
+    NEEDS_LIVE = "needs_live"
+    REFUSED = "refused"
+    TOOL_SKIPPED = "tool_skipped"
+    TOOL_CALLS_DIFFER = "tool_calls_differ"
+    NO_USAGE = "no_usage"
+    EMPTY_ANSWER = "empty_answer"
+
+
+FAILING = (Status.DRIFT, Status.MISSING, Status.ERROR)
 LIVE_OUTCOMES = {
-    "refused": "the provider refused the request as invalid, as some do a list of blocks",
-    "tool_skipped": "the model did not call the tool",
-    "tool_calls_differ": "the model called tools in another way",
-    "no_usage": "the provider reported no usage or no model name",
-    "empty_answer": "the model gave an empty answer; raise MODEL_MAX_TOKENS",
+    Status.REFUSED: "the provider refused the request as invalid, as some do a list of blocks",
+    Status.TOOL_SKIPPED: "the model did not call the tool",
+    Status.TOOL_CALLS_DIFFER: "the model called tools in another way",
+    Status.NO_USAGE: "the provider reported no usage or no model name",
+    Status.EMPTY_ANSWER: "the model gave an empty answer; raise MODEL_MAX_TOKENS",
 }
-_ABOUT_MODEL = (
-    r"OfflineModel|api_key|API_KEY|JSONDecodeError|OutputParserException|StructuredOutput"
-)
-_READS_ANSWER = r"response_metadata|additional_kwargs|tool_calls|_details|MODEL_"
+NOT_RECORDED = "a request is not in the recording: record again, with --record --update"
+
+
+class Known(Enum):
+    """How much of the true output the expected lines are."""
+
+    ALL = auto()
+    LINES = auto()  # all but the masked values
+    SOME_LINES = auto()  # another model may take other steps
+    NOTHING = auto()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where the answers come from. By default, from the offline model."""
+
+    live: bool = False
+    to_record: Take | None = None  # an empty take: run live, and fill a copy of it
+    takes: dict[str, Take] = field(default_factory=dict)  # recorded answers, by script
 
 
 @dataclass
 class Result:
     example: str
-    status: str
+    status: Status
     detail: str = ""
     comparisons: list[Comparison] = field(default_factory=list)
-    at: list[int] = field(default_factory=list)  # the line of an error
+    known: Known = Known.NOTHING
+    error_line: int | None = None
+    recorded: dict[str, Take] = field(default_factory=dict)  # what this run has recorded
 
     @property
     def lines(self) -> list[int]:
-        return self.at + [number for item in self.comparisons for number in item.lines]
-
-    def texts(self, sign: str) -> list[str]:
-        return [row.text for item in self.comparisons for row in item.rows if row.sign == sign]
-
-
-class Runs:
-    """A script's first run, and the masks that the other runs have shown so far."""
-
-    def __init__(self, script: Path, live: bool, workspace: Workspace | None) -> None:
-        workspace = workspace or Workspace(script)
-        self.first = first_run(workspace, live)
-        self.others = other_runs(workspace, self.first)
-        self.lengths_vary = False
-        self._spans = list(answer_spans(self.first))
-
-    def ever_wider(self) -> Iterator[Expected]:
-        """More runs can only mask more, so none is made once a block matches."""
-        yield expected_lines(self.first.text, self._spans)
-        for other in self.others:
-            printed = other.text.replace(TWO_LINES, "")
-            self.lengths_vary |= printed.count("\n") != self.first.text.count("\n")
-            self._spans += changed_spans(self.first, other)
-            yield expected_lines(self.first.text, self._spans)
+        at_error = [self.error_line] if self.error_line else []
+        return at_error + [number for item in self.comparisons for number in item.lines]
 
 
 class Checker:
-    def __init__(self, live: bool, stream: Workspace | None = None) -> None:
-        self._live, self._stream = live, stream
-        self._runs: dict[tuple[Path, bool], Runs] = {}
+    """Checks one script against any number of lessons."""
 
-    def check(self, script: Path, blocks: list[Block]) -> Result:
-        if not self._live:
-            return self._check(script, blocks, False)
-        first = self.runs(script, True).first
-        reason = _live_outcome(first, self.runs(script, False).first)
-        result = self._check(script, blocks, True, vary=reason in (None, "tool_calls_differ"))
-        if result.status != "drift":
+    def __init__(self, workspace: Workspace, is_listing: bool = False) -> None:
+        self._workspace, self._is_listing = workspace, is_listing
+        self._name = workspace.script.name
+
+    def check(self, blocks: list[Block], plan: Plan, key: str = "") -> Result:
+        """`key` is the script's name in the recording."""
+        if plan.to_record:
+            return self._record(blocks, plan.to_record, key)
+        if plan.live:
+            return self._check_live(blocks)
+        if plan.takes:
+            return self._check_recorded(blocks, plan.takes.get(key))
+        return self._check_masked(blocks, self._offline)
+
+    @cached_property
+    def _offline(self) -> Runs:
+        return Runs(self._workspace, live=False)
+
+    @cached_property
+    def _live(self) -> Runs:
+        return Runs(self._workspace, live=True)
+
+    def _record(self, blocks: list[Block], empty: Take, key: str) -> Result:
+        with recording(empty) as session:
+            seen = run(self._workspace, None)
+        if seen.outcome.exit_code:
+            return self._failure(seen)
+        if session.has_failures:
+            return Result(self._name, Status.ERROR, "not recorded: one of its requests failed")
+        return replace(self._check_exactly(blocks, seen), recorded={key: session.take})
+
+    def _check_recorded(self, blocks: list[Block], take: Take | None) -> Result:
+        if take:
+            replayed = Replayed(self._workspace, take)
+            if replayed.missed_at is None:
+                return self._check_exactly(blocks, replayed.seen)
+            printed = replayed.seen.text[: replayed.missed_at].rpartition("\n")[0]
+            opening = exact_lines(printed, [a.text for a in replayed.seen.journal.answers])
+            comparisons = [compare(block, opening, only_opening=True) for block in blocks]
+            if any(item.lines for item in comparisons):
+                return Result(self._name, Status.DRIFT, NOT_RECORDED, comparisons)
+        result = self._check_masked(blocks, self._offline)
+        if not self._offline.first.journal.calls and not take:
             return result
+        if result.status is Status.DRIFT:
+            return replace(result, detail=NOT_RECORDED, known=Known.NOTHING)
+        if result.status in (Status.MATCH, Status.NEEDS_LIVE):
+            return Result(self._name, Status.NEEDS_LIVE, NOT_RECORDED)
+        return result
+
+    def _check_exactly(self, blocks: list[Block], seen: Watched) -> Result:
+        if seen.outcome.exit_code:
+            return self._failure(seen)
+        expected = exact_lines(hide_real_keys(seen.text), [a.text for a in seen.journal.answers])
+        return self._result(seen, [compare(block, expected) for block in blocks], Known.ALL)
+
+    def _check_masked(self, blocks: list[Block], runs: Runs, vary: bool = True) -> Result:
+        if runs.first.outcome.exit_code:
+            failure = self._failure(runs.first)
+            if not runs.is_live and failed_for_the_model(runs):
+                return self._needs_live(f"it fails with {failure.detail.splitlines()[-1][:100]}")
+            return failure
+        for expected in runs.expectations():
+            comparisons = [compare(block, expected) for block in blocks]
+            if not any(item.lines for item in comparisons):
+                return self._result(runs.first, comparisons, Known.LINES)
+            if not vary:
+                break
+        if why := doubt(runs, expected, comparisons):
+            return self._needs_live(why)
+        if offers_tools(runs.first.journal):
+            return self._result(runs.first, comparisons, Known.SOME_LINES)
+        has_values = runs.builds_a_model or any(line.masks for line in expected)
+        return self._result(runs.first, comparisons, Known.LINES if has_values else Known.ALL)
+
+    def _check_live(self, blocks: list[Block]) -> Result:
+        reason = _live_outcome(self._live.first.journal, self._offline.first.journal)
+        # Other runs would mask all that a refusal or an empty answer has changed.
+        live = self._check_masked(blocks, self._live, reason in (None, Status.TOOL_CALLS_DIFFER))
+        if live.status not in (Status.DRIFT, Status.NEEDS_LIVE):
+            return live
         # The model may have taken another road, so the offline run judges the code's lines.
-        offline = self._check(script, blocks, False)
-        if offline.status == "match" and reason:
-            return Result(script.name, reason, LIVE_OUTCOMES[reason], offline.comparisons)
-        return (
-            offline if offline.status in ("match", "drift") else self._check(script, blocks, True)
+        offline = self._check_masked(blocks, self._offline)
+        if offline.status is Status.MATCH and reason:
+            return Result(self._name, reason, LIVE_OUTCOMES[reason], offline.comparisons)
+        if offline.status in (Status.MATCH, Status.DRIFT):
+            return offline
+        if live.status is Status.DRIFT and reason in (None, Status.TOOL_CALLS_DIFFER):
+            return live
+        reason = reason or Status.TOOL_CALLS_DIFFER
+        return Result(self._name, reason, LIVE_OUTCOMES[reason])
+
+    def _result(self, seen: Watched, comparisons: list[Comparison], known: Known) -> Result:
+        if not comparisons and seen.text.strip():
+            return Result(self._name, Status.MISSING, "it prints, and has no output after it")
+        status = Status.DRIFT if any(item.lines for item in comparisons) else Status.MATCH
+        return Result(self._name, status, "", comparisons, known)
+
+    def _needs_live(self, why: str) -> Result:
+        detail = f"not checked, try --record. On the offline model {why}"
+        return Result(self._name, Status.NEEDS_LIVE, detail)
+
+    def _failure(self, seen: Watched) -> Result:
+        outcome, error = seen.outcome, seen.outcome.error
+        detail = outcome.message.strip() or f"exit code {outcome.exit_code}"
+        if outcome.skipped:
+            return Result(self._name, Status.SKIPPED, detail)
+        if not self._is_listing or error is None:
+            return Result(self._name, Status.ERROR, detail)
+        # A listing's traceback would name a temporary file. Its line is the lesson's.
+        if not isinstance(error, SystemExit) and not explanation(error):
+            detail = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
+        return Result(
+            self._name, Status.ERROR, detail, error_line=line_of_error(seen.script, error)
         )
 
-    def runs(self, script: Path, live: bool) -> Runs:
-        if (script, live) not in self._runs:
-            self._runs[script, live] = Runs(script, live, self._stream)
-        return self._runs[script, live]
 
-    def _check(self, script: Path, blocks: list[Block], live: bool, vary: bool = True) -> Result:
-        runs = self.runs(script, live)
-        outcome = runs.first.outcome
-        if outcome.exit_code:
-            detail = outcome.message.strip() or f"exit code {outcome.exit_code}"
-            if not live and _failed_for_the_model(runs):
-                return _needs_live(script, f"it fails with {detail.splitlines()[-1][:100]}")
-            return Result(script.name, "skipped" if outcome.skipped else "error", detail)
-        for expected in runs.ever_wider():
-            result = Result(
-                script.name, "drift", "", [compare(block, expected) for block in blocks]
-            )
-            if not result.lines:
-                result.status = "match"
-            if not (result.lines and vary):
-                break
-        doubt = None if live or not result.lines else _doubt(runs, result)
-        return _needs_live(script, doubt) if doubt else result
-
-
-def _needs_live(script: Path, why: str) -> Result:
-    return Result(script.name, "needs_live", f"not checked, try --live. On the offline model {why}")
-
-
-def _failed_for_the_model(runs: Runs) -> bool:
-    error = runs.first.outcome.error
-    told = "".join(traceback.format_exception_only(error))
-    frames = traceback.extract_tb(error.__traceback__) if error else []
-    if isinstance(error, NameError | SyntaxError | ImportError):
-        return False
-    if NoNetworkError.__name__ in runs.first.outcome.message or re.search(_ABOUT_MODEL, told):
-        return True
-    line = "".join(frame.line or "" for frame in frames[-1:])
-    if isinstance(error, LookupError | TypeError) and re.search(_READS_ANSWER, line):
-        return True
-    # If another answer ends the script in another way, the answer was the cause.
-    ends = (str(other.outcome.error) for other in runs.others)
-    return bool(runs.first.journal.answers) and any(end != str(error) for end in ends)
-
-
-def _doubt(runs: Runs, result: Result) -> str | None:
-    """Name what the offline model may have done unlike a real one, unless a label differs."""
-    if any(item.relabelled for item in result.comparisons):
-        return None
-    if any(MODEL_NAME in text or "'simulation'" in text for text in result.texts("+")):
-        return "it prints the simulation's own data"
-    labels = Counter(map(label, runs.first.text.splitlines()))
-    if runs.lengths_vary and all(
-        labels[label(text)] > 2 for text in result.texts("-") + result.texts("+")
-    ):
-        return "the number of lines follows the answer"
-    for run in {call.run for call in runs.first.journal.calls}:
-        answers = [call.answer for call in run.calls if call.answer]
-        offered = any(part.kind == TOOL for call in run.calls for part in call.received)
-        if offered and not any(answer.tool_calls for answer in answers):
-            return "no tool is called"
-        if any(a.tool_calls and a.response_metadata["simulation"]["guessed"] for a in answers):
-            return "a tool's arguments are guessed"
-    return None
-
-
-def _live_outcome(live: Watched, offline: Watched) -> str | None:
+def _live_outcome(live: Journal, offline: Journal) -> Status | None:
     """Name what the provider did that would change the output."""
-    made, usual = (
-        [(a.text, call["name"], call["args"]) for a in run.journal.answers for call in a.tool_calls]
-        for run in (live, offline)
-    )
-    if any(isinstance(call.error, ModelInvalidRequestError) for call in live.journal.calls):
-        return "refused"
-    if len(made) < len(usual):
-        return "tool_skipped"
-    if not all(
-        a.usage_metadata and a.response_metadata.get("model_name") for a in live.journal.answers
-    ):
-        return "no_usage"
-    if not all(a.text.strip() or a.tool_calls for a in live.journal.answers):
-        return "empty_answer"
-    return "tool_calls_differ" if made != usual else None
+
+    def calls(journal: Journal) -> list[object]:
+        return [(a.text, c["name"], c["args"]) for a in journal.answers for c in a.tool_calls]
+
+    if any(isinstance(call.error, ModelInvalidRequestError) for call in live.calls):
+        return Status.REFUSED
+    if len(calls(live)) < len(calls(offline)):
+        return Status.TOOL_SKIPPED
+    if not all(a.usage_metadata and a.response_metadata.get("model_name") for a in live.answers):
+        return Status.NO_USAGE
+    if not all(a.text.strip() or a.tool_calls for a in live.answers):
+        return Status.EMPTY_ANSWER
+    return Status.TOOL_CALLS_DIFFER if calls(live) != calls(offline) else None

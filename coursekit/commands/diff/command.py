@@ -2,10 +2,8 @@
 
 import json
 import os
-import re
 import sys
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.console import Console
@@ -14,141 +12,146 @@ from coursekit.base.errors import SettingsError, UnusableInput
 from coursekit.base.process import environment
 from coursekit.base.settings import load_settings
 from coursekit.base.text import printable
-from coursekit.commands.diff.check import FAILING, Checker, Result
-from coursekit.commands.diff.examples import Example
+from coursekit.commands.diff import report
+from coursekit.commands.diff.check import FAILING, Plan, Result, Status
 from coursekit.commands.diff.lesson import Lesson, read_lesson
-from coursekit.commands.diff.listings import check_listings
-from coursekit.commands.diff.report import as_row, print_diff, print_summary
-from coursekit.commands.diff.update import FOLLOWS_LISTING, follows_listing
-from coursekit.commands.diff.update import update as update_lesson
-from coursekit.commands.terminal import make_console, progress, show
-from coursekit.harness.examples import every_example, find_example, lesson_folder, numbered
+from coursekit.commands.diff.targets import OURS, Listings, OurScripts
+from coursekit.commands.diff.update import follows_listing, is_safe, update
+from coursekit.commands.terminal import make_console, show
+from coursekit.harness.examples import find_example, lesson_folder
+from coursekit.harness.recorder import empty_take
 from coursekit.harness.scripts import script_context
+from coursekit.offline.recording import Take, read_takes, save_takes
 
-OUR_NAMES = re.compile(r"(\d\d|extra|solution)_\w+\.py", re.IGNORECASE)
+UNSURE = "it is not clear which parts of the block are the author's; use --record --update"
+FOLLOWS_LISTING = "it may be true to the lesson's own listing; check that with --listings"
+VARIES = "they vary between runs with the same answers; write […] for what varies"
 
 
 def command(
-    lessons: list[str], only: list[str], live: bool, update: bool, as_json: bool, listings: bool
+    lessons: list[str],
+    only: list[str],
+    live: bool,
+    update: bool,
+    as_json: bool,
+    listings: bool,
+    record: bool,
+    strict: bool,
 ) -> int:
-    if not lessons and (update or listings):
-        raise UnusableInput(f"--{'update' if update else 'listings'} needs the name of a file.")
+    for flag, is_given in {"--update": update, "--listings": listings, "--record": record}.items():
+        if is_given and not lessons:
+            raise UnusableInput(f"{flag} needs the name of a file.")
     names = [name.strip() for option in only for name in option.split(",")]
-    if listings:
-        check = partial(_check_listings, names=names, live=live)
-    else:
-        check = partial(_check_ours, picked=_picked(names), checker=Checker(live))
-    console, report, unusable = make_console(quiet=as_json), [], False
-    with environment(**_provider_settings() if live else {}):
+    target = Listings(names) if listings else OurScripts(names)
+    variables = _provider_variables("--record" if record else "--live") if live or record else {}
+    results: list[Result] = []
+    rows, has_unusable = [], False
+    with environment(**variables):
+        plan = Plan(live, empty_take(lesson_folder() / "course_model.py") if record else None)
+        diff = Diff(make_console(quiet=as_json), target, plan, update)
         for path in dict.fromkeys(lessons or [str(lesson_folder() / "README.md")]):
             try:
                 lesson = read_lesson(Path(path))
-                results = check(lesson)
-                for result in results:
-                    if result.status == "drift":
-                        print_diff(console, path, lesson, result)
-                if update:
-                    results = _update(console, lesson, results, check, listings)
-            except UnusableInput as error:
-                unusable = True
-                print(printable(str(error)), file=sys.stderr)
+                checked = diff.check(lesson)
+            except (UnusableInput, SettingsError) as error:
+                has_unusable = True
+                print(printable(f"{error} {getattr(error, 'advice', '')}".strip()), file=sys.stderr)
                 continue
-            print_summary(console, path, lesson, results, listings)
-            report += [as_row(path, lesson, result) for result in results]
-    if as_json and (report or not unusable):
-        print(json.dumps(report, ensure_ascii=False, indent=2))
-    return 2 if unusable else int(any(row["status"] in FAILING for row in report))
+            results += checked
+            rows += [report.as_row(path, lesson, result) for result in checked]
+    if as_json and (rows or not has_unusable):
+        print(json.dumps(rows, ensure_ascii=False, indent=2))
+    if has_unusable:
+        return 2
+    failing = set(Status) - {Status.MATCH} if strict else set(FAILING)
+    return 1 if any(result.status in failing for result in results) else 0
 
 
-def _update(
-    console: Console,
-    lesson: Lesson,
-    results: list[Result],
-    check: Callable[[Lesson], list[Result]],
-    listings: bool,
-) -> list[Result]:
-    listing_of = {item.block.first: item.listing for item in lesson.examples() if item.block}
-    safe, names = [], []
-    for result in results:
-        for comparison in (item for item in result.comparisons if item.lines):
-            doubt, listing = comparison.doubt, listing_of[comparison.block.first]
-            if not listings and follows_listing(
-                comparison, listing, find_example(result.example).read_text("utf-8")
-            ):
-                doubt = FOLLOWS_LISTING
-            if doubt:
-                print(f"Left alone: {result.example} in {lesson.path}: {doubt}.", file=sys.stderr)
-            else:
-                safe.append(comparison)
-                names.append(result.example)
-    if not safe:
+@dataclass(frozen=True)
+class Diff:
+    console: Console
+    target: Listings | OurScripts
+    plan: Plan
+    updates: bool
+
+    def check(self, lesson: Lesson) -> list[Result]:
+        plan = self.plan
+        if plan.to_record or not plan.live:
+            plan = replace(plan, takes=self._takes(lesson))
+        results = self.target.check(lesson, plan)
+        if plan.to_record:
+            results = self._keep_answers(lesson, results)
+        else:
+            report.print_diffs(self.console, lesson, results)
+            if self.updates and self._update(lesson, results):
+                results = self.target.check(lesson, plan)
+        report.print_summary(self.console, lesson, results)
+        if takes := self._takes(lesson) if plan.to_record else plan.takes:
+            report.print_origin(self.console, lesson, list(takes.values()))
+        if isinstance(self.target, OurScripts):
+            note = "  The scripts of lesson_05 were run. Listings were not checked: see --listings."
+            show(self.console, note)
         return results
-    if lesson.page_lines:
-        raise UnusableInput(f"{lesson.path} is unchanged: --update does not rewrite a web page.")
-    backup = update_lesson(lesson, safe)
-    show(console, f"Updated {', '.join(names)} in {lesson.path}; the previous text is in {backup}")
-    return check(lesson)
+
+    def _takes(self, lesson: Lesson) -> dict[str, Take]:
+        are_ours = isinstance(self.target, OurScripts)
+        takes = read_takes(lesson.answers_file)
+        return {key: take for key, take in takes.items() if key.startswith(OURS) == are_ours}
+
+    def _keep_answers(self, lesson: Lesson, live: list[Result]) -> list[Result]:
+        """Save them, and return what `diff` will say from now on."""
+        new = {key: take for result in live for key, take in result.recorded.items()}
+        if not new:
+            return live
+        save_takes(lesson.answers_file, new)
+        if self.updates:
+            report.print_diffs(self.console, lesson, live)
+            self._update(lesson, live)
+        replayed = self.target.check(lesson, Plan(takes=self._takes(lesson)))
+        for was, now in zip(live, replayed, strict=True):
+            if now.status is Status.DRIFT and (self.updates or was.status is Status.MATCH):
+                now.detail = VARIES
+        results = [now if was.recorded else was for was, now in zip(live, replayed, strict=True)]
+        report.print_diffs(self.console, lesson, results)
+        return results
+
+    def _update(self, lesson: Lesson, results: list[Result]) -> bool:
+        """Return whether the file was changed."""
+        listings = {item.block.first: item.listing for item in lesson.examples() if item.block}
+        safe, names = [], []
+        for result in results:
+            for comparison in (item for item in result.comparisons if item.lines):
+                doubt = None if is_safe(comparison, result.known) else UNSURE
+                if isinstance(self.target, OurScripts) and not result.recorded:
+                    script = find_example(result.example).read_text("utf-8")
+                    if follows_listing(comparison, listings[comparison.block.first], script):
+                        doubt = FOLLOWS_LISTING
+                if doubt:
+                    print(
+                        f"Left alone: {result.example} in {lesson.path}: {doubt}.", file=sys.stderr
+                    )
+                else:
+                    safe.append(comparison)
+                    names.append(result.example)
+        if not safe:
+            return False
+        if lesson.page_lines:
+            raise UnusableInput(
+                f"{lesson.path} is unchanged: --update does not rewrite a web page."
+            )
+        backup = update(lesson, safe)
+        done = f"Updated {', '.join(names)} in {lesson.path}; the previous text is in {backup}"
+        show(self.console, done)
+        return True
 
 
-def _picked(names: list[str]) -> list[str]:
-    try:
-        return [find_example(name).name for name in names]
-    except UnusableInput:
-        known = ", ".join(path.stem for path in every_example())
-        raise UnusableInput(f"--only takes a number such as 02, or one of: {known}.") from None
-
-
-def _provider_settings() -> dict[str, str]:
+def _provider_variables(flag: str) -> dict[str, str]:
     """Return the variables that the examples would get, for a listing that runs elsewhere."""
     with script_context(lesson_folder() / "course_model.py"):
         try:
-            offline = load_settings().offline
+            is_offline = load_settings().offline
         except SettingsError as error:
-            raise UnusableInput(f"--live: {error} {error.advice}") from None
-        if offline:
-            raise UnusableInput("--live needs a provider: set MODEL_NAME, as .env.example shows.")
+            raise UnusableInput(f"{flag}: {error} {error.advice}") from None
+        if is_offline:
+            raise UnusableInput(f"{flag} needs a provider: set MODEL_NAME, as .env.example shows.")
         return dict(os.environ)
-
-
-def _some(lesson: Lesson, examples: list[Example]) -> list[Example]:
-    if not examples:
-        other = " For another lesson's scripts, add --listings." * bool(lesson.examples())
-        raise UnusableInput(
-            f"{lesson.path} has no examples. Looked for a line such as 'Пример 02_window.py', "
-            f"followed by '# Вывод:' and lines that start with '#'.{other}"
-        )
-    return examples
-
-
-def _check_listings(lesson: Lesson, names: list[str], live: bool) -> list[Result]:
-    def is_named(example: Example, name: str) -> bool:
-        number = example.name.partition("_")[0]
-        return name in (example.name, example.name[:-3]) or name.zfill(2) == number.zfill(2)
-
-    examples = _some(lesson, lesson.examples())
-    chosen = [item for item in examples if not names or any(is_named(item, n) for n in names)]
-    absent = [name for name in names if not any(is_named(item, name) for item in examples)]
-    missing = [Result(name, "missing", "the lesson has no such example") for name in absent]
-    return check_listings(lesson.path.parent, examples, chosen, live) + missing
-
-
-def _check_ours(lesson: Lesson, picked: list[str], checker: Checker) -> list[Result]:
-    examples = _some(lesson, [e for e in lesson.examples() if OUR_NAMES.fullmatch(e.name)])
-    found = {example.name for example in examples}
-    scripts = {path.name: path for path in every_example()}
-    # A lesson that has one of the seven should have all: a damaged heading must not pass.
-    seven = {path.name for path in numbered()}
-    results = []
-    for name in progress(
-        sorted(set(picked) or found | (seven if seven & found else set())), "Running"
-    ):
-        blocks = [item.block for item in examples if item.name == name and item.block]
-        if name not in scripts:
-            results.append(Result(name, "error", "lesson_05 has no such script; try --listings"))
-        elif name not in found:
-            results.append(Result(name, "missing", f"no line 'Пример {name}'; see also --only"))
-        elif not blocks:
-            results.append(Result(name, "missing", "no '# Вывод:' after its listing"))
-        else:
-            results.append(checker.check(scripts[name], blocks))
-    return results

@@ -3,17 +3,15 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from coursekit.commands.diff.align import align
+from coursekit.commands.diff.align import Place, align
 from coursekit.commands.diff.carry import carried
 from coursekit.commands.diff.examples import Block
-from coursekit.commands.diff.expected import Expected, Line
-from coursekit.commands.diff.masks import ANSWER
+from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line, Mask
 
 NOTE = "[вывод подрезан"
-UNSURE = "it is not clear which part of the block is the author's; edit it by hand"
 # Below this likeness, two lines are not one line edited.
 ALIKE = 0.6
 # Longer lines are model text or noise, and are only compared by how they start.
@@ -22,112 +20,145 @@ LONG_LINE = 1000
 
 @dataclass(frozen=True)
 class Row:
-    """A row of the diff."""
+    """A line of the lesson, an expected line, or a pair of them."""
 
-    sign: str  # " " kept, "-" only in the lesson, "+" only in the output
-    number: int  # of the lesson's line; for "+", of the line that it goes before
-    text: str
-    masked: bool = False  # in whole or in part
-    compared: bool = True
-    alone: bool = False  # it has no counterpart on the other side
-    line: Line | None = None  # what an added line was made from
+    number: int  # of the lesson's line, or of the one that a missing line goes before
+    old: str | None
+    line: Line | None
+    agrees: bool
+
+    @property
+    def is_skipped(self) -> bool:
+        """More of an answer, a note or a line of `[…]`: it was compared with nothing."""
+        return self.agrees and self.line in (None, MORE_ANSWER)
+
+    @property
+    def is_masked(self) -> bool:
+        if not self.agrees:
+            return False
+        return not self.line or bool(self.line.masks or WILDCARDS.search(self.old or ""))
+
+    @property
+    def new(self) -> str | None:
+        """The expected line, with the author's values where it is clear which they are."""
+        if self.line and self.old is not None:
+            return carried(self.line, self.old) or str(self.line)
+        return str(self.line) if self.line else None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Comparison:
     block: Block
-    rows: list[Row] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)  # the lesson's lines that differ
-    relabelled: bool = False  # a line differs in its label, which no model decides
-    doubt: str = ""  # why it is not safe to apply the rows
+    rows: list[Row]
+
+    @property
+    def differences(self) -> list[Row]:
+        return [row for row in self.rows if not row.agrees]
+
+    @property
+    def lines(self) -> list[int]:
+        """The lesson's lines that differ. One that it lacks is given its neighbour's number."""
+        numbers: set[int] = set()
+        last, previous = self.block.first + len(self.block.lines) - 1, None
+        for agrees, group in groupby(self.rows, key=lambda row: row.agrees):
+            rows = list(group)
+            if agrees:
+                previous = rows[-1]
+            elif changed := [row.number for row in rows if row.old is not None]:
+                numbers.update(changed)
+            elif previous and previous.is_masked and not rows[0].new:
+                numbers.add(previous.number)  # the blank line after an answer, with text put in it
+            else:
+                numbers.add(min(rows[0].number, last))
+        return sorted(numbers)
 
 
-def compare(block: Block, expected: Expected) -> Comparison:
-    texts, notes = block.lines, _notes(block.lines)
-    is_code = _code_test(expected)
-
-    def pair_cost(line: Line | None, index: int) -> float | None:
-        if line is None:
-            return None if is_code(texts[index]) else 0
-        if line.matches(texts[index]):
-            return 0
-        # Cheaper than calling the line missing, or an answer would swallow an edited line.
-        likeness = _likeness(line, texts[index])
-        if likeness >= ALIKE:
-            return 1 - likeness * 0.9
-        return 0.95 if line.values and carried(line, texts[index]) else None
-
-    def extra_cost(index: int) -> float:
-        return 0 if index in notes and not is_code(texts[index]) else 1
-
-    result, number = Comparison(block), block.first
-    for i, j in align(expected, len(texts), pair_cost, extra_cost):
-        line, old = None if i is None else expected[i], None if j is None else texts[j]
-        if j is not None and (
-            line.matches(texts[j]) if line else i is not None or not extra_cost(j)
-        ):
-            masked = line is None or bool(line.values)
-            result.rows.append(Row(" ", number, texts[j], masked, compared=line is not None))
-        elif old is not None:
-            result.rows.append(Row("-", number, old, alone=line is None))
-            if line:
-                text = carried(line, old) if line.values else line.literals[0]
-                result.rows.append(Row("+", number + 1, str(line) if text is None else text))
-                result.doubt = result.doubt or UNSURE * (text is None)
-                result.relabelled |= not label(old).startswith(label(line.literals[0]))
-        elif line:
-            result.rows.append(Row("+", number, str(line), alone=True, line=line))
-        number += j is not None
-    result.lines = _differing(result.rows, block)
-    _settle(result)
-    return result
-
-
-def _code_test(expected: Expected) -> Callable[[str], bool]:
-    """Tell a line of the code's from more of an answer, even if the code no longer prints it."""
-    lines = [line for line in expected if line and "".join(line.literals).strip()]
-    plain = {line.literals[0] for line in lines if not line.values}
-    patterns = {line for line in lines if line.values and re.search(r"\w", "".join(line.literals))}
-    labels = {label(line.literals[0]) for line in lines if ":" in line.literals[0]} - {""}
-    capitals = any(_is_heading(line.literals[0]) for line in lines)
-
-    @functools.cache
-    def is_code(text: str) -> bool:
-        known = text in plain or (":" in text and label(text) in labels)
-        return known or (capitals and _is_heading(text)) or any(p.matches(text) for p in patterns)
-
-    return is_code
+def compare(block: Block, expected: list[Line], only_opening: bool = False) -> Comparison:
+    """With `only_opening`, anything may follow the expected lines."""
+    texts, expected = block.lines, list(expected)
+    while expected and not str(expected[-1]):
+        expected.pop()
+    price = _Prices(texts, expected, only_opening)
+    rows = []
+    for (i, j), step in pairwise(align((len(expected), len(texts)), price)):
+        agrees = price((i, j), step) == 0
+        old = texts[j] if step[1] > j else None
+        line = expected[i] if step[0] > i else None
+        if not line and agrees and expected[i : i + 1] == [MORE_ANSWER]:
+            line = MORE_ANSWER
+        if not agrees or old or (line and old is not None):
+            rows.append(Row(block.first + j, old, line, agrees))
+    return Comparison(block, rows)
 
 
 def label(text: str) -> str:
     return re.sub(r"\d+", "", re.split(r"[:=]", text)[0])
 
 
+class _Prices:
+    def __init__(self, texts: list[str], expected: list[Line], only_opening: bool) -> None:
+        self._texts, self._expected, self._only_opening = texts, expected, only_opening
+        self._notes = _notes(texts)
+        self._any_lines = {j for j, text in enumerate(texts) if WILDCARDS.fullmatch(text.strip())}
+        self._is_code = _code_test(expected)
+
+    def __call__(self, place: Place, step: Place) -> float:
+        i, j = place
+        if step == (i + 1, j):
+            return 0 if self._may_be_absent(self._expected[i], after=j - 1) else 1
+        if step == (i, j + 1):
+            return 0 if self._may_be_extra(j, before=i) else 1
+        line, text = self._expected[i], self._texts[j]
+        if line == MORE_ANSWER or j in self._any_lines or self._is_note(j):
+            return float("inf")
+        if line.matches(text):
+            return 0
+        # An edit is cheaper than a missing line, or an answer would swallow the edited line.
+        likeness = _likeness(line, text)
+        if likeness >= ALIKE:
+            return 1 - likeness * 0.9
+        if line.is_models or (line.masks and carried(line, text)):
+            return 0.95
+        return 1.9
+
+    def _may_be_absent(self, line: Line, after: int) -> bool:
+        if line == MORE_ANSWER or after in self._any_lines:
+            return True
+        is_trimmed = after in self._notes or (
+            after >= 0 and self._texts[after].endswith(("[…]", "[...]"))
+        )
+        return line.is_models and is_trimmed
+
+    def _may_be_extra(self, j: int, before: int) -> bool:
+        if j in self._any_lines or self._is_note(j):
+            return True
+        if before == len(self._expected):
+            return self._only_opening or not self._texts[j]
+        return self._expected[before] == MORE_ANSWER and not self._is_code(self._texts[j])
+
+    def _is_note(self, j: int) -> bool:
+        return j in self._notes and not self._is_code(self._texts[j])
+
+
+def _code_test(expected: list[Line]) -> Callable[[str], bool]:
+    """Tell a line of the code's from more of an answer, even if the code no longer prints it."""
+    lines = [line for line in expected if "".join(line.literals).strip() and not line.is_models]
+    plain = {line.literals[0] for line in lines if not line.masks}
+    patterns = {line for line in lines if line.masks and re.search(r"\w", "".join(line.literals))}
+    labels = {label(line.literals[0]) for line in lines if ":" in line.literals[0]} - {""}
+    has_headings = any(_is_heading(line.literals[0]) for line in lines)
+
+    @functools.cache
+    def is_code(text: str) -> bool:
+        if text in plain or (":" in text and label(text) in labels):
+            return True
+        return (has_headings and _is_heading(text)) or any(p.matches(text) for p in patterns)
+
+    return is_code
+
+
 def _is_heading(text: str) -> bool:
     return bool(re.fullmatch(r"[А-ЯЁ]{2,}(?:,? [А-ЯЁ]+)+(?::.*)?", text))
-
-
-def _settle(result: Comparison) -> None:
-    """Give a moved line its values back, and doubt any change that could lose the author's text."""
-    rows = result.rows
-    dropped = [row for row in rows if row.sign == "-" and row.alone]
-    for index, row in enumerate(rows):
-        if row.line and (
-            moved := next((old for old in dropped if row.line.matches(old.text)), None)
-        ):
-            dropped.remove(moved)
-            rows[index] = Row("+", row.number, moved.text)
-    filled = [row for row in rows if row.text]
-    for previous, row in pairwise([Row(" ", 0, ""), *filled]):
-        # The old form of a new line may have been taken for the end of an answer.
-        beside_answer = row.sign == "+" and row.alone and not previous.compared
-        # A line that nothing accounts for may be more of the value above it.
-        continues = row in dropped and previous.masked
-        replaced = row.line and row.line.values and any(old.text for old in dropped)
-        if beside_answer or continues or replaced:
-            result.doubt = UNSURE
-    swallowed = (a.line and a.line.values and not b.compared for a, b in pairwise(filled))
-    result.doubt = result.doubt or UNSURE * any(swallowed)
 
 
 def _notes(texts: list[str]) -> set[int]:
@@ -137,6 +168,8 @@ def _notes(texts: list[str]) -> set[int]:
     for index, text in enumerate(texts):
         if text.lstrip().startswith(NOTE):
             opened = index
+        elif not text:
+            opened = None
         if opened is not None and text.endswith("]"):
             notes.update(range(opened, index + 1))
             opened = None
@@ -145,26 +178,13 @@ def _notes(texts: list[str]) -> set[int]:
 
 def _likeness(line: Line, text: str) -> float:
     """Return the share of the expected pairs of letters that the text has, from 0 to 1."""
-    wanted = {pair for literal in line.literals for pair in pairwise(literal)}
-    if line.values == (ANSWER,):
+    if line.masks == (Mask.ANSWER,):
         text = text[: len(line.literals[0]) + 10]
-    present = set(pairwise(text[:LONG_LINE]))
-    total = len(wanted) if line.values else (len(wanted) + len(present)) / 2
+    wanted, present = _pairs(line.literals), _pairs((text,))
+    total = len(wanted) if line.masks else (len(wanted) + len(present)) / 2
     return len(wanted & present) / total if total else 0
 
 
-def _differing(rows: list[Row], block: Block) -> list[int]:
-    """A line that the lesson lacks has no number, so it is given its neighbour's."""
-    numbers: set[int] = set()
-    last, previous = block.first + len(block.lines) - 1, None
-    for kept, group in groupby(rows, key=lambda row: row.sign == " "):
-        hunk = list(group)
-        if kept:
-            previous = hunk[-1]
-        elif removed := [row.number for row in hunk if row.sign == "-"]:
-            numbers.update(removed)
-        elif previous and previous.masked and not hunk[0].text:
-            numbers.add(previous.number)  # the blank line after an answer, with text put in it
-        else:
-            numbers.add(min(hunk[0].number, last))
-    return sorted(numbers)
+@functools.lru_cache(maxsize=1024)
+def _pairs(texts: tuple[str, ...]) -> set[tuple[str, str]]:
+    return {pair for text in texts for pair in pairwise(text[:LONG_LINE])}

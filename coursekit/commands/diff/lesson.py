@@ -3,13 +3,14 @@
 import os
 import re
 import shutil
-import tempfile
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
-from coursekit.base.text import decode
+from coursekit.base.text import decode, save
 from coursekit.commands.diff.examples import Example, find_examples
 from coursekit.commands.diff.page import read_page
 
@@ -32,28 +33,31 @@ class Lesson:
         """Return a line's number in the file."""
         return self.page_lines[min(line, len(self.page_lines)) - 1] if self.page_lines else line
 
+    @property
+    def answers_file(self) -> Path:
+        return self.path.with_name(f"{self.path.name}.answers.json")
+
     def save(self, lines: list[str]) -> Path:
-        """Replace the file in one step, and return the path of its backup."""
-        target, backup = self.path.resolve(), self.path.with_name(f"{self.path.name}.bak")
+        """Replace the file in one step, and return the path of its new backup."""
+        names = (
+            f"{self.path.name}.{n}.bak" if n > 1 else f"{self.path.name}.bak" for n in count(1)
+        )
+        backup = next(path for path in map(self.path.with_name, names) if not os.path.lexists(path))
         try:
             data = (self.bom + "".join(lines)).encode(self.encoding)
-            if not os.access(target, os.W_OK):
-                raise PermissionError("it is read-only")
-            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                draft, old = Path(folder) / "new", Path(folder) / "old"
-                for path, content in ((draft, data), (old, self.data)):
-                    path.write_bytes(content)
-                    shutil.copymode(target, path)
-                if target.read_bytes() != self.data:
-                    raise OSError("it was saved while the examples ran. Run the command again.")
-                shutil.move(old, backup)
-                draft.replace(target)
+            if self.path.read_bytes() != self.data:
+                raise OSError("it was saved while the examples ran. Run the command again.")
+            save(backup, self.data)
+            shutil.copymode(self.path, backup)
+            save(self.path, data)
         except UnicodeEncodeError as error:
             raise UnusableInput(
                 f"{self.path} is unchanged: {self.encoding} has no {error.object[error.start]!r}. "
                 "Save the file as UTF-8."
             ) from None
         except OSError as error:
+            with suppress(OSError):
+                backup.unlink()
             raise UnusableInput(f"{self.path} is unchanged: {error}") from None
         self.lines, self.data = lines, data
         return backup

@@ -3,16 +3,8 @@
 from html.parser import HTMLParser
 
 FENCE = "`" * 8
-_BLOCKS = {
-    "p",
-    "div",
-    "li",
-    "tr",
-    "section",
-    "summary",
-    "figcaption",
-    *(f"h{n}" for n in range(1, 7)),
-}
+_BLOCKS = {"p", "div", "li", "tr", "section", "summary", "figcaption"}
+_BLOCKS |= {"h1", "h2", "h3", "h4", "h5", "h6"}
 _HIDDEN = {"script", "style", "button", "nav", "title"}
 
 
@@ -69,4 +61,5 @@ class _Page(HTMLParser):
     def _add(self, text: str, offset: int = 0) -> None:
         if text and not self.lines[-1]:
             self.numbers[-1] = self.getpos()[0] + offset
-        self.lines[-1] += [text] * bool(text)
+        if text:
+            self.lines[-1].append(text)

@@ -7,75 +7,99 @@ from itertools import groupby
 from rich.console import Console
 
 from coursekit.base.text import printable
-from coursekit.commands.diff.check import FAILING, Result
+from coursekit.commands.diff.check import FAILING, Result, Status
 from coursekit.commands.diff.compare import Row
 from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.terminal import show
+from coursekit.offline.recording import Take
 
 CONTEXT = 2
-COLOURS = {"-": "red", "+": "green", " ": ""}
 
 
 def as_row(path: str, lesson: Lesson, result: Result) -> dict[str, object]:
+    rows = [row for item in result.comparisons for row in item.differences]
     return {
         "lesson": path,
         "example": result.example,
         "status": result.status,
         "lines": [lesson.number(line) for line in result.lines],
-        "expected": [printable(text) for text in result.texts("-")],
-        "actual": [printable(text) for text in result.texts("+")],
+        "expected": [printable(row.old) for row in rows if row.old is not None],
+        "actual": [printable(row.new) for row in rows if row.new is not None],
     }
 
 
-def print_diff(console: Console, path: str, lesson: Lesson, result: Result) -> None:
-    show(console, f"--- {path}\n+++ {result.example}", "bold")
-    for comparison in result.comparisons:
-        for start, hunk in _hunks(comparison.rows):
-            old = sum(row.sign != "+" for row in hunk)
-            new = sum(row.sign != "-" for row in hunk)
-            show(console, f"@@ -{lesson.number(hunk[0].number)},{old} +{start},{new} @@", "cyan")
-            for row in hunk:
+def print_diffs(console: Console, lesson: Lesson, results: list[Result]) -> None:
+    for result in (result for result in results if result.status is Status.DRIFT):
+        show(console, f"--- {lesson.path}\n+++ {result.example}", "bold")
+        for comparison in result.comparisons:
+            margin = comparison.block.margin.lstrip()
+            for start, hunk in _hunks(comparison.rows):
+                old, new = sum(row.old is not None for row in hunk), _printed_lines(hunk)
                 show(
-                    console,
-                    f"{row.sign}{comparison.block.margin.lstrip()}{row.text}".rstrip(),
-                    COLOURS[row.sign],
+                    console, f"@@ -{lesson.number(hunk[0].number)},{old} +{start},{new} @@", "cyan"
                 )
+                for row in hunk:
+                    if row.agrees:
+                        show(console, f" {margin}{row.old}".rstrip())
+                        continue
+                    if row.old is not None:
+                        show(console, f"-{margin}{row.old}".rstrip(), "red")
+                    if row.new is not None:
+                        show(console, f"+{margin}{row.new}".rstrip(), "green")
 
 
-def print_summary(
-    console: Console, path: str, lesson: Lesson, results: list[Result], listings: bool
-) -> None:
-    show(console, path, "bold")
+def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> None:
+    show(console, str(lesson.path), "bold")
     for result in results:
-        numbers = ", ".join(str(lesson.number(line)) for line in result.lines)
-        detail = ": ".join(filter(None, [f"lines {numbers}" * bool(numbers), result.detail]))
-        colour = "red" if result.status in FAILING else "green" if not detail else "yellow"
-        show(console, f"  {result.example:<26} {result.status:<8} {detail}".rstrip(), colour)
-    rows = [row for r in results for c in r.comparisons for row in c.rows if row.sign != "+"]
-    compared = [row for row in rows if row.compared or not row.masked]
+        masked = [row.number for item in result.comparisons for row in item.rows if row.is_masked]
+        details = [result.detail] if result.detail else []
+        if result.lines:
+            details.insert(0, f"lines {', '.join(str(lesson.number(n)) for n in result.lines)}")
+        colour = "red" if result.status in FAILING else "yellow"
+        if result.status is Status.MATCH:
+            colour = "green"
+            details = [f"masked: lines {_ranges(lesson, masked)}"] if masked else []
+        line = f"  {result.example:<26} {result.status:<8} {': '.join(details)}"
+        show(console, line.rstrip(), colour)
+    rows = [row for r in results for c in r.comparisons for row in c.rows if row.old is not None]
+    compared = [row for row in rows if not row.is_skipped]
+    in_part = sum(row.is_masked for row in compared)
     statuses = Counter(result.status for result in results)
     show(
         console,
         f"  {', '.join(f'{count} {status}' for status, count in statuses.items())}; "
-        f"{len(compared)} lines compared ({sum(row.masked for row in compared)} masked in part), "
+        f"{len(compared)} lines compared ({in_part} masked in part), "
         f"{len(rows) - len(compared)} masked",
     )
-    if not listings:
-        show(
-            console,
-            "  The scripts of lesson_05 were run. Listings were not checked: see --listings.",
-        )
+
+
+def print_origin(console: Console, lesson: Lesson, takes: list[Take]) -> None:
+    origins = sorted({f"{take.model} on {take.recorded_at.date()}" for take in takes})
+    show(console, f"  Answers recorded from {', '.join(origins)}, in {lesson.answers_file}")
+
+
+def _ranges(lesson: Lesson, numbers: list[int]) -> str:
+    """Write 3, 4, 5, 9 as 3-5, 9."""
+    parts = []
+    for _, group in groupby(enumerate(numbers), key=lambda item: item[1] - item[0]):
+        run = [lesson.number(number) for _, number in group]
+        parts.append(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]))
+    return ", ".join(parts)
 
 
 def _hunks(rows: list[Row]) -> Iterator[tuple[int, list[Row]]]:
     """Yield each run of changes with its context, and its first line's number in the output."""
 
-    def near_a_change(index: int) -> bool:
-        return any(row.sign != " " for row in rows[max(0, index - CONTEXT) : index + CONTEXT + 1])
+    def is_near_a_change(index: int) -> bool:
+        return not all(row.agrees for row in rows[max(0, index - CONTEXT) : index + CONTEXT + 1])
 
     start = 1
-    for shown, indexes in groupby(range(len(rows)), near_a_change):
+    for is_shown, indexes in groupby(range(len(rows)), is_near_a_change):
         hunk = [rows[index] for index in indexes]
-        if shown:
+        if is_shown:
             yield start, hunk
-        start += sum(row.sign != "-" for row in hunk)
+        start += _printed_lines(hunk)
+
+
+def _printed_lines(rows: list[Row]) -> int:
+    return sum(row.agrees or row.line is not None for row in rows)

@@ -43,12 +43,16 @@ def _check_model() -> set[str]:
     """Return the numbers of the examples that will not look as in the lesson."""
     from coursekit.commands.doctor.server import EXAMPLE_LIMIT, probe_server
     from coursekit.offline.model import OfflineModel
+    from coursekit.offline.replay import RecordedModel
 
     build_model = runpy.run_path(str(lesson_folder() / "course_model.py"))["build_model"]
     model = build_model(temperature=0, max_tokens=EXAMPLE_LIMIT)
     notice = tracing_notice()
     if notice:
         print(f"  {notice}")
+    if isinstance(model, RecordedModel):
+        take = model.replay.take
+        print(f"  есть записанные ответы: модель {one_line(take.model)}, {take.recorded_at.date()}")
     if isinstance(model, OfflineModel):
         privacy = "" if notice else ", запросы никуда не уходят"
         print(f"  офлайн-модель: ответы имитируются{privacy}")

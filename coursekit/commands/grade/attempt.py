@@ -69,7 +69,7 @@ def attempt(
     if isinstance(seen.outcome.error, SystemExit):
         output += seen.outcome.message
     metered = {answer.usage_metadata["input_tokens"] for answer in answers if answer.usage_metadata}
-    return Attempt(workspace.script, seen.outcome, seen.journal, output, metered, workspace.inputs)
+    return Attempt(seen.script, seen.outcome, seen.journal, output, metered, workspace.inputs)
 
 
 def steps(run: Run) -> list[Call]:

@@ -45,7 +45,7 @@ class Replies:
         number = next(self.numbers)
         answer = AIMessage(ANSWER, response_metadata={"model_name": MODEL_NAME})
         answer.usage_metadata = usage(110 + 37 * number, 21 + 7 * number)
-        forced = request.options.get("tool_choice") in ("any", "required")
+        forced = request.tool_choice == "any"
         if request.tools and (forced or not request.results):
             tool = request.tools[-1 if request.results else 0]
             args = Arguments(request, tool.parameters).values

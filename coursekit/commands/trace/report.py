@@ -177,6 +177,8 @@ class Report:
             self._say(f"ВЫЗОВ НЕ УДАЛСЯ: {type(call.error).__name__}", "red")
         if call.answer and (simulation := call.answer.response_metadata.get("simulation")):
             self._simulation(simulation)
+        if call.answer and (recorded := call.answer.response_metadata.get("recorded")):
+            self._say(f"ответ записан заранее: {recorded['model']}, {recorded['date']}", "dim")
 
     def _simulation(self, simulation: Json) -> None:
         told = [f"имитация, правило {simulation['rule']}"]

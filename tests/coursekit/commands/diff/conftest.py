@@ -3,15 +3,20 @@ import json
 
 import pytest
 
-from coursekit.commands.diff import check
+from coursekit.commands.diff import targets
+from coursekit.commands.diff.check import Checker
+from coursekit.harness.scripts import Workspace
 
-run_once = functools.cache(check.Runs)
+
+@functools.cache
+def checker_of(path):
+    return Checker(Workspace(path))
 
 
 @pytest.fixture
 def cached_runs(monkeypatch):
     """For tests that only vary the lesson: the examples run once for all of them."""
-    monkeypatch.setattr(check, "Runs", run_once)
+    monkeypatch.setattr(targets, "Checker", lambda workspace: checker_of(workspace.script))
 
 
 @pytest.fixture

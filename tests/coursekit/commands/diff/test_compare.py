@@ -5,13 +5,16 @@ import re
 
 import pytest
 
-from coursekit.commands.diff.check import Checker
+from coursekit.commands.diff.check import Plan
 from coursekit.commands.diff.examples import Block, find_examples
 from coursekit.harness.examples import numbered
+from tests.coursekit.commands.diff.conftest import checker_of
 from tests.coursekit.commands.diff.sample import LINES, MARKED, TEXT, number_of
 
 pytestmark = pytest.mark.usefixtures("cached_runs")
 every_example = pytest.mark.parametrize("path", numbered(), ids=lambda path: path.stem)
+# A change among their tool steps may be the work of the author's model.
+WITH_TOOLS = ("02_window.py", "03_prompt_price.py")
 
 
 def block_of(path):
@@ -20,7 +23,7 @@ def block_of(path):
 
 
 def check(path, lines):
-    return Checker(live=False).check(path, [Block(block_of(path).first, "", lines)])
+    return checker_of(path).check([Block(block_of(path).first, "", lines)], Plan())
 
 
 def positions(number):
@@ -49,7 +52,9 @@ def test_a_changed_character_of_the_code_is_caught_on_its_line(path):
         for position in {code[0], code[-1], *rng.choices(code, k=6)}:
             char = rng.choice("жZ;_".replace(block.lines[index][position], ""))
             lines = changed(block.lines, index, position, char)
-            assert check(path, lines).lines == [block.first + index], lines[index]
+            result = check(path, lines)
+            is_in_doubt = result.status == "needs_live" and path.name in WITH_TOOLS
+            assert is_in_doubt or result.lines == [block.first + index], lines[index]
 
 
 @every_example
@@ -74,12 +79,13 @@ def test_a_removed_doubled_or_moved_line_is_caught(path):
         doubled = [*rest[:index], line, line, *rest[index:]]
         moved = [*rest[:following], line, *rest[following:]]
         for lines in (rest, doubled, moved):
-            assert check(path, lines).status == "drift", lines
+            caught = ("drift", "needs_live") if path.name in WITH_TOOLS else ("drift",)
+            assert check(path, lines).status in caught, lines
 
 
 def test_an_added_line_has_its_own_number(diff):
-    text = TEXT.replace("#   шагов: 2\n", "#   шагов: 2\n#   секунд: 3\n", 1)
-    assert diff(text) == (1, {"03": ("drift", [number_of("шагов: 2") + 1])})
+    text = TEXT.replace("# РОЛЬ: beginner\n", "# РОЛЬ: beginner\n#   секунд: 3\n")
+    assert diff(text) == (1, {"04": ("drift", [number_of("РОЛЬ: beginner") + 1])})
 
 
 def test_an_answer_does_not_swallow_a_line_that_the_code_no_longer_prints(diff):
@@ -87,6 +93,16 @@ def test_an_answer_does_not_swallow_a_line_that_the_code_no_longer_prints(diff):
     assert diff(text) == (1, {"01": ("drift", [number_of("дойдут руки") + 1])})
 
 
-def test_offline_the_tool_steps_are_compared(diff):
-    text = TEXT.replace("В городе Сан-Франциско", "В городе San Francisco")
-    assert diff(text) == (1, {"02": ("drift", [number_of("4. ToolMessage")])})
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("В городе Сан-Франциско", "В городе San Francisco", "needs_live"),
+        ("шагов: 2", "шагов: 3", "needs_live"),
+        ("сообщений в запросе: 2", "сообщений в запросе: 7", "drift"),
+        ("сообщений в запросе: 4", "писем в запросе: 4", "drift"),
+        ("1078 знаков", "1079 знаков", "drift"),
+    ],
+)
+def test_among_tool_steps_only_the_codes_own_text_is_drift(diff, old, new, status):
+    (found,) = diff(TEXT.replace(old, new))[1].values()
+    assert found == (status, [number_of(old)] if status == "drift" else [])

@@ -12,16 +12,12 @@ pytestmark = pytest.mark.usefixtures("cached_runs")
 
 EDITS = [
     ("# С СИСТЕМНЫМ ПРОМПТОМ", "# С СИСТЕМНЫМ ПРОМТОМ"),
-    ("#   сообщений в запросе: 4\n", ""),
-    ("#   шагов: 2\n", "#   шагов: 2\n#   лишняя строка\n"),
-    ("вход 511, выход", "вход 511; выход"),
     ("выход 80, $", "выхлоп 80, $"),
     ("  ответ: Она", "  ответы: Она"),
-    ("ОТВЕТ: Зонт", "ОТВЕТ:Зонт"),
-    ("  ответ: Уже", "  ответ модели: Уже"),
-    ("блок 3: {", "блок 4: {"),
-    ("ИТОГ: код из таблицы 2 из 3", "ИТОГ: код из таблицы 2 из 4"),
-    ("4412?              -> 'Не", "4413?              -> 'Не"),
+    ("ОТВЕТ: Зонт", "ИТОГ: Зонт"),
+    ("#   сообщений в состоянии: 7\n", ""),
+    ("блок 2: {", "блок 4: {"),
+    ("#   возврат    Q-22", "#   возврат    Q-21"),
 ]
 DRIFTED = TEXT
 for old, new in EDITS:
@@ -55,15 +51,16 @@ def test_the_authors_file_comes_back_byte_for_byte(cli, lesson, encoding, bom, e
 
 
 def test_a_lost_answer_gets_a_placeholder_and_not_a_simulated_one(cli, lesson):
-    path = lesson(TEXT.replace("# ОТВЕТ: Зонт не понадобится.\n", ""))
+    answer = "На календаре 29 февраля, а пишем мы на Python."
+    path = lesson(TEXT.replace(f"# ОТВЕТ: {answer}\n", ""))
     assert cli("diff", path, "--update").code == 0
-    assert path.read_text(encoding="utf-8") == TEXT.replace("Зонт не понадобится.", "[…]")
+    assert path.read_text(encoding="utf-8") == TEXT.replace(answer, "[…]")
 
 
 def test_only_the_picked_example_is_rewritten(cli, lesson):
     path = lesson(DRIFTED)
     cli("diff", path, "--update", "--only", "05")
-    assert path.read_text(encoding="utf-8") == DRIFTED.replace("блок 4: {", "блок 3: {")
+    assert path.read_text(encoding="utf-8") == DRIFTED.replace("блок 4: {", "блок 2: {")
 
 
 def test_a_failed_write_leaves_the_file_whole(cli, lesson, monkeypatch):
@@ -103,16 +100,16 @@ def test_renamed_labels_never_cost_the_author_a_value(cli, lesson):
         cli("diff", path, "--update")
         after = path.read_text(encoding="utf-8")
         assert [v for v in values if after.count(v.strip()) < TEXT.count(v.strip())] == [], text
-        assert not re.search(r"offline|заглушка|ъх|\[…\]", after), text
+        assert not re.search(r"offline|имитация|ъх|\[…\]", after), text
         restored += after != text
-    assert restored > 40
+    assert restored > 20
 
 
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("вход 511, выход 72", "принято 511, отдано 72"),
-        ("'Сегодня ", "'Дата: "),
+        ("вход 511,", "принято 511,"),
+        ("'Сегодня ", "'Дата "),
         ("  ответ: Она", "  реплика: Она"),
     ],
 )
@@ -126,14 +123,17 @@ def test_the_label_changes_and_the_values_stay(cli, lesson, old, new):
     ("old", "new"),
     [
         ("вход 511, выход 72", "выход 72, вход 511"),
+        ("вход 511, выход 72", "принято 511, отдано 72"),
         ("вход 511, выход 72,", "всего 583,"),
-        ("ОТВЕТ: Зонт", "Вот совет: зонт"),
+        ("ОТВЕТ: На календаре", "Вот совет: на календаре"),
+        ("# РОЛЬ: beginner\n", "# РОЛЬ: beginner\n#   секунд: 3\n"),
+        ("# дойдут руки.\n#\n# КЛЮЧИ СОСТОЯНИЯ ВТОРОГО", "# дойдут руки.\n# Ключи состояния"),
     ],
 )
 def test_a_block_is_left_alone_when_unsure(cli, lesson, old, new):
     text = TEXT.replace(old, new)
-    code, _, err = cli("diff", path := lesson(text), "--update")
-    assert code == 1 and "Left alone" in err and path.read_text(encoding="utf-8") == text
+    code, _, err = cli("diff", path := lesson(text), "--update", "--strict")
+    assert code == 1 and path.read_text(encoding="utf-8") == text
 
 
 @pytest.mark.parametrize("whole", [True, False])

@@ -1,0 +1,137 @@
+"""What a lesson is checked against: our scripts, or its own listings, each in a process."""
+
+import importlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from coursekit.base.errors import UnusableInput
+from coursekit.commands.diff.check import Checker, Plan, Result, Status
+from coursekit.commands.diff.examples import Example
+from coursekit.commands.diff.lesson import Lesson
+from coursekit.commands.terminal import progress
+from coursekit.harness.child import Halt, Task
+from coursekit.harness.examples import every_example, find_example, numbered
+from coursekit.harness.files import Unreadable, with_neighbours
+from coursekit.harness.isolation import run_isolated
+from coursekit.harness.scripts import Workspace
+
+TIMEOUT, LIVE_TIMEOUT = 30, 1200  # seconds for all the runs of one listing
+OUR_NAMES = re.compile(r"(\d\d|extra|solution)_\w+\.py", re.IGNORECASE)
+# Opens the name of our script in a recording, as a listing may have the same name.
+OURS = "lesson_05/"
+
+
+class OurScripts:
+    def __init__(self, only: list[str]) -> None:
+        self._checkers = {path.name: Checker(Workspace(path)) for path in every_example()}
+        try:
+            self._picked = {find_example(name).name for name in only}
+        except UnusableInput:
+            known = ", ".join(path.stem for path in every_example())
+            raise UnusableInput(f"--only takes a number such as 02, or one of: {known}.") from None
+
+    def check(self, lesson: Lesson, plan: Plan) -> list[Result]:
+        examples = _some(lesson, [e for e in lesson.examples() if OUR_NAMES.fullmatch(e.name)])
+        found = {example.name for example in examples}
+        # A lesson that has one of the seven should have all: a damaged heading must not pass.
+        seven = {path.name for path in numbered()}
+        wanted = found | seven if found & seven else found
+        results = []
+        for name in progress(sorted(self._picked or wanted), "Running"):
+            blocks = [item.block for item in examples if item.name == name and item.block]
+            if name not in self._checkers:
+                result = Result(name, Status.ERROR, "lesson_05 has no such script; try --listings")
+            elif name not in found:
+                result = Result(name, Status.MISSING, f"no line 'Пример {name}'; see also --only")
+            elif not blocks:
+                result = Result(name, Status.MISSING, "no '# Вывод:' after its listing")
+            else:
+                result = self._checkers[name].check(blocks, plan, OURS + name)
+            results.append(result)
+        return results
+
+
+class Listings:
+    def __init__(self, only: list[str]) -> None:
+        self._only = only
+
+    def check(self, lesson: Lesson, plan: Plan) -> list[Result]:
+        examples = _some(lesson, lesson.examples())
+        chosen: dict[str, Example] = {}  # by their names in the recording
+        seen: Counter[str] = Counter()
+        for example in examples:
+            seen[example.name] += 1
+            key = (
+                example.name if seen[example.name] == 1 else f"{example.name}#{seen[example.name]}"
+            )
+            if not self._only or any(_is_named(example, name) for name in self._only):
+                chosen[key] = example
+        # One listing may import another.
+        texts = {example.name: example.listing.encode() for example in examples if example.listing}
+        results: dict[str, Result] = {}
+
+        def tasks() -> Iterator[tuple[str, Task[Result]]]:
+            for key, example in progress(chosen.items(), "Running"):
+                if not example.listing:
+                    detail = "no listing, or no output after it"
+                    results[key] = Result(example.name, Status.MISSING, detail)
+                    continue
+                try:
+                    yield key, _task(lesson.path.parent, texts, example, plan, key)
+                except Unreadable as error:
+                    results[key] = Result(example.name, Status.ERROR, str(error))
+
+        for key, result in run_isolated(tasks()):
+            if isinstance(result, Halt):
+                result = Result(
+                    chosen[key].name, Status.ERROR, result.cause, error_line=result.line
+                )
+            results[key] = result
+        for key, result in results.items():
+            if result.status in (Status.ERROR, Status.MISSING):
+                result.error_line = result.error_line or chosen[key].line
+        absent = [name for name in self._only if not any(_is_named(e, name) for e in examples)]
+        missing = [
+            Result(name, Status.MISSING, "the lesson has no such example") for name in absent
+        ]
+        return [results[key] for key in chosen] + missing
+
+
+def _task(
+    folder: Path, texts: dict[str, bytes], example: Example, plan: Plan, key: str
+) -> Task[Result]:
+    files = with_neighbours(folder, example.name, texts | {example.name: example.listing.encode()})
+    is_live = plan.live or plan.to_record is not None
+    job = partial(
+        _check_listing, example, plan, key, any(b"ChatOpenAI" in d for d in files.values())
+    )
+    return Task(files, example.name, job, LIVE_TIMEOUT if is_live else TIMEOUT, online=is_live)
+
+
+def _check_listing(
+    example: Example, plan: Plan, key: str, has_client: bool, workspace: Workspace
+) -> Result:
+    if has_client:
+        importlib.import_module("langchain_openai")  # so that it can be replaced
+    blocks = [example.block] if example.block else []
+    return Checker(workspace, is_listing=True).check(blocks, plan, key)
+
+
+def _is_named(example: Example, name: str) -> bool:
+    number = example.name.partition("_")[0]
+    return name in (example.name, example.name[:-3]) or name.zfill(2) == number.zfill(2)
+
+
+def _some(lesson: Lesson, examples: list[Example]) -> list[Example]:
+    if examples:
+        return examples
+    cause = (
+        f"{lesson.path} has no examples. Looked for a line such as 'Пример 02_window.py', "
+        "followed by '# Вывод:' and lines that start with '#'."
+    )
+    if lesson.examples():
+        cause += " For another lesson's scripts, add --listings."
+    raise UnusableInput(cause)

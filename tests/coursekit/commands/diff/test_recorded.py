@@ -1,0 +1,222 @@
+"""A lesson is recorded on a loopback server, and checked with the server gone."""
+
+import json
+import re
+import time
+from pathlib import Path
+
+import pytest
+import time_machine
+
+from tests.server import KEY, completion, events, tool_call
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
+
+CODE = '''\
+import datetime
+from course_model import build_model
+from langchain.agents import create_agent
+from pydantic import BaseModel
+def find_client(name: str) -> str:
+    """Найти клиента."""
+    return f"{name}: номер 41"
+def get_debt(number: int) -> str:
+    """Узнать долг."""
+    return f"долг {number * 10}"
+class Card(BaseModel):
+    title: str
+model = build_model()
+prompt = f"Сегодня {datetime.date.today()}."
+agent = create_agent(model, [find_client, get_debt], system_prompt=prompt)
+state = agent.invoke({"messages": "Сколько должна Нина?"})
+for message in state["messages"]: print(message.type, repr(message.text))
+print("цена:", state["messages"][-1].usage_metadata["input_tokens"] * 0.002)
+print([chunk.text for chunk in model.stream("Спой")])
+print(model.with_structured_output(Card).invoke("Заполни"))
+print("день", datetime.date.today().day)
+'''
+RECORDED_AT = 1_767_261_600  # the morning of 1 January 2026, in UTC
+
+
+def author(body):
+    """A model that takes a chain of two tools, the second as two parallel calls."""
+    results = [message for message in body["messages"] if message["role"] == "tool"]
+    if body.get("stream"):
+        return events({"content": "Ля"}, {"content": "-ля"})
+    if body.get("response_format"):
+        return completion('{"title": "Карточка"}')
+    if not body.get("tools") or len(results) > 1:
+        return completion("Долгов два.\nОба малы.")
+    if not results:
+        return tool_call("find_client", '{"name": "Нина"}')
+    reply = tool_call("get_debt", '{"number": 41}', "call_2")
+    other = tool_call("get_debt", '{"number": 42}', "call_3")
+    reply["choices"][0]["message"]["tool_calls"] += other["choices"][0]["message"]["tool_calls"]
+    return reply
+
+
+def example(code, output="", name="a.py"):
+    return f"Пример {name}\n{code}# Вывод:\n{output}\n"
+
+
+@pytest.fixture
+def check(cli):
+    def run(*options):
+        code, out, _ = cli("diff", "--listings", "--json", "--strict", "урок.md", *options)
+        return code, [row["status"] for row in json.loads(out)]
+
+    return run
+
+
+@pytest.fixture
+def record(check, provider, script):
+    def run(text, *options):
+        provider.reply = author
+        path = script(text, "урок.md")
+        with time_machine.travel(RECORDED_AT):
+            assert check("--record", "--update", *options)[0] == 0
+        return path.read_text(encoding="utf-8")
+
+    return run
+
+
+def test_it_matches_on_another_day_with_the_server_gone(record, check, provider, cli):
+    output = record(example(CODE)).partition("# Вывод:\n")[2].splitlines()
+    assert output[:9] == [
+        "# human 'Сколько должна Нина?'",
+        *("# ai ''", "# tool 'Нина: номер 41'", "# ai ''"),
+        *("# tool 'долг 410'", "# tool 'долг 420'", "# ai 'Долгов два.\\nОба малы.'"),
+        *("# цена: 2.0", "# ['Ля', '-ля', '', '']"),
+    ]
+    assert output[9] == "# title='Карточка'"
+    provider.stop()
+    assert check() == (0, ["match"])
+    out = cli("diff", "--listings", "урок.md").out
+    assert "11 lines compared (0 masked in part), 0 masked" in out
+    assert "Answers recorded from test-model on 20" in out
+    stored = Path("урок.md.answers.json").read_text(encoding="utf-8")
+    assert "Долгов два." in stored and KEY not in stored and "127.0.0.1" not in stored
+
+
+CODE_EDITS = [
+    ("Найти клиента", "Искать клиента"),
+    ("номер 41", "номер 14"),
+    ("number * 10", "number * 1000"),
+    ("title: str", "title: str; pages: int = 1"),
+    ("Сегодня", "Нынче"),
+    ("[find_client, get_debt]", "[find_client]"),
+    ("должна Нина", "должна Лена"),
+    ("message.type,", "message.type.upper(),"),
+    ("0.002", "0.2"),
+    ("Спой", "Спляши"),
+    ("Заполни", "Впиши"),
+    (".day)", ".year)"),
+]
+
+
+def test_any_changed_line_of_code_or_output_fails(record, check, script):
+    text = record(example(CODE))
+    edited = [text.replace(old, new) for old, new in CODE_EDITS]
+    for line in re.finditer(r"(?m)^# (?!Вывод).*\n", text):
+        edited += [text[: line.end() - 1] + "!" + text[line.end() - 1 :]]
+        edited += [text[: line.start()] + text[line.end() :]]
+    # One lesson holds them all, so that they run on every core.
+    file = Path("урок.md.answers.json")
+    stored = json.loads(file.read_bytes())
+    take = stored["scripts"]["a.py"]
+    stored["scripts"] |= {f"a.py#{n}": take for n in range(2, len(edited) + 2)}
+    file.write_text(json.dumps(stored), encoding="utf-8")
+    script("".join([*edited, text]), "урок.md")
+    code, (*statuses, untouched) = check()
+    assert (code, untouched) == (1, "match")
+    assert set(statuses[: len(CODE_EDITS)]) == {"drift", "needs_live"}
+    assert statuses[8] == "drift" and set(statuses[len(CODE_EDITS) :]) == {"drift"}
+
+
+ASK = "from course_model import build_model\nask = lambda text: build_model().invoke(text).text\n"
+
+
+def test_an_unrecorded_request_is_never_a_match(record, cli, script):
+    text = record(example(ASK + "print('ответ:', ask('Раз'))\n"))
+    script(text.replace("Раз", "Два"), "урок.md")
+    code, out, _ = cli("diff", "--listings", "урок.md")
+    assert code == 0 and "needs_live" in out and "record again" in out
+    script(text.replace("Раз", "Два").replace("'ответ:'", "'итог:'"), "урок.md")
+    assert cli("diff", "--listings", "урок.md").code == 1
+
+
+def test_reordered_calls_get_their_own_answers_and_repeats_keep_their_order(
+    check, provider, script
+):
+    provider.reply = lambda body: completion(
+        f"{body['messages'][0]['content']}{len(provider.bodies)}"
+    )
+    path = script(example(ASK + "for text in 'аба': print(ask(text))\n"), "урок.md")
+    check("--record", "--update")
+    script(path.read_text(encoding="utf-8").replace("'аба'", "'баа'"), "урок.md")
+    assert check("--update") == (0, ["match"]) and len(provider.bodies) == 3
+    assert path.read_text(encoding="utf-8").endswith("# б2\n# а1\n# а3\n\n")
+
+
+def test_wildcards_and_notes_survive_an_update(record):
+    code = (
+        ASK + "import uuid\nprint('номер', uuid.uuid4(), 'готов')\nprint(ask('?'))\nprint('всё')\n"
+    )
+    old = "# ключ […] готов\n# Прежний ответ.\n# [вывод подрезан: дальше скучно]\n# конец\n"
+    new = "# номер […] готов\n# Долгов два.\n# [вывод подрезан: дальше скучно]\n# всё\n"
+    assert record(example(code, old)) == example(code, new)
+
+
+def test_what_varies_with_the_same_answers_is_named(cli, provider, script):
+    script(example("import uuid\nprint(uuid.uuid4())\n"), "урок.md")
+    code, out, _ = cli("diff", "--listings", "--record", "--update", "урок.md")
+    assert code == 1 and "write […] for what varies" in out
+
+
+def test_an_answer_that_would_close_the_fence_changes_nothing(cli, provider, script):
+    provider.reply = completion("```\nкод\n```")
+    text = f"## Пример a.py\n```python\n{ASK}print(ask('?'))\n```\n```text\nбыло\n```\n"
+    path = script(text, "урок.md")
+    code, _, err = cli("diff", "--listings", "--record", "--update", path)
+    assert code == 2 and "fence longer" in err and path.read_text(encoding="utf-8") == text
+
+
+def test_other_scripts_and_a_failed_run_keep_their_answers(record, check, provider):
+    record(example(ASK + "print(ask('А'))\n") + example(ASK + "print(ask('Б'))\n", name="b.py"))
+    provider.reply = completion("Новое.")
+    assert check("--record", "--update", "--only", "b") == (0, ["match"])
+    provider.reply = 401, {"error": "no"}
+    assert check("--record") == (1, ["error", "error"])
+    assert check() == (0, ["match", "match"])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("{", "повреждена"),
+        ("[]", "повреждена"),
+        ('{"format": 1, "scripts": {"a.py": {}}}', "повреждена"),
+        ('{"format": 2}', "более новой версией"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused_and_kept(cli, script, provider, content, cause):
+    script(example(ASK + "ask('?')\n"), "урок.md")
+    file = script(content, "урок.md.answers.json")
+    for options in ([], ["--record"]):
+        code, _, err = cli("diff", "--listings", "урок.md", *options)
+        assert code == 2 and cause in err
+    assert (file.read_text(), provider.bodies) == (content, [])
+
+
+def test_recording_needs_a_provider(cli, script):
+    code, _, err = cli("diff", "--record", script(example(""), "урок.md"))
+    assert code == 2 and "--record needs a provider" in err
+
+
+def test_our_scripts_are_recorded_too(cli, provider, script):
+    path = script("Пример 05_append_context.py\n# Вывод:\n", "урок.md")
+    assert cli("diff", "--record", "--update", "--only", "05", path).code == 0
+    assert "# ОТВЕТ: Первая строка.\n#\n# Вторая строка." in path.read_text(encoding="utf-8")
+    with time_machine.travel(time.time() + 99 * 86400):
+        assert cli("diff", "--strict", "--only", "05", path).code == 0
+    assert len(provider.bodies) == 1

@@ -1,0 +1,179 @@
+"""With no recording, diff accuses and rewrites only what it is sure of."""
+
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from coursekit.commands.diff import compare as comparing
+from coursekit.commands.diff.check import Checker, Plan
+from coursekit.commands.diff.examples import Block
+from coursekit.commands.diff.expected import Line
+from coursekit.commands.diff.lesson import read_lesson
+from coursekit.commands.diff.update import is_safe, update
+from coursekit.harness.scripts import Workspace
+
+OPENING = "from course_model import build_model\nfrom langchain.agents import create_agent\n"
+CHAIN = f"""{OPENING}def find_order(number: int):
+    "Найти заказ."
+    return "ящик 7"
+def weigh(box: int):
+    "Взвесить ящик."
+    return "3 кг"
+print("СКЛАД")
+state = create_agent(build_model(), [find_order, weigh]).invoke({{"messages": "Где заказ 12?"}})
+for message in state["messages"]: print("шаг:", message.type)
+"""
+STEPS = "# СКЛАД\n# шаг: human\n# шаг: ai\n# шаг: tool\n# шаг: ai\n# шаг: tool\n# шаг: ai\n"
+ROLES = f"""{OPENING}for role in ("повар", "гость"):
+    print("РОЛЬ", role)
+    print("  ответ:", build_model().invoke(role).text)
+"""
+ANSWERS = "# РОЛЬ повар\n#   ответ: Солите.\n# РОЛЬ гость\n#   ответ: Вкусно.\n"
+
+
+@pytest.fixture
+def check(cli, script):
+    """Return the exit code, the status, and whether the file is as it was."""
+
+    def run(code, output, *options):
+        text = f"Пример a.py\n{code}# Вывод:\n{output}"
+        path = script(text, "урок.md")
+        code, out, _ = cli("diff", "--listings", "--json", path, *options)
+        return code, json.loads(out)[0]["status"], path.read_text(encoding="utf-8") == text
+
+    return run
+
+
+@pytest.mark.parametrize("tools", ["[find_order, weigh]", "[find_order]"])
+def test_more_tool_steps_than_the_offline_model_takes(check, tools):
+    code = CHAIN.replace("[find_order, weigh]", tools)
+    assert check(code, STEPS, "--update") == (0, "needs_live", True)
+    assert check(code, STEPS, "--strict") == (1, "needs_live", True)
+    assert check(code.replace("СКЛАД", "АМБАР"), STEPS, "--update") == (1, "drift", True)
+    assert check(code.replace("шаг:", "ход:"), STEPS, "--update")[2]
+
+
+def test_roles_that_swap_places(check):
+    swapped = ROLES.replace('"повар", "гость"', '"гость", "повар"')
+    assert check(swapped, ANSWERS, "--update") == (1, "drift", True)
+
+
+def test_no_backup_is_lost(check, script):
+    script("чужая копия", "урок.md.bak")
+    for label in ("итог", "реплика"):
+        assert check(ROLES.replace("ответ", label), ANSWERS, "--update") == (0, "match", False)
+    first, second, third = (Path(f"урок.md{n}.bak").read_text("utf-8") for n in ("", ".2", ".3"))
+    assert first == "чужая копия" and '"  итог:"' in second and '"  реплика:"' in third
+
+
+def test_blank_lines_at_the_end_do_not_count(check):
+    assert check(ROLES + "print()\n", ANSWERS)[1] == check(ROLES, ANSWERS + "#\n")[1] == "match"
+
+
+@pytest.mark.parametrize(
+    ("output", "status"),
+    [
+        ("# ушло […] с, номер 7\n# два\n# три\n", "match"),
+        ("# ушло 1.5 с, […]\n# [...]\n", "match"),
+        ("# […]\n# т[…]\n", "match"),
+        ("# пришло […] с, номер 7\n# два\n# три\n", "drift"),
+        ("# ушло […] с, номер 8\n# […]\n", "drift"),
+        ("# […]\n# четыре\n", "drift"),
+    ],
+)
+def test_a_wildcard_stands_for_any_text(check, output, status):
+    code = "import time\nprint(f'ушло {time.time():.1f} с, номер 7\\nдва\\nтри')\n"
+    assert check(code, output)[1] == status
+
+
+def test_a_set_gets_one_verdict(python, script):
+    code = "letters = set('абвгдежз')\nprint(letters)\nprint(*letters)\n"
+    path = script(f"Пример a.py\n{code}# Вывод:\n# {set('абвгдежз')}\n# а б\n", "урок.md")
+    command = "-m", "coursekit", "diff", "--listings", "--json", path
+    first, second = (python(*command, PYTHONHASHSEED=seed).out for seed in "12")
+    assert first == second and json.loads(first)[0]["expected"] == ["а б"]
+
+
+def test_a_match_names_the_masked_lines(cli, script):
+    path = script(f"Пример a.py\n{ROLES}# Вывод:\n{ANSWERS}# И ещё.\n", "урок.md")
+    assert "match    masked: lines 9, 11-12\n" in cli("diff", "--listings", path).out
+
+
+def test_drifted_lines_cost_linear_work(monkeypatch):
+    likeness, counts = comparing._likeness, []
+    monkeypatch.setattr(comparing, "_likeness", lambda *args: counts.append(1) or likeness(*args))
+
+    def work(size):
+        counts.clear()
+        block = Block(1, "", [f"строка {n}: было" for n in range(size)])
+        expected = [Line((f"строка {n}: стало",)) for n in range(size)]
+        assert comparing.compare(block, expected).lines == list(range(1, size + 1))
+        return len(counts)
+
+    assert work(1000) < 5 * work(250)
+
+
+def test_a_crash_gets_one_verdict_in_every_lesson(script):
+    checker = Checker(Workspace(script(OPENING + "int(build_model().invoke('?').text)")))
+    assert [checker.check([Block(1, "", [])], Plan()).status for _ in range(6)] == [
+        "needs_live"
+    ] * 6
+
+
+def test_update_never_loses_or_moves_an_authors_value(script):
+    """Each line of code is a label and a kind; each value in the block says whose it is."""
+    chance = random.Random(18)
+    prints = {
+        "answer": "print('{}:', reply.text)",
+        "count": "print('{}:', reply.usage_metadata['input_tokens'], 'шт')",
+        "plain": "print('{}: готово')",
+    }
+    fresh = iter(f"метка{a}{b}" for a in "абвгдежзик" for b in "абвгдежзиклмнопрстуф")
+    updated = 0
+    for case in range(40):
+        roles = ["повар", "гость", "кот"]
+        labels = chance.sample(["ответ", "итог", "расход", "слово"], 3)
+        lines = {label: chance.choice(list(prints)) for label in labels}
+        block, owners = [], {}
+        for role in roles:
+            block.append(f"РОЛЬ {role}")
+            for label, kind in lines.items():
+                number = 1000 + len(block)
+                value = {"answer": f"Мысль {number}", "count": f"{number} шт", "plain": "готово"}
+                block.append(f"{label}: {value[kind]}")
+                if kind != "plain":
+                    owners[value[kind]] = role, label
+
+        names = {name: name for name in [*roles, *labels]}
+        for edit in chance.choices(
+            ["rename", "rename", "reorder", "remove"], k=chance.randint(1, 2)
+        ):
+            items = chance.choice([roles, labels])
+            if edit == "rename":
+                names[chance.choice(items)] = next(fresh)
+            elif edit == "reorder":
+                items.append(items.pop(0))
+            else:
+                items.remove(chance.choice(items))
+        body = ["print('РОЛЬ', role)", "reply = build_model().invoke(role)"]
+        body += [prints[lines[label]].format(names[label]) for label in labels]
+        code = f"{OPENING}for role in {[names[role] for role in roles]}:\n    " + "\n    ".join(
+            body
+        )
+
+        path = script("Пример a.py\n# Вывод:\n" + "".join(f"# {s}\n" for s in block), f"{case}.md")
+        lesson = read_lesson(path)
+        result = Checker(Workspace(script(code))).check([lesson.examples()[0].block], Plan())
+        assert result.status == "drift", code
+        if is_safe(result.comparisons[0], result.known):
+            update(lesson, result.comparisons)
+            updated += 1
+        after = path.read_text(encoding="utf-8")
+        for value, (role, label) in owners.items():
+            above, found, _ = after.partition(f": {value}\n")
+            assert found and above.rpartition("# ")[2] in (label, names[label]), code
+            assert re.findall(r"РОЛЬ (\w+)", above)[-1] in (role, names[role]), code
+    assert updated >= 8

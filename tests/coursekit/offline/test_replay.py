@@ -1,0 +1,122 @@
+"""An instructor records answers with `run --record`, and a student with no key gets them."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from coursekit.base.errors import ROOT, warned
+from tests.server import calls_its_tool, completion, events
+
+OPENING = """
+import asyncio
+from course_model import build_model
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy
+from pydantic import BaseModel
+from typing_extensions import TypedDict
+class Card(BaseModel):
+    title: str
+    note: str | None = None
+class Plain(TypedDict):
+    title: str
+model = build_model()
+ask = {'messages': '?'}
+"""
+
+
+@pytest.fixture
+def record(cli, provider, monkeypatch):
+    def run(path):
+        live = cli("run", "--record", path)
+        assert live.code == 0, live.err
+        for name in ("MODEL_NAME", "MODEL_BASE_URL", "OPENAI_API_KEY"):
+            monkeypatch.delenv(name)
+        return live.out
+
+    return run
+
+
+@pytest.fixture
+def window(tmp_path):
+    return Path(shutil.copy(ROOT / "lesson_05" / "02_window.py", tmp_path))
+
+
+def test_the_same_text_with_one_line_that_says_it_is_recorded(cli, record, window):
+    live = record(window)
+    _, out, err = cli("run", window)
+    assert out == live and "San Francisco" in out
+    assert err.count("записаны заранее: модель test-model, 20") == 1 and "флайн" not in err
+
+
+def test_an_edit_leaves_the_recording_behind(cli, record, window):
+    record(window)
+    window.write_bytes(window.read_bytes().replace("солнечно".encode(), "сыро".encode()))
+    _, out, err = cli("trace", window)
+    assert "не такой, как в записи" in err and "имитируются" in err
+    first, second = out.split("ВЫЗОВ")[1:]
+    assert "записан заранее: test-model" in first and "имитация" not in first
+    assert "имитация" in second and "записан" not in second
+
+
+def test_a_copy_under_another_name_finds_the_answers_and_offline_ignores_them(
+    cli, record, window, monkeypatch
+):
+    live = record(window)
+    assert cli("run", shutil.copy(window, "mine.py")).out == live
+    warned.clear()
+    monkeypatch.setenv("MODEL_NAME", "offline")
+    _, out, err = cli("run", window)
+    assert "San Francisco" not in out and "записаны" not in err
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "model.with_structured_output(Card).invoke('?')",
+        "model.with_structured_output(Plain).invoke('?')",
+        "model.with_structured_output(Card, include_raw=True).invoke('?')['parsed']",
+        "model.with_structured_output(Card, method='function_calling').invoke('?')",
+        "model.with_structured_output(Card, method='json_mode').invoke('?')",
+        "create_agent(model, response_format=Card).invoke(ask)['structured_response']",
+        "create_agent(model, response_format=ProviderStrategy(Card))"
+        ".invoke(ask)['structured_response']",
+        "[answer.text for answer in model.batch(['а', 'б'])]",
+        "asyncio.run(model.ainvoke('?')).usage_metadata",
+        "[m.text for m, _ in create_agent(model).stream(ask, stream_mode='messages')]",
+    ],
+)
+def test_each_way_of_asking_finds_its_answer(cli, record, provider, script, call):
+    def reply(body):
+        if body.get("stream"):
+            return events({"content": "Д"}, {"content": "а"})
+        return calls_its_tool(body) if body.get("tools") else completion('{"title": "Да"}')
+
+    provider.reply = reply
+    path = script(f"{OPENING}print({call})")
+    live = record(path)
+    _, out, err = cli("run", path)
+    assert out == live and "записаны заранее" in err and "флайн" not in err
+
+
+def test_a_failed_request_saves_nothing_even_if_the_script_goes_on(cli, provider, script):
+    provider.reply = 400, {"error": "no"}
+    code, _, err = cli("run", "--record", script(f"{OPENING}try: model.invoke('?')\nexcept: pass"))
+    assert code == 1 and "не записаны" in err and not Path("recorded_answers.json").exists()
+
+
+def test_recording_needs_a_provider(cli, window):
+    code, out, err = cli("run", "--record", window)
+    assert (code, out) == (2, "") and "нужна настоящая модель" in err
+
+
+def test_a_damaged_file_is_explained(cli, window, script):
+    script("<<<<<<< HEAD", "recorded_answers.json")
+    code, _, err = cli("run", window)
+    assert code == 1 and "повреждена" in err and "Traceback" not in err
+
+
+def test_format_1_as_first_released(cli, script):
+    script(Path(__file__).with_name("format_1.json").read_text("utf-8"), "recorded_answers.json")
+    path = script(f"{OPENING}print(model.bind_tools([Card]).invoke('Раз').tool_calls[0]['args'])")
+    assert cli("run", path).out == "{'title': 'San Francisco', 'note': 'San Francisco'}\n"
