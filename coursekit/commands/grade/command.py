@@ -14,7 +14,7 @@ from coursekit.commands.grade.submissions import (
     OURS,
     Missing,
     Submission,
-    imports,
+    imported,
     single,
     whole_class,
 )
@@ -41,19 +41,21 @@ def command(
         raise UnusableInput(f"--timeout: нужно число секунд больше 0 и не больше {MAX_TIMEOUT}.")
     if as_class and len(paths) > 1:
         raise UnusableInput("--class: нужна одна папка или один zip.")
-    gradebook.check_targets(csv, feedback)
     if as_class:
         submissions = whole_class(Path(paths[0]), [path for path in (csv, feedback) if path])
     else:
         submissions = list({s.origin: s for path in paths for s in single(Path(path))}.values())
+    gradebook.check_targets([submission.student for submission in submissions], csv, feedback)
     rows = grade(submissions, timeout, as_class)
-    if as_json:
-        report.print_json(rows, as_class)
-    elif not as_class and len(paths) == 1 and Path(paths[0]).is_file():
-        report.print_one(make_console(), rows[0])
-    else:
-        report.print_table(make_console(), rows, as_class)
-    gradebook.write(rows, csv, feedback)
+    try:
+        gradebook.write(rows, csv, feedback)  # first, as nobody may read the report to its end
+    finally:
+        if as_json:
+            report.print_json(rows, as_class)
+        elif not as_class and len(paths) == 1 and Path(paths[0]).is_file():
+            report.print_one(make_console(), rows[0])
+        else:
+            report.print_table(make_console(), rows, as_class)
     return 0 if all(row.verdict.status is Status.PASSED for row in rows) else 1
 
 
@@ -100,7 +102,8 @@ def _task(row: Graded, submission: Submission, timeout: float, as_class: bool) -
     if len(source) > MAX_SOURCE:
         raise Unreadable(f"В {path.name} больше 1 МБ кода.")
     if as_class:
-        modules = [other for other in files if other.endswith(".py") and other != script]
-        used = [m for m in modules if imports(source, m) and not m.endswith(NOT_SOLUTIONS)]
-        row.fingerprint = fingerprint([source, *(files[module][:MAX_SOURCE] for module in used)])
+        names = {f"{name}.py" for name in imported(source)} - {path.name, *NOT_SOLUTIONS}
+        sources = [source, *(files[other] for other in files if PurePosixPath(other).name in names)]
+        if sum(map(len, sources)) <= MAX_SOURCE:  # parsing happens outside the time limit
+            row.fingerprint = fingerprint(sources)
     return Task(files, script, judge, timeout)

@@ -4,13 +4,15 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from coursekit.base.errors import UnusableInput
+from coursekit.base.errors import UnusableInput, warn
+from coursekit.base.text import one_line
+from coursekit.commands.grade import gradebook
 from coursekit.harness.files import (
     Item,
     Unreadable,
@@ -48,17 +50,11 @@ def single(path: Path) -> list[Submission]:
     """A file, or every script under a folder, each with what it needs from beside it."""
     if not path.exists():
         raise UnusableInput(f"Нет ни файла, ни папки «{path}».")
-    found = (
-        [path]
-        if not path.is_dir()
-        else [
-            file
-            for file in sorted(path.rglob("*.[pP][yY]"))
-            if file.is_file()
-            and file.name not in NOT_SOLUTIONS
-            and not any(map(is_skipped, file.relative_to(path).parts))
-        ]
-    )
+    found = [path]
+    if path.is_dir():
+        found = [file for file in sorted(path.rglob("*.[pP][yY]")) if file.is_file()]
+        found = [file for file in found if not any(map(is_skipped, file.relative_to(path).parts))]
+        found = [file for file in found if file.name not in NOT_SOLUTIONS]
     if not found:
         raise UnusableInput(f"В папке {path} нет файлов .py.")
     for file in found:
@@ -71,6 +67,11 @@ def whole_class(path: Path, outputs: list[Path]) -> list[Submission]:
     """One submission for each student, however many entries the export gave them."""
     groups: dict[tuple[str, str], list[Iterable[Item]]] = defaultdict(list)
     for name, items in sorted(_entries(path, outputs).items()):
+        if _SOLUTION.fullmatch(name):
+            warn(
+                "Каждый файл прочитан как работа отдельного студента. Если это файлы одного, "
+                "проверьте его prompt_report.py без --class."
+            )
         moodle = _MOODLE.fullmatch(name)
         plain = re.sub(r"(?i)(\.(py|ipynb|txt|zip|rar|7z|tar|gz|docx?|pdf))+$", "", name)
         groups[(moodle[1], moodle[2]) if moodle else (plain, "")].append(items())
@@ -88,38 +89,68 @@ def whole_class(path: Path, outputs: list[Path]) -> list[Submission]:
 
 
 def _entries(path: Path, outputs: list[Path]) -> Entries:
-    if path.is_dir():
-        ours = [output.resolve() for output in outputs]
-        inner = [p for p in path.iterdir() if not is_skipped(p.name) and p.resolve() not in ours]
-        if len(inner) == 1 and inner[0].is_dir():
-            names = [item.name for item in inner[0].iterdir()]
-            if _is_wrapping(inner[0].name, names):
-                return _entries(inner[0], outputs)
-        named = {
-            unicodedata.normalize("NFC", p.name): p for p in inner if p.name not in NOT_SOLUTIONS
-        }
-        return {name: partial(on_disk, entry, (name,)) for name, entry in named.items()}
     if not path.exists():
         raise UnusableInput(f"Нет ни файла, ни папки «{path}».")
-    try:
-        items = in_archive(path, str(path))
-    except Unreadable as error:
-        raise UnusableInput(f"{error} Для --class нужна папка или zip.") from None
-    while len(tops := {item.parts[0] for item in items}) == 1:
-        inside = [replace(item, parts=item.parts[1:]) for item in items if item.parts[1:]]
-        if not _is_wrapping(tops.pop(), [item.parts[0] for item in inside]):
-            break
-        items = inside
+    if not path.is_dir():
+        try:
+            return _archive_entries(in_archive(path, str(path)))
+        except Unreadable as error:
+            raise UnusableInput(f"{error} Для --class нужна папка или zip.") from None
+    given = [output.resolve() for output in outputs]
+    inner = [p for p in path.iterdir() if not is_skipped(p.name) and p.resolve() not in given]
+    named = {unicodedata.normalize("NFC", entry.name): entry for entry in inner}
+    entries = _hand_ins({name: partial(on_disk, entry, (name,)) for name, entry in named.items()})
+    lone = named[min(entries)] if len(entries) == 1 else None
+    if lone and lone.is_dir() and _is_wrapping(lone.name, [item.name for item in lone.iterdir()]):
+        return _entries(lone, outputs)
+    return entries
+
+
+def _archive_entries(items: list[Item]) -> Entries:
     grouped = defaultdict(list)
     for item in items:
         grouped[item.parts[0]].append(item)
-    return {name: group.copy for name, group in grouped.items() if name not in NOT_SOLUTIONS}
+    entries = _hand_ins({name: group.copy for name, group in grouped.items()})
+    if len(entries) == 1:
+        lone = min(entries)
+        inside = [replace(item, parts=item.parts[1:]) for item in grouped[lone] if item.parts[1:]]
+        if _is_wrapping(lone, list({item.parts[0] for item in inside})):
+            return _archive_entries(inside)
+    return entries
+
+
+def _hand_ins(entries: Entries) -> Entries:
+    others = {name for name, items in entries.items() if _is_our_output(items())}
+    return {name: entries[name] for name in entries.keys() - others - set(NOT_SOLUTIONS)}
+
+
+def _is_our_output(items: Iterable[Item]) -> bool:
+    """An earlier gradebook, page or folder of pages."""
+    has_files = False
+    try:
+        for item in items:
+            if item.read and (
+                item.size > gradebook.MAX_BYTES or not gradebook.is_ours(item.read())
+            ):
+                return False
+            has_files |= item.read is not None
+    except (OSError, Unreadable):
+        return False
+    return has_files
 
 
 def _is_wrapping(folder: str, names: list[str]) -> bool:
-    """A lone folder holds the class, unless it is plainly one student's."""
-    own = any(_SOLUTION.fullmatch(name) or name in ("lesson_05", "main.py") for name in names)
-    return bool(names) and not own and not _MOODLE.fullmatch(folder)
+    """A lone folder holds the class, unless it looks like one student's."""
+    if not names or _MOODLE.fullmatch(folder):
+        return False
+    solutions = [name for name in names if _SOLUTION.fullmatch(name)]
+    if len(solutions) == 1 or {"lesson_05", "main.py"} & set(names):
+        warn(
+            f"Папка «{one_line(folder)}» прочитана как работа одного студента. Если в ней работы "
+            "разных, укажите в --class её саму; архив для этого распакуйте."
+        )
+        return False
+    return True
 
 
 def _with_neighbours(file: Path) -> tuple[Files, str]:
@@ -135,43 +166,39 @@ def _chosen(items: Iterable[Item]) -> tuple[Files, str]:
         moodle = _MOODLE.fullmatch(top)  # a student's files may come as separate entries
         files["/".join([moodle[3], *rest] if moodle and moodle[3] else [top, *rest])] = data
     found = [path for path in files if _SOLUTION.fullmatch(PurePosixPath(path).name)]
-    found = found or list(_candidates(files))
+    found = found or _candidates(files)
     if len({files[path] for path in found}) > 1:
         raise Unreadable(f"Решением может быть любой из файлов: {', '.join(found[:5])}.")
     if found:
         return files, found[0]
     for path, data in files.items():
-        lone = len(files) == 1 and b"\0" in data
-        if lone or _UNOPENED.search(path) or path.endswith(".txt") and b"create_agent" in data:
+        is_lone_binary = len(files) == 1 and b"\0" in data
+        is_code_as_text = path.endswith(".txt") and b"create_agent" in data
+        if is_lone_binary or is_code_as_text or _UNOPENED.search(path):
             raise Unreadable(f"Файла .py или .ipynb с решением нет, а {path} проверка не читает.")
     raise Missing("Файла с решением нет.")
 
 
-def _candidates(files: Files) -> Iterator[str]:
-    names = {path: PurePosixPath(path).name for path in files if _CODE.search(path)}
-    is_fork = any(_LESSON.fullmatch(name) for name in names.values()) and len(names) > 2
-    code = [
-        path
-        for path, name in names.items()
-        if name not in NOT_SOLUTIONS
-        and not (
-            is_fork
-            and (name == OURS or {"coursekit", "tests", "scripts"} & set(path.split("/")[1:-1]))
-        )
-        and not ("/" in path and _LESSON.fullmatch(name) and b"viewer" not in files[path])
-    ]
-    mains = [
-        path for path in code if not any(imports(files[o], path) for o in code if o != path)
-    ] or code
+def _candidates(files: Files) -> list[str]:
+    paths = [PurePosixPath(path) for path in files if _CODE.search(path)]
+    is_fork = len(paths) > 2 and any(_LESSON.fullmatch(path.name) for path in paths)
+
+    def is_lessons(path: PurePosixPath) -> bool:
+        if is_fork and (
+            path.name == OURS or {"coursekit", "tests", "scripts"} & set(path.parts[1:-1])
+        ):
+            return True
+        is_example = len(path.parts) > 1 and _LESSON.fullmatch(path.name)
+        return bool(is_example) and b"viewer" not in files[str(path)]
+
+    own = [path for path in paths if path.name not in NOT_SOLUTIONS and not is_lessons(path)]
+    helpers = {name for path in own for name in imported(files[str(path)]) - {path.stem}}
+    mains = [str(path) for path in own if path.stem not in helpers] or list(map(str, own))
     agents = [path for path in mains if b"create_agent" in files[path] or b"viewer" in files[path]]
-    yield from agents or mains
+    return agents or mains
 
 
-def imports(source: bytes, module: str) -> bool:
-    return PurePosixPath(module).stem in _imported(source)
-
-
-@lru_cache(maxsize=256)
-def _imported(source: bytes) -> set[str]:
+def imported(source: bytes) -> set[str]:
+    """Return every name in the file's import lines."""
     lines = re.findall(r"(?m)^[ \t\"]*(?:import|from) ([\w., ]+)", source.decode(errors="replace"))
     return set(re.findall(r"\w+", " ".join(lines)))
