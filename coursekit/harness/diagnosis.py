@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import combinations
 
-from langchain.agents.middleware import ModelRequest, ToolCallRequest
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ToolCallRequest
 
 from coursekit.harness.journal import Run, is_dynamic_prompt, is_users, system_blocks
 
@@ -18,6 +18,8 @@ class Kind(Enum):
     ORDER = auto()
     OVERRIDE = auto()
     TWICE = auto()
+    ASYNC = auto()
+    TRIM = auto()
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,9 @@ NO_CONTEXT = Mistake(
 
 def mistakes(runs: list[Run]) -> list[Mistake]:
     """Return each mistake once, those that end a run first."""
-    checks = (_wrong_return, _no_context, _no_system, _appended_early, _lost_override, _twice)
-    found = (mistake for check in checks for run in runs for mistake in check(run))
+    fatal = (_wrong_return, _other_kind_of_call, _no_context, _no_system)
+    silent = (_appended_early, _lost_override, _twice, _trim_in_vain)
+    found = (mistake for check in fatal + silent for run in runs for mistake in check(run))
     return list(dict.fromkeys(found))
 
 
@@ -56,6 +59,22 @@ def _wrong_return(run: Run) -> Iterator[Mistake]:
             continue
         yield Mistake(Kind.RETURN, f"{visit.middleware.name} вернул {what}.", fix)
         return
+
+
+def _other_kind_of_call(run: Run) -> Iterator[Mistake]:
+    """The run reached a method that the middleware does not define."""
+    stop = run.stop
+    if not (stop and run.error is stop.error and stop.middleware and stop.method):
+        return
+    if getattr(type(stop.middleware), stop.method) is not getattr(AgentMiddleware, stop.method):
+        return
+    name = stop.middleware.name
+    if stop.method.startswith("awrap"):
+        cause = f"{name} написан без async, а агент запущен через ainvoke или astream."
+        yield Mistake(Kind.ASYNC, cause, "Напишите его через async def или вызывайте invoke.")
+    else:
+        cause = f"{name} написан через async def, а агент запущен через invoke или stream."
+        yield Mistake(Kind.ASYNC, cause, "Уберите async или вызывайте await agent.ainvoke(...).")
 
 
 def _no_context(run: Run) -> Iterator[Mistake]:
@@ -122,3 +141,12 @@ def _twice(run: Run) -> Iterator[Mistake]:
             cause = f"{first.name} вызвал handler дважды с одним запросом, и оба вызова платные."
             fix = "Если это не задумано, сохраните ответ: response = handler(request)."
             yield Mistake(Kind.TWICE, cause, fix)
+
+
+def _trim_in_vain(run: Run) -> Iterator[Mistake]:
+    for layer in run.hooks:
+        if layer.trims_in_vain and is_users(layer.middleware):
+            cause = f"{layer.name} вернул часть сообщений, но список сливается с состоянием "
+            cause += "и ничего из него не удаляет."
+            fix = "Удаляйте через RemoveMessage или в обёртке: request.override(messages=...)."
+            yield Mistake(Kind.TRIM, cause, fix)

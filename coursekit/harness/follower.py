@@ -4,6 +4,7 @@
 arguments, and after its `yield` finds the function's result in the frame.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -46,6 +47,7 @@ class Frame:
     where: str
     owner: str = ""  # whose own code is running; empty while it is the agent's
     middleware: Middleware | None = None
+    method: str = ""
     layers: tuple[Layer, ...] = ()
     attempts: list[Call] = field(default_factory=list)  # shared by the frames of one step
     repeated_by: str = ""
@@ -79,19 +81,28 @@ class Follower:
 
     @contextmanager
     def hook(
-        self, agent: Agent, middleware: Middleware, hook: str, state: Json, *_: object, **__: object
+        self,
+        agent: Agent,
+        middleware: Middleware,
+        method: str,
+        state: Json,
+        *_: object,
+        **__: object,
     ) -> Iterator[Frame]:
         run, name = self._run(agent), middleware.name
+        hook = re.sub("^a(?=before|after)", "", method)
         messages = list(state["messages"])
         before = parts_of(messages)
         asked = {call["id"]: _use(call) for call in calls_in(messages[-1:])}
-        with _entered(Frame(run, f"{name}.{hook}", name, middleware)) as frame:
+        with _entered(Frame(run, f"{name}.{hook}", name, middleware, method)) as frame:
             yield frame
         update = _state_update(frame.result)
         merged = _merged(messages, update.get("messages"))
         changes = {key: ("", as_json(value)) for key, value in update.items() if key != "messages"}
         after = before if merged is messages else parts_of(merged)
-        run.events.append(Layer(middleware, before, after, hook, changes))
+        in_vain = hook.startswith("before") and _is_a_slice(update.get("messages"), messages)
+        in_vain = in_vain and after[: len(before)] == before
+        run.events.append(Layer(middleware, before, after, hook, changes, in_vain))
         for message in merged[len(messages) :]:
             if isinstance(message, ToolMessage) and (use := asked.get(message.tool_call_id)):
                 use.result = _text_of(message)
@@ -100,7 +111,7 @@ class Follower:
 
     @contextmanager
     def model_wrapper(
-        self, middleware: Middleware, request: ModelRequest[Any], _: object
+        self, middleware: Middleware, method: str, request: ModelRequest[Any], _: object
     ) -> Iterator[Frame]:
         name, visit, got = middleware.name, Visit(middleware), _snapshot(request)
         outer = current.get() or Frame(Run(), name)
@@ -119,13 +130,14 @@ class Follower:
             answers.append(_text_of(frame.result))
 
         own = replace(outer, where=name, owner=name, middleware=middleware, visit=visit)
-        with _entered(replace(own, handler=handler)) as frame:
+        with _entered(replace(own, method=method, handler=handler)) as frame:
             outer.run.visits.append(visit)
             yield frame
         visit.returned, text = frame.result, _text_of(frame.result)
         if text is not None and not answers:
             outer.run.events.append(Note(name, Act.ANSWERED, text))
         elif text is not None and text not in answers:
+            visit.edited_answer = True
             self.journal.rewrites.append((answers[-1] or "", text))
             outer.run.events.append(Note(name, Act.EDITED_ANSWER, text))
         if update := _state_update(getattr(frame.result, "command", None)):
@@ -146,7 +158,7 @@ class Follower:
 
     @contextmanager
     def tool_wrapper(
-        self, middleware: Middleware, request: ToolCallRequest, _: object
+        self, middleware: Middleware, method: str, request: ToolCallRequest, _: object
     ) -> Iterator[Frame]:
         name, visit, got = middleware.name, Visit(middleware), _use(request.tool_call)
         outer = current.get() or Frame(Run(), name)
@@ -168,7 +180,7 @@ class Follower:
             results.append(_text_of(frame.result))
 
         own = replace(outer, where=name, owner=name, middleware=middleware, handler=handler)
-        with _entered(own) as frame:
+        with _entered(replace(own, method=method)) as frame:
             outer.run.visits.append(visit)
             yield frame
         visit.returned, text = frame.result, _text_of(frame.result)
@@ -198,7 +210,7 @@ def _entered(frame: Frame, visit: Visit | None = None) -> Iterator[Frame]:
         if visit:
             visit.results.append(error)
         if not frame.run.stop or frame.run.stop.error is not error:
-            frame.run.stop = Stop(error, frame.where, frame.middleware, frame.layers)
+            frame.run.stop = Stop(error, frame.where, frame.middleware, frame.layers, frame.method)
             if isinstance(error, GraphBubbleUp):
                 frame.run.events.append(Note(frame.where, Act.PAUSED))
         raise
@@ -266,6 +278,12 @@ def _text_of(result: object) -> str | None:
     if not isinstance(messages, list) or not all(isinstance(m, BaseMessage) for m in messages):
         return None
     return "\n".join(part.text for part in parts_of(messages))
+
+
+def _is_a_slice(update: object, messages: list[BaseMessage]) -> bool:
+    """Tell whether the update holds some of the messages as they are, and leaves others out."""
+    returned = {id(message) for message in update} if isinstance(update, list) else set()
+    return 0 < len(returned & set(map(id, messages))) < len(messages)
 
 
 def _merged(messages: list[Any], update: Any) -> list[BaseMessage]:

@@ -41,6 +41,7 @@ class Part:
     id: str | None = field(default=None, compare=False)
     # A block's other keys, such as cache_control; for a tool, its description.
     marks: tuple[str, ...] = field(default=(), compare=False)
+    block: int = field(default=1, compare=False)  # its number in its system message
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ class Layer:
     after: list[Part]
     hook: str = ""  # such as "before_model"; empty for a wrapper
     changes: dict[str, tuple[str, str]] = field(default_factory=dict)  # options, or state keys
+    trims_in_vain: bool = False  # a hook returned some of the messages, as if to drop the rest
 
     @property
     def name(self) -> str:
@@ -72,6 +74,7 @@ class Visit:
     results: list[object] = field(default_factory=list)  # what `handler` returned, or raised
     overrides: list[object] = field(default_factory=list)  # the requests that it made
     dropped_override: bool = False
+    edited_answer: bool = False
     returned: object = ...  # stays so if the wrapper raised
 
 
@@ -133,6 +136,7 @@ class Stop:
     where: str
     middleware: Middleware | None
     passed: tuple[Layer, ...]
+    method: str  # of the middleware, such as "abefore_model"
 
 
 @dataclass(eq=False)
@@ -179,7 +183,8 @@ def parts_of(messages: Sequence[BaseMessage], tools: Sequence[object] = ()) -> l
     for message in messages:
         blocks = _blocks(message)
         if isinstance(message, SystemMessage):
-            parts += [Part(SYSTEM, text, estimate([text]), marks=marks) for text, marks in blocks]
+            for number, (text, marks) in enumerate(blocks, start=1):
+                parts.append(Part(SYSTEM, text, estimate([text]), marks=marks, block=number))
             continue
         lines = [text for text, _ in blocks]
         lines += [f"{call['name']}({as_json(call['args'])})" for call in calls_in([message])]

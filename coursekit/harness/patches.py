@@ -189,7 +189,7 @@ def _wrapper_spies(middleware: Middleware, follower: Follower) -> Iterator[tuple
         names = hook, f"a{hook}"
         if any(getattr(type(middleware), n) is not getattr(AgentMiddleware, n) for n in names):
             for name in names:
-                own_scope = functools.partial(scope, middleware)
+                own_scope = functools.partial(scope, middleware, name)
                 yield name, _within(own_scope, getattr(middleware, name), is_async=name != hook)
 
 
@@ -197,21 +197,24 @@ def _follow_nodes(nodes: Json, agent: Agent, follower: Follower) -> None:
     by_name = {middleware.name: middleware for middleware in agent.middleware}
     for name, node in nodes.items():
         owner, _, hook = name.rpartition(".")
-        scope: Scope
-        sync, in_async = "func", "afunc"
         if name == "model":
-            scope = functools.partial(follower.step, agent)
+            _surround(node.bound, "func", functools.partial(follower.step, agent))
+            _surround(node.bound, "afunc", functools.partial(follower.step, agent))
         elif name == "tools":
-            scope = functools.partial(follower.tool, agent)
-            sync, in_async = "_run_one", "_arun_one"
+            _surround(node.bound, "_run_one", functools.partial(follower.tool, agent))
+            _surround(node.bound, "_arun_one", functools.partial(follower.tool, agent))
         elif owner in by_name:
-            scope = functools.partial(follower.hook, agent, by_name[owner], hook)
-        else:
-            continue
-        for method in (sync, in_async):
-            if function := getattr(node.bound, method):
-                spy = _within(scope, function, is_async=method == in_async)
-                object.__setattr__(node.bound, method, spy)
+            scope = functools.partial(follower.hook, agent, by_name[owner])
+            # A hook that is async only has no `func`, and fails in `invoke`.
+            sync = "func" if node.bound.func else "invoke"
+            _surround(node.bound, sync, functools.partial(scope, hook))
+            _surround(node.bound, "afunc", functools.partial(scope, f"a{hook}"))
+
+
+def _surround(node: object, method: str, scope: Scope) -> None:
+    if function := getattr(node, method):
+        spy = _within(scope, function, is_async=method in ("afunc", "_arun_one"))
+        object.__setattr__(node, method, spy)
 
 
 def _within(scope: Scope, function: Function, is_async: bool) -> Function:

@@ -1,5 +1,6 @@
 """Runs a script and keeps a journal of it. What each model received comes from callbacks."""
 
+import copy
 import functools
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
@@ -128,7 +129,8 @@ class JournalKeeper(guard.Watcher):
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: object) -> None:
         if call := self.calls.get(run_id):
-            call.answer = next(iter(guard.answers_in(response)), None)
+            answers = guard.answers_in(response)
+            call.answer = copy.copy(answers[0]) if answers else None  # a wrapper may edit it
             call.printed = self._output.length if self._output else 0
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: object) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import textwrap
 
 from coursekit.harness.journal import Journal, Layer, is_dynamic_prompt, is_users
@@ -17,7 +18,7 @@ def early_observers(journal: Journal) -> list[tuple[str, str]]:
     acted = {(id(x.middleware), x.hook) for chain in chains for x in chain if x.edits}
     for visit in (visit for run in journal.runs for visit in run.visits):
         passed_on = len(visit.results) == 1 and visit.returned in (..., *visit.results)
-        if visit.overrides or not passed_on:
+        if visit.overrides or visit.edited_answer or not passed_on:
             acted.add((id(visit.middleware), ""))
     found = {}
     for chain in chains:
@@ -57,6 +58,14 @@ def _only_watches(layer: Layer) -> bool:
         return False
     if any(isinstance(node, _ACTS) or getattr(node, "attr", "") == "override" for node in nodes):
         return False
+    if _touches_the_answer(nodes):
+        return False
     returned = [node.value for node in nodes if isinstance(node, ast.Return) and node.value]
     values = [value for value in returned if ast.unparse(value) != "None"]
     return len(values) <= (0 if layer.hook else 1)
+
+
+def _touches_the_answer(nodes: list[ast.AST]) -> bool:
+    """Look for an assignment such as `response.result[0].content = ...`."""
+    stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+    return any(re.search(r"\.(content|result|tool_calls)\b", ast.unparse(node)) for node in stored)

@@ -7,7 +7,7 @@ from itertools import groupby
 from rich.console import Console
 from rich.text import Text
 
-from coursekit.base.text import Json, one_line
+from coursekit.base.text import as_json, one_line
 from coursekit.commands.terminal import paragraph
 from coursekit.commands.trace.authors import STATE, Authors, Loss, Signed, Story
 from coursekit.commands.trace.observers import early_observers
@@ -42,6 +42,17 @@ ACTS = {
     Act.CAUGHT_ERROR: "перехватил {} и ответил сам",
     Act.EDITED_CALL: "изменил вызов: {}",
     Act.EDITED_RESULT: "изменил результат",
+}
+RULES = {
+    "forced_call": "вызов был обязателен",
+    "fixed_reply": "ответ продиктован в запросе",
+    "tool_call": "инструмент выбран по словам вопроса",
+    "schema": "схема заполнена словами из запроса",
+    "tool_results": "повторён результат инструмента",
+    "summary": "вместо пересказа выписки",
+    "example": "ответ скопирован из примера",
+    "described_form": "заполнена форма из промпта",
+    "show_request": "вместо ответа по существу показан запрос",
 }
 
 
@@ -112,18 +123,19 @@ class Report:
         if not call.sent:
             self._say("Защита от зацикливания остановила прогон до этого запроса.", "red")
             return
-        story, total, blocks = self._stories[call], _tokens(call), 0
+        story, total = self._stories[call], _tokens(call)
         # «Тот же» is said only of a block that the previous call had.
         system = {signed.part for signed in story.parts if signed.part.kind == SYSTEM}
         self._quoted -= system - self._last_system
         self._last_system = system
+        system_messages = 0
         for group in self._groups(story.parts):
             part, author, editors = group[0]
-            if part.kind == SYSTEM:
-                blocks += 1
+            if part.kind == SYSTEM and part.block == 1:
+                system_messages += 1
             if editors:
                 author += f", изменил {', '.join(dict.fromkeys(editors))}"
-            name = one_line(self._label(group, blocks))
+            name = one_line(self._label(group, system_messages))
             label = Text.assemble((name, "bold"), " ← ", (one_line(author), "cyan"))
             self._row(label, sum(signed.part.tokens for signed in group), total)
             if len(group) == 1:
@@ -151,14 +163,18 @@ class Report:
             else:
                 yield from ([signed] for signed in group)
 
-    def _label(self, group: list[Signed], block: int) -> str:
+    def _label(self, group: list[Signed], system_messages: int) -> str:
         if len(group) > 1:
             are_above = all(signed.part in self._quoted for signed in group)
             return f"ещё сообщений: {len(group)}, {'они есть выше' if are_above else 'не показаны'}"
         part = group[0].part
         if part.kind == TOOL:
             return _name(part)
-        name = f"{SYSTEM}, блок {block}" if part.kind == SYSTEM else part.kind
+        name = part.kind
+        if part.kind == SYSTEM and system_messages > 1:
+            name = f"{SYSTEM} №{system_messages}, отдельное"
+        if part.kind == SYSTEM and (system_messages == 1 or part.block > 1):
+            name += f", блок {part.block}"
         if part.marks:
             name += f" [{', '.join(part.marks)}]"
         if part in self._quoted:
@@ -175,17 +191,20 @@ class Report:
     def _answer(self, call: Call) -> None:
         if call.error:
             self._say(f"ВЫЗОВ НЕ УДАЛСЯ: {type(call.error).__name__}", "red")
-        if call.answer and (simulation := call.answer.response_metadata.get("simulation")):
-            self._simulation(simulation)
-        if call.answer and (recorded := call.answer.response_metadata.get("recorded")):
+        if not call.answer:
+            return
+        if call.answer.text.strip() or not call.answer.tool_calls:
+            self._say(f"ОТВЕТ: {self._short(call.answer.text) or 'пустой'}")
+        for wanted in call.answer.tool_calls:
+            self._say(
+                f"ОТВЕТ: просит вызвать {wanted['name']}({self._short(as_json(wanted['args']))})"
+            )
+        if simulation := call.answer.response_metadata.get("simulation"):
+            self._say(
+                "; ".join([f"имитация: {RULES[simulation['rule']]}", *simulation["guessed"]]), "dim"
+            )
+        if recorded := call.answer.response_metadata.get("recorded"):
             self._say(f"ответ записан заранее: {recorded['model']}, {recorded['date']}", "dim")
-
-    def _simulation(self, simulation: Json) -> None:
-        told = [f"имитация, правило {simulation['rule']}"]
-        if simulation["ignored"]:
-            ignored = " ".join(f"«{sentence}»" for sentence in simulation["ignored"])
-            told.append(f"не учтено: {ignored}")
-        self._say("; ".join(told + simulation["guessed"]), "dim")
 
     def _hook(self, layer: Layer) -> None:
         story, told = self._stories[layer], []
@@ -220,15 +239,16 @@ class Report:
             for loss in losses[:MAX_LOSSES]:
                 self._loss(loss)
             if len(losses) > MAX_LOSSES:
-                self._say(f"ПОТЕРЯНО: ещё частей: {len(losses) - MAX_LOSSES}; убрал {by}", "red")
+                self._say(f"ПОТЕРЯНО: {by} убрал ещё частей: {len(losses) - MAX_LOSSES}", "red")
 
     def _loss(self, loss: Loss) -> None:
         part = loss.signed.part
         if loss.marks:
-            self._say(f"ПОТЕРЯНО: {', '.join(loss.marks)} у {part.kind}; убрал {loss.by}", "red")
+            self._say(f"ПОТЕРЯНО: {loss.by} убрал {', '.join(loss.marks)} у {part.kind}", "red")
             return
         verb = "заменил" if loss.replaced else "убрал"
-        self._say(f"ПОТЕРЯНО: {_name(part)} ← {loss.signed.author}; {verb} {loss.by}", "red")
+        origin = "из состояния" if loss.signed.author == STATE else f"от {loss.signed.author}"
+        self._say(f"ПОТЕРЯНО: {loss.by} {verb} {_name(part)} {origin}", "red")
         self._quote(part)
 
     def _stop(self, run: Run) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 HIDDEN = "<скрыто>"
-_MASK = re.compile(r"\[[^\]]+\]|<[^>]+>|[*█•#]{2}|[XХxх]{3}")
-_PRIVATE = re.compile(r"[\w.+-]+@[\w.-]*\w|\+?\d(?:[ ().-]{0,2}\d){5,}")
+_MASK = re.compile(r"\[[^\]]{1,99}\]|<[^>]{1,99}>|[*█•#]{2}|[XХxх]{3}")
+_PRIVATE = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]*\w|\+?\d(?:[ ().-]{0,2}\d){5,}")
 _TOKEN = re.compile(r"[\w@+-]+(?:[./:][\w@/+-]+)*|\S")
 MAX_TOKENS = 2000  # tokens of an edit that are compared word by word
 

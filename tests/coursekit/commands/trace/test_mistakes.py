@@ -15,6 +15,10 @@ def wrapping(body):
     return f"@wrap_model_call\ndef mine(r, h):\n    {body}\nagent(look, mine, append).invoke(ask)"
 
 
+def hook(name, body, prefix=""):
+    return f"@{name}\n{prefix}def mine(s, r):\n    {body}\nagent(mine).invoke(ask)"
+
+
 @pytest.mark.parametrize(
     ("code", "cause", "fix"),
     [
@@ -31,6 +35,20 @@ def wrapping(body):
             ROLE + "agent(append, role, prompt=None).invoke(ask, context=Context('Гость'))",
             "системного сообщения ещё нет",
             "Поставьте append после role",
+        ),
+        (
+            hook("before_model", "return {'messages': s['messages'][-1:]}"),
+            "не удаляет",
+            "RemoveMessage",
+        ),
+        (hook("before_model", "pass", "async "), "mine написан через async def", "ainvoke"),
+        (hook("after_model", "pass", "async "), "mine написан через async def", "ainvoke"),
+        (hook("wrap_model_call", "return await r(s)", "async "), "через async def", "ainvoke"),
+        (
+            wrapping("return h(r)").replace("agent(", "asyncio.run(agent(").replace(".in", ".ain")
+            + ")",
+            "mine написан без async",
+            "async def",
         ),
         (ROLE + "agent(role).invoke(ask)", "без контекста", "context=..."),
         (
@@ -55,3 +73,24 @@ def test_any_crash_shows_how_far_the_request_got(traced, told):
     assert "IndexError. Запрос прошёл: look. Место сбоя: mine." in told(code)
     result = traced(code)
     assert result.code == 1 and "IndexError" in result.err and "ОШИБКА" not in result.out
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        hook(
+            "before_model",
+            "return {'messages': [RemoveMessage('__remove_all__'), s['messages'][-1]]}",
+        ),
+        hook("before_model", "return {'messages': s['messages']}"),
+        "def second_time(request, tries=iter([TimeoutError(), AIMessage('Да')])):\n"
+        "    if isinstance(result := next(tries), Exception): raise result\n"
+        "    return result\n"
+        "@wrap_model_call\ndef mine(r, h):\n    try: return h(r)\n    except OSError: return h(r)\n"
+        "agent(mine, model=FunctionModel(function=second_time)).invoke(ask)",
+    ],
+    ids=["a real trim", "all the messages", "a retry"],
+)
+def test_no_mistake(told, code):
+    out = told(code)
+    assert "ОТВЕТ" in out and "ОШИБКА" not in out

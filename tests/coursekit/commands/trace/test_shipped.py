@@ -20,6 +20,7 @@ CASES = {
     "HumanInTheLoopMiddleware": (
         "a = agent(M({'find': True}), tools=[find], checkpointer=InMemorySaver())\n"
         f"a.invoke(task, thread)\na.invoke(Command(resume={RESUME}), thread)",
+        'ОТВЕТ: просит вызвать find({"number": 7})',
         "прервал прогон и ждёт решения",
         "HumanInTheLoopMiddleware не дал вызвать инструмент",
     ),
@@ -31,7 +32,7 @@ CASES = {
     "LLMToolSelectorMiddleware": (
         "def other():\n    'Полить цветы.'\nagent(M(), tools=[find, other]).invoke(task)",
         "ВЫЗОВ 1: для себя, LLMToolSelectorMiddleware",
-        "ПОТЕРЯНО: инструмент other ← tools; убрал LLMToolSelectorMiddleware",
+        "ПОТЕРЯНО: LLMToolSelectorMiddleware убрал инструмент other от tools",
     ),
     "ModelCallLimitMiddleware": (
         "agent(M(run_limit=1), tools=[find]).invoke(task)",

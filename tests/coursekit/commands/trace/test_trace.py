@@ -3,6 +3,8 @@ import re
 import pytest
 from rich.cells import cell_len
 
+from coursekit.commands.trace import report, secrets
+from coursekit.offline import rules
 from tests.server import KEY
 
 TALK = ["HumanMessage ← состояние", "│ Раз", "HumanMessage ← состояние", "│ Два"]
@@ -13,11 +15,9 @@ def trace(traced):
     """Return the lines about the calls, without bars, headings and totals."""
 
     def run(code):
-        out = traced(code).out.partition("── ИТОГ")[0]
+        out = traced(code).out.partition("── ИТОГ")[0].partition("ОТВЕТ")[0]
         lines = [re.sub("[█░].*", "", line).strip() for line in out.splitlines()]
-        return [
-            line for line in lines if line and not re.match("──|всего|за прогон|имитация", line)
-        ]
+        return [line for line in lines if line and not re.match("──|всего", line)]
 
     return run
 
@@ -26,7 +26,7 @@ def test_04_shows_the_lost_static_prompt_after_the_scripts_own_output(cli, examp
     own = example("04")
     code, out, _ = cli("trace", "04")
     assert code == 0 and out.splitlines()[: len(own)] == own
-    assert out.splitlines()[len(own) + 1 :][:12] == [
+    assert out.splitlines()[len(own) + 1 :][:13] == [
         "── ПРОГОН 1, ВЫЗОВ 1: что получила модель ──────────────────────────────────────",
         "  SystemMessage, блок 1 ← role_prompt                     ████████░░  79%    ≈48",
         "    │ Вы отвечаете на вопросы по разработке. Отвечайте по-русски, до трёх",
@@ -34,13 +34,14 @@ def test_04_shows_the_lost_static_prompt_after_the_scripts_own_output(cli, examp
         "  HumanMessage ← состояние                                ██░░░░░░░░  21%    ≈13",
         "    │ Зачем нужна очередь задач?",
         "  всего токенов: ≈61; offline-simulated, temperature=0.0, max_tokens=300",
-        "  ПОТЕРЯНО: SystemMessage ← system_prompt; заменил role_prompt",
+        "  ПОТЕРЯНО: role_prompt заменил SystemMessage от system_prompt",
         "    │ СТАТИЧЕСКИЙ ПРОМПТ, ЗАДАННЫЙ ПРИ СОЗДАНИИ АГЕНТА",
-        "  имитация, правило show_request; не учтено: «Вы отвечаете на вопросы по",
-        "  разработке.» «Отвечайте по-русски, до трёх предложений.» «Отвечайте",
-        "  технически, термины не расшифровывайте.»",
+        "  ОТВЕТ: [имитация] В запросе: «Вы отвечаете на вопросы по разработке. Отвечайте",
+        "  по-русски, до трёх предложений. Отвечайте технически, термины не",
+        "  расшифровывайте.» Смысл промпта я не учла.",
+        "  имитация: вместо ответа по существу показан запрос",
     ]
-    assert "вызовов: 2, входных токенов: ≈120" in out and len(out.splitlines()) <= 37
+    assert "вызовов: 2, входных токенов: ≈120" in out and len(out.splitlines()) <= 39
 
 
 def test_tools_and_totals_with_a_provider(cli, provider):
@@ -69,7 +70,7 @@ def test_extended_and_appended_blocks(trace, call):
 
 def test_a_block_erased_by_order(trace):
     assert trace("agent(append, replace).invoke(ask)")[-2:] == [
-        "ПОТЕРЯНО: SystemMessage ← append; заменил replace",
+        "ПОТЕРЯНО: replace заменил SystemMessage от append",
         "│ Блок",
     ]
 
@@ -83,7 +84,7 @@ agent(swap, prompt=None).invoke(ask)
 """
     assert trace(code) == [
         "swap.before_model: добавил HumanMessage",
-        *("ПОТЕРЯНО: HumanMessage ← состояние; заменил swap", "│ Раз"),
+        *("ПОТЕРЯНО: swap заменил HumanMessage из состояния", "│ Раз"),
         *(*TALK[2:], "HumanMessage ← swap", "│ Три"),
     ]
 
@@ -156,7 +157,7 @@ def test_a_dropped_block_attribute(told):
     start = f"prompt = SystemMessage([{block}])\n"
     assert "блок 1 [cache_control] ←" in told(start + "agent(append, prompt=prompt).invoke(ask)")
     out = told(start + "agent(system('flat', lambda old: old.text), prompt=prompt).invoke(ask)")
-    assert "ПОТЕРЯНО: cache_control у SystemMessage; убрал flat" in out
+    assert "ПОТЕРЯНО: flat убрал cache_control у SystemMessage" in out
 
 
 @pytest.mark.parametrize("text", ["Старый", "Старый и новый"])
@@ -233,3 +234,38 @@ def test_recording_changes_neither_the_graph_nor_the_traceback(traced, tmp_path,
     assert out.startswith(plain.out) and re.findall("File .*", err) == re.findall(
         "File .*", plain.err
     )
+
+
+def test_each_rule_of_the_offline_model_is_said_in_russian():
+    assert list(report.RULES) == list(rules.RULES)
+
+
+@pytest.mark.parametrize(
+    "edit", ["answer.result[0].content = 'Иначе'", "setattr(answer.result[0], 'content', 'Иначе')"]
+)
+def test_a_wrapper_that_edits_only_the_answer_is_no_observer(told, edit):
+    code = f"@wrap_model_call\ndef mine(r, h):\n    answer = h(r)\n    {edit}\n    return answer\n"
+    out = told(code + "agent(mine, append).invoke(ask)")
+    assert "ОТВЕТ: [имитация]" in out and "mine изменил ответ модели: «Иначе»" in out
+    assert "ПОРЯДОК" not in out
+
+
+def test_a_second_system_message_is_a_message_of_its_own(trace):
+    code = "@before_model\ndef note(s, r):\n    return {'messages': [SystemMessage('Ещё')]}\n"
+    assert trace(code + "agent(note).invoke(ask)")[-2:] == [
+        "SystemMessage №2, отдельное ← note",
+        "│ Ещё",
+    ]
+
+
+@pytest.mark.parametrize("address", ["nina@example.org", "8 900 111 22 33"])
+def test_an_address_that_was_only_cut_out_is_hidden_too(told, address):
+    edit = f"[HumanMessage(m.text.replace({address!r}, '')) for m in r.messages]"
+    code = f"w = wrapper('w', lambda r: r.override(messages={edit}))\n"
+    code += f"text = {{'messages': 'Пишите мне вот сюда, на {address} и ждите ответа'}}\n"
+    out = told(code + "agent(w).invoke(text)\nagent().invoke(text)")
+    assert address not in out and "на <скрыто> и ждите" in out
+
+
+def test_an_address_is_looked_for_once_in_a_word():
+    assert secrets._PRIVATE.search("long@example.org", 1) is None
