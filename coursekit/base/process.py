@@ -128,10 +128,17 @@ def offline_environment(**values: str) -> contextlib.AbstractContextManager[None
 
 
 @contextlib.contextmanager
-def exit_on_terminate() -> Iterator[None]:
-    """Let `finally` blocks run when the process is told to stop."""
-    signals = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    before = {number: signal.signal(number, lambda *_: sys.exit(TERMINATED)) for number in signals}
+def exit_on_first_signal() -> Iterator[None]:
+    """Let `finally` blocks run when the process is told to stop, however often it is told."""
+    names = ("SIGINT", "SIGTERM", "SIGHUP")
+    signals = [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+    def stop(received: int, _: object) -> None:
+        for number in signals:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt if received == signal.SIGINT else SystemExit(TERMINATED)
+
+    before = {number: signal.signal(number, stop) for number in signals}
     try:
         yield
     finally:

@@ -17,7 +17,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Generic, NoReturn, TypeVar
+from typing import Generic, NoReturn, TextIO, TypeVar
 
 import psutil
 
@@ -49,6 +49,7 @@ class Halt:
 
     cause: str
     line: int | None = None  # where the script was
+    died: bool = False
 
 
 def run_task(task: Task[Result], folder: Path, pipe: Connection) -> NoReturn:
@@ -82,18 +83,27 @@ class _Copy(Workspace, Generic[Result]):
     """A task's files in a temporary folder."""
 
     def __init__(self, task: Task[Result], folder: Path, pipe: Connection) -> None:
-        super().__init__(folder / "files" / task.script)
+        super().__init__(folder / task.script)
         self.output = Output(MAX_OUTPUT, lambda: self.halt("он напечатал больше 1 МБ"))
         self._task, self._folder, self._pipe = task, folder, pipe
         self._parent = multiprocessing.parent_process() or multiprocessing.current_process()
+        self._is_used = False
         self._finishing = threading.Lock()
 
+    def start_run(self) -> TextIO:
+        """A run must not find the files or tables that an earlier one made."""
+        if self._is_used:
+            self.lay_out()
+        self._is_used = True
+        return super().start_run()
+
     def lay_out(self) -> None:
-        home = self._folder
+        home = Path(tempfile.mkdtemp(dir=self._folder))
         for name, data in self._task.files.items():
             path = home / "files" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
+        self.script = home / "files" / self._task.script
         os.chdir(self.script.parent)
         tempfile.tempdir = str(home)
         for name in ("TMPDIR", "TEMP", "TMP", "HOME", "USERPROFILE"):

@@ -115,13 +115,14 @@ def with_neighbours(folder: Path, script: str, given: dict[str, bytes]) -> dict[
 
     beside = [path for path in folder.iterdir() if not path.is_symlink() and path.suffix != ".zip"]
     names = {path.name for path in beside if not is_skipped(path.name)} | given.keys()
-    files, rest = read(script), names - {script, "coursekit"}
+    files = read(script)
+    rest = {name: _words(name.partition(".")[0]) for name in sorted(names - {script, "coursekit"})}
     unread = list(files.values())
     while unread:
-        words = set(re.findall(r"\w+", unread.pop().decode(errors="replace")))
-        for name in sorted(rest):
-            if set(re.findall(r"\w+", name.partition(".")[0]) or [""]) <= words:
-                rest.remove(name)
+        mentioned = _words(unread.pop().decode(errors="replace"))
+        for name, words in list(rest.items()):
+            if words and words <= mentioned:
+                del rest[name]
                 try:
                     new = read(name)
                 except Unreadable:  # it may only share a word; if it is needed, the run will say so
@@ -131,6 +132,10 @@ def with_neighbours(folder: Path, script: str, given: dict[str, bytes]) -> dict[
                 files |= new
                 unread += [data for path, data in new.items() if path.endswith(".py")]
     return files
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -15,7 +15,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from coursekit.base.process import exit_on_terminate
+from coursekit.base.process import exit_on_first_signal
 from coursekit.harness.child import Halt, Result, Task, kill_family, run_task
 
 # A forked process has LangChain imported already. On macOS only a clean server process may fork.
@@ -31,9 +31,9 @@ def run_isolated(tasks: Iterable[tuple[Key, Task[Result]]]) -> Iterator[tuple[Ke
     """Yield each task's result as it is ready. Tasks are taken one at a time."""
     waiting = iter(tasks)
     running: dict[Worker[Result], Key] = {}
-    gc.freeze()  # or each child's collector would walk, and so copy, all of LangChain
-    try:
-        with exit_on_terminate():
+    with exit_on_first_signal():
+        gc.freeze()  # or each child's collector would walk, and so copy, all of LangChain
+        try:
             while True:
                 while len(running) < WORKERS and (item := next(waiting, None)):
                     key, task = item
@@ -49,10 +49,10 @@ def run_isolated(tasks: Iterable[tuple[Key, Task[Result]]]) -> Iterator[tuple[Ke
                     if result is not None:
                         worker.close()
                         yield running.pop(worker), result
-    finally:
-        gc.unfreeze()
-        for worker in running:
-            worker.close()
+        finally:
+            gc.unfreeze()
+            for worker in running:
+                worker.close()
 
 
 class Worker(Generic[Result]):
@@ -86,7 +86,7 @@ class Worker(Generic[Result]):
             if is_alive:
                 return None
         self._process.join(1)
-        return Halt(f"Процесс оборвался с кодом {self._process.exitcode}.")
+        return Halt(f"Процесс оборвался с кодом {self._process.exitcode}.", died=True)
 
     def close(self) -> None:
         if self._process and self._process.pid:

@@ -100,9 +100,13 @@ def nowhere() -> TextIO:
     return Path(os.devnull).open("w", encoding="utf-8")
 
 
+def is_notebook(source: bytes) -> bool:
+    return CELL.encode() in source
+
+
 def _execute(path: Path) -> None:
     source = path.read_bytes()
-    if CELL.encode() not in source:
+    if not is_notebook(source):
         runpy.run_path(str(path), run_name="__main__")
         return
     # A notebook may use `await` outside a function.

@@ -1,9 +1,12 @@
 """Runs a solution once, as it is or with one thing changed, and keeps the evidence."""
 
 from dataclasses import dataclass, replace
+from datetime import date, datetime, time
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+
+import time_machine
 
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.fake_model import ForgiveTools, Replies
@@ -55,7 +58,10 @@ class Attempt:
 
 
 def attempt(
-    workspace: Workspace, rewrite: Rewrite | None = None, error: Exception | None = None
+    workspace: Workspace,
+    rewrite: Rewrite | None = None,
+    error: Exception | None = None,
+    day: date | None = None,
 ) -> Attempt:
     """With an `error`, every request to the model fails with it."""
 
@@ -63,8 +69,11 @@ def attempt(
         agent = rewrite(agent) if rewrite else agent
         return replace(agent, middleware=[ForgiveTools(), *agent.middleware])
 
-    with metered_answers() as answers:
-        seen = watch_script(workspace, Replies(error).build_model, forgiving, with_stderr=True)
+    # Each answer takes seconds, and all of them fit in one minute, so the verdict is the same.
+    start = datetime.combine(day, time(12)) if day else datetime.now().replace(second=0)
+    with time_machine.travel(start.timestamp()) as clock, metered_answers() as answers:
+        replies = Replies(error, take_time=lambda: clock.shift(1.5))
+        seen = watch_script(workspace, replies.build_model, forgiving, with_stderr=True)
     output = seen.text
     if isinstance(seen.outcome.error, SystemExit):
         output += seen.outcome.message

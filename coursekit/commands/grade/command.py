@@ -27,6 +27,7 @@ from coursekit.harness.isolation import run_isolated
 MAX_TIMEOUT = 3600
 MAX_SOURCE = 2**20
 STOPPED = "Нет ли там цикла без выхода? Медленному решению дайте больше времени: --timeout."
+DIED = "Так бывает после os._exit() или при сбое в библиотеке. Запустите файл сами."
 
 
 def command(
@@ -74,7 +75,9 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
     warm_up()
     for row, result in run_isolated(tasks()):
         if isinstance(result, Halt):
-            result = Verdict(fatal=Fault(result.cause, STOPPED, unsure=True))
+            result = Verdict(
+                fatal=Fault(result.cause, DIED if result.died else STOPPED, unsure=True)
+            )
         row.verdict = result
     alike = defaultdict(list)
     alike[fingerprint([(ROOT / "lesson_05" / OURS).read_bytes()])].append(OURS)

@@ -1,11 +1,9 @@
 """A solution under test: which middleware plays which part, and the experiments on it."""
 
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from os.path import commonprefix
-
-import time_machine
 
 from coursekit.commands.grade.attempt import Attempt, attempt, sent_blocks, wrappers
 from coursekit.commands.grade.context import ROLES, projects_of, swapped
@@ -26,10 +24,10 @@ class Work:
     @cached_property
     def failures(self) -> dict[str, tuple[Exception, Attempt]]:
         """A run for each failure of a provider. All take place on another day."""
-        noon = datetime.fromisoformat(f"{self.other_day} 12:00").timestamp()
-        with time_machine.travel(noon):
-            errors = provider_errors().items()
-            return {what: (error, attempt(self._workspace, error=error)) for what, error in errors}
+        return {
+            what: (error, attempt(self._workspace, error=error, day=self.other_day))
+            for what, error in provider_errors().items()
+        }
 
     def new_error(self, other: Attempt) -> str:
         """Name an error that a change caused. A script may also fail a run on purpose."""
@@ -44,10 +42,17 @@ class Work:
         return [] if self.new_error(changed) else changed.runs
 
     @cached_property
-    def observers(self) -> list[str]:
-        """The wrappers that pass every request on as it came."""
-        layers = [layer for run in self.runs for layer in wrappers(run)]
-        return list({item.name for item in layers} - {item.name for item in layers if item.edits})
+    def editors(self) -> set[str]:
+        """The wrappers that change a request, or were meant to."""
+        edited = {layer.name for run in self.runs for layer in wrappers(run) if layer.edits}
+        visits = [visit for run in self.runs for visit in run.visits]
+        meant = {visit.middleware.name for visit in visits if visit.dropped_override}
+        # An observer that makes a request and throws it away is still the last one.
+        return edited | meant - {wrappers(run)[-1].name for run in self.runs if wrappers(run)}
+
+    @cached_property
+    def observers(self) -> set[str]:
+        return {layer.name for run in self.runs for layer in wrappers(run)} - self.editors
 
     @cached_property
     def observer_first(self) -> Attempt:
@@ -59,8 +64,7 @@ class Work:
 
     def without_prompt(self) -> Attempt:
         def rewrite(agent: Agent) -> Agent:
-            editors = {layer.name for run in self.runs for layer in wrappers(run) if layer.edits}
-            kept = [item for item in agent.middleware if item.name not in editors]
+            kept = [item for item in agent.middleware if item.name not in self.editors]
             return replace(agent, middleware=kept, system_prompt=None)
 
         if any(agent.system_prompt for agent in self.normal.journal.agents):

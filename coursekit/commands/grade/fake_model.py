@@ -1,11 +1,13 @@
 """What a solution meets in place of a provider: a marked model, and real clients' errors."""
 
 import itertools
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx2
+import time_machine
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -33,6 +35,7 @@ class Replies:
     """The replies of every model in one run of a solution."""
 
     error: Exception | None = None  # every request fails with it
+    take_time: Callable[[], None] = lambda: None
     numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def build_model(self, model_name: str | None = None, **kwargs: Any) -> FunctionModel:
@@ -43,6 +46,7 @@ class Replies:
         if self.error:
             raise self.error
         number = next(self.numbers)
+        self.take_time()
         answer = AIMessage(ANSWER, response_metadata={"model_name": MODEL_NAME})
         answer.usage_metadata = usage(110 + 37 * number, 21 + 7 * number)
         forced = request.tool_choice == "any"
@@ -61,7 +65,7 @@ def warm_up() -> None:
     def ping(number: int) -> None:
         """Проверка."""
 
-    with offline_environment():
+    with offline_environment(), time_machine.travel(time.time()):
         agent = create_agent(Replies().build_model(), [ping], middleware=[ForgiveTools()])
         agent.invoke({"messages": [HumanMessage("Проверка 1")]})
 

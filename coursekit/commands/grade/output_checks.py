@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from coursekit.base.errors import causes
 from coursekit.base.text import one_line
 from coursekit.commands.grade.attempt import Attempt, sent_blocks, steps, wrappers
 from coursekit.commands.grade.context import ROLES, role_of
@@ -18,6 +19,8 @@ TYPES = {
     "AIMessage": r"\bai\b|aimessage|assistant|модел|ассистент",
     "ToolMessage": r"tool|инструмент",
 }
+# What a script raises when it goes on as if it had an answer.
+NO_ANSWER_ERRORS = (NameError, LookupError, TypeError, AttributeError, ArithmeticError)
 NO_OBSERVER = Fault(
     "Нет обёртки, которая только смотрит на запрос и не меняет его.", "Вернитесь к примеру 02."
 )
@@ -91,7 +94,8 @@ def usage_of_each_run(work: Work) -> Fault | None:
         total = sum(usage["total_tokens"] for usage in usages)
         if not any(has_number(work.normal.output, number) for number in (sent, total)):
             return Fault(
-                f"Один из прогонов стоил {total} (на входе {sent}), а таких чисел в выводе нет.",
+                f"Один из прогонов стоил {total} (на входе {sent}), а таких чисел в выводе нет. "
+                "Их дала проверочная модель, поэтому в вашем запуске числа другие.",
                 "Что именно суммирует обработчик, и с какого момента?",
             )
     return None
@@ -110,7 +114,10 @@ def provider_failure(work: Work) -> Fault | None:
             seen = f"Сбой «{what}» уронил скрипт с {type(crash).__name__}."
             if crash is error:
                 return Fault(seen, "Какой общий предок у всех сбоев провайдера?")
-            return Fault(seen, "Что выполняется после перехвата, когда ответа нет?")
+            is_sure = isinstance(crash, NO_ANSWER_ERRORS) or error in causes(crash)
+            return Fault(seen, "Что выполняется после перехвата, когда ответа нет?", not is_sure)
+        if not failed.journal.calls:
+            return Fault("При повторном запуске скрипт не обратился к модели.", unsure=True)
         if not any(item.__name__ in failed.output for item in (kind, *kind.__bases__)):
             return Fault(
                 f"При сбое «{what}» не напечатан тип исключения, {kind.__name__}.",

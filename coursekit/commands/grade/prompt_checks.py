@@ -1,5 +1,6 @@
 """Checks of what a solution builds and sends. Each returns its fault, or None."""
 
+import re
 from dataclasses import is_dataclass
 
 from langchain_core.messages import SystemMessage
@@ -75,11 +76,20 @@ def appended_block(work: Work) -> Fault | None:
                 "Кто работает с запросом после вашей обёртки? Это покажет coursekit trace.",
             )
         seen, projects = f"Дописано: «{one_line(text, 100)}».", projects_of(run.context)
+        is_unfilled = re.search(r"\{[^{}\"']*\}|\{[^{}]*(today|now)\(", text)
+        no_prefix = "В скобки ничего не подставлено. Есть ли перед строкой буква f?"
         # A project's name may hold another year, or be a piece of the date.
         if not has_today(text) and not has_today(" ".join(anonymous(run, blocks))):
-            return Fault(f"{seen} Сегодняшней даты тут нет.", "Дата должна меняться сама.")
+            tip = no_prefix if is_unfilled else "Дата должна меняться сама."
+            return Fault(f"{seen} Сегодняшней даты тут нет.", tip)
         if projects and not any(letters(name) in letters(text) for name in projects):
-            return Fault(f"{seen} Проекта тут нет.", "Его название приходит с каждым запуском.")
+            tip = no_prefix if is_unfilled else "Его название приходит с каждым запуском."
+            return Fault(f"{seen} Проекта тут нет.", tip)
+    return _typed_in(work)
+
+
+def _typed_in(work: Work) -> Fault | None:
+    """The block must follow the calendar and the context."""
     _, later = next(iter(work.failures.values()))
     calls = [call for call in later.journal.calls if call.by_agent]
     sent = [anonymous(call.run, system_blocks(call.received)) for call in calls]

@@ -49,6 +49,19 @@ STILL_RIGHT = {
         *("build_model(temp", "ChatOpenAI(model='some', api_key='no', temp"),
     ),
     "question_names_the_role": ("HumanMessage(QUESTION)", "HumanMessage(context.role + QUESTION)"),
+    "makes_a_folder_and_a_table": (
+        "def main() -> None:\n",
+        "def main():\n    import os, sqlite3\n    os.mkdir('logs')\n"
+        "    os.mkdir(os.path.expanduser('~/a'))\n"
+        "    sqlite3.connect('a.db').execute('create table t (x)')\n",
+    ),
+    "wants_its_settings": (
+        "def main() -> None:\n",
+        "def main():\n    import os\n"
+        "    for name in ('OPENAI_API_KEY', 'MODEL_NAME', 'MODEL_BASE_URL'):\n"
+        "        os.getenv(name) or exit(1)\n",
+    ),
+    "time_to_the_minute": ("{date.today()}", "{__import__('datetime').datetime.now():%F %H:%M}"),
     "one_step": ("@tool\n", "@tool(return_direct=True)\n"),
 }
 
@@ -96,6 +109,8 @@ WRONG = {
     ),
     "old_date": ("R3", "date.today()", "date(2020, 1, 2)"),
     "typed_date": ("R3", "{date.today()}", f"{date.today()}"),
+    "time_to_the_second": ("C1", "{date.today()}", "{__import__('datetime').datetime.now():%F %T}"),
+    "no_f_prefix": ("R3", 'text = f"Проект', 'text = "Проект'),
     "different_questions": (
         "R6",
         "(QUESTION)",
@@ -117,6 +132,12 @@ WRONG = {
         "R3 C2",
         "return handler(request.override(system_message=message))",
         "request.override(system_message=message)\n    return handler(request)",
+    ),
+    "override_discarded_with_no_none_guard": (
+        "R3 C2",
+        "return handler(request.override(system_message=message))",
+        "request.override(system_message=message)\n    return handler(request)",
+        *("[*system_blocks(request), ", "[*request.system_message.content_blocks, "),
     ),
     "handler_twice": (
         "R4",
@@ -147,6 +168,13 @@ WRONG = {
     "two_tools": ("R5", "[get_task]", "[get_task, tool('b', description='b')(lambda x: 'b')]"),
     "one_handler": ("R6", NEW_HANDLER, "", LOOP, NEW_HANDLER[4:] + LOOP),
     "callbacks_as_a_keyword": ("R6", CALLBACKS, "callbacks=[usage]"),
+    "usage_summed_by_hand": (
+        "R6",
+        *(f"                {CALLBACKS},\n", ""),
+        "usage.usage_metadata.values()",
+        "[__import__('functools').reduce(__import__('langchain_core').messages.ai.add_usage, "
+        "[m.usage_metadata for m in state['messages'] if m.type == 'ai'])]",
+    ),
     "usage_not_printed": ("R6", "usage.usage_metadata.values()", "[]"),
     "one_role": ("R2 R6 C3", ', Context("editor", PROJECT))', ",)"),
     "misses_a_dropped_connection": (
@@ -191,6 +219,26 @@ FATAL = {
         MAIN,
         f"    __import__('os').getenv('K') or exit(1)\n{MAIN}",
     ),
+    "locale": (
+        "Error в строке N",
+        MAIN,
+        f"    __import__('locale').setlocale(0, 'Russian_0')\n{MAIN}",
+    ),
+    "cp1251_file": ("UnicodeDecodeError", MAIN, f"    'я'.encode('cp1251').decode()\n{MAIN}"),
+    "other_system": ("AttributeError", MAIN, f"    __import__('ctypes').windll2\n{MAIN}"),
+    "descriptor": ("fileno", MAIN, f"    __import__('sys').stdout.fileno()\n{MAIN}"),
+    "optional_import": (
+        "NameError",
+        "def main() -> None:",
+        "try: import colourful\nexcept ImportError: pass\ncolourful.init()\ndef main():",
+    ),
+    "prints_cp1251": (
+        "не в UTF-8",
+        MAIN,
+        f"    __import__('sys').stdout.reconfigure(encoding='cp1251')\n{MAIN}",
+    ),
+    "says_why_it_leaves": ("ни разу не обратился", MAIN, f"    return print('Нет .env')\n{MAIN}"),
+    "old_parameter": ("create_agent()", "tools=[get_task],", "tools=[get_task], prompt='',"),
     "no_context": ("без контекста", "                context=context,\n", ""),
     "exit": ("sys.exit() в строке N", MAIN, f"    __import__('sys').exit()\n{MAIN}"),
     "exit_halfway": (
@@ -198,12 +246,18 @@ FATAL = {
         ANSWER,
         f"        raise SystemExit\n{ANSWER}",
     ),
-    "hard_exit": ("с кодом 3", MAIN, f"    __import__('os')._exit(3)\n{MAIN}"),
+    "hard_exit": (
+        "с кодом 3. Так бывает после os._exit()",
+        MAIN,
+        f"    __import__('os')._exit(3)\n{MAIN}",
+    ),
     "flood": ("в строке N: он напечатал больше", MAIN, f"    while 1: print('я' * 999)\n{MAIN}"),
     "never_started": ("ни разу не обратился", "\n    main()", "\n    main"),
 }
 FOR_REVIEW = {"rights_unclear", "input", "other_package", "file_not_handed_in", "needs_a_key"}
-FOR_REVIEW |= {"checks_for_a_key", "hard_exit", "flood"}
+FOR_REVIEW |= {"checks_for_a_key", "hard_exit", "flood", "exit", "exit_halfway", "locale"}
+FOR_REVIEW |= {"cp1251_file", "other_system", "descriptor", "optional_import", "prints_cp1251"}
+FOR_REVIEW |= {"says_why_it_leaves"}
 
 
 def edited(*edits):

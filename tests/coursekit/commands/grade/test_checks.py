@@ -66,3 +66,16 @@ def test_a_common_mistake_is_named_once(name, cause):
 def test_what_cannot_be_judged_is_for_review():
     statuses = {name: verdicts()[Path(name)].status for name in WRONG | FATAL}
     assert {name for name, status in statuses.items() if status != "failed"} == FOR_REVIEW
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("no_f_prefix", "буква f"),
+        ("old_date", "Дата должна меняться сама"),
+        ("one_handler", "Их дала проверочная модель"),
+        ("usage_summed_by_hand", "UsageMetadataCallbackHandler не видел"),
+    ],
+)
+def test_the_hint_fits_the_mistake(name, hint):
+    assert hint in verdicts()[Path(name)].reason

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import psutil
 import pytest
 
 from coursekit.base.errors import ROOT
+from coursekit.commands.grade import submissions
 from coursekit.harness import files
 from tests.coursekit.commands.grade.edits import BASE, FATAL, WRONG, edited
 
@@ -187,7 +189,7 @@ def is_gone(pid):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
-@pytest.mark.parametrize("how", [None, "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("how", [None, "SIGTERM", "SIGKILL", "SIGINT"])
 def test_nothing_is_left_behind(script, tmp_path, how):
     note, temporary = tmp_path / "pids", tmp_path / "temporary"
     temporary.mkdir()
@@ -204,7 +206,10 @@ while {bool(how)}: pass
         while not note.exists() and run.poll() is None:
             time.sleep(0.05)
         if how:
-            run.send_signal(getattr(signal, how))
+            for _ in range(50 if how == "SIGINT" else 1):  # an impatient hand on Ctrl-C
+                run.send_signal(getattr(signal, how))
+                time.sleep(0.001)
+        run.wait(60)
     assert all(is_gone(int(pid)) for pid in note.read_text().split())
     assert list(temporary.iterdir()) == []
 
@@ -214,3 +219,32 @@ def test_unusable_input(cli, script, args):
     script("", "a.py")
     code, out, err = cli("grade", "--class", *args)
     assert (code, out, err.count("\n")) == (2, "", 1)
+
+
+@pytest.mark.parametrize("line", ["v = !python -V", "print?", "ls"])
+def test_a_line_that_only_jupyter_knows_is_for_review(cli, line):
+    Path("g").mkdir()
+    Path("g/Ли.ipynb").write_text(notebook(line, edited()))
+    assert json.loads(cli("grade", "--class", "g", "--json").out)[0]["status"] == "review"
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize(
+    ("names", "students", "told"),
+    [
+        (["prompt_report.py", "prompt_report(1).py", "Иванов.py"], 3, "без --class"),
+        (["prompt_report.py", "Иванов.py"], 1, "укажите в --class её саму"),
+    ],
+)
+def test_a_doubtful_grouping_is_told(cli, script, packed, names, students, told):
+    for name in names:
+        script("1 / 0", f"g/Загрузки/{name}")
+    _, out, err = cli("grade", "--class", shutil.make_archive("g", "zip", "g") if packed else "g")
+    assert f"из {students}." in out and told in err
+
+
+def test_each_file_of_a_large_hand_in_is_read_once(monkeypatch):
+    read, imported = [], submissions.imported
+    monkeypatch.setattr(submissions, "imported", lambda data: read.append(1) or imported(data))
+    handed = {f"Ли/m{n}.py": f"import m{n + 1}".encode() for n in range(600)}
+    assert submissions._candidates(handed) == ["Ли/m0.py"] and len(read) == 600

@@ -60,10 +60,12 @@ def test_a_folder_gets_a_table_and_no_solution_affects_another(cli, script):
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
 def test_no_key_no_env_file_and_no_network(hints, script, provider, env_file):
     peeks = f"import dotenv, os\ndotenv.load_dotenv({str(env_file('FROM_FILE=1'))!r})\n"
-    peeks += "raise OSError([os.getenv('OPENAI_API_KEY'), os.getenv('FROM_FILE')])"
+    peeks += (
+        "raise OSError(['placeholder' in os.environ['OPENAI_API_KEY'], os.getenv('FROM_FILE')])"
+    )
     calls = f"import urllib.request as r\nr.urlopen({provider.url!r}, b'{{}}')"
     seen = hints(script(peeks, "a.py"), script(calls, "b.py"), SOLUTION)
-    assert "[None, None]" in seen[0] and "без сети" in seen[1] and seen[2] == ""
+    assert "[True, None]" in seen[0] and "без сети" in seen[1] and seen[2] == ""
     assert provider.bodies == []
 
 
