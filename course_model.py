@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from coursekit.base import process
 from coursekit.base.env_file import script_path
 from coursekit.base.errors import SettingsError
-from coursekit.base.settings import load_settings, read_sources
+from coursekit.base.settings import OFFLINE, load_settings, read_sources
 
 process.set_up()  # before LangChain loads, so that a failure of that import is explained too
 
@@ -38,9 +38,14 @@ def build_model(model_name: str | None = None, **kwargs: Any) -> BaseChatModel:
         kwargs.pop("max_completion_tokens", None)
         kwargs["max_tokens"] = settings.max_tokens
     if not settings.offline:
-        return connect(settings, **kwargs)
+        try:
+            return connect(settings, **kwargs)
+        except SettingsError:
+            # A model that only the script names, with nothing set up for it, is simulated too.
+            if not settings.is_blank or kwargs.keys() & {"base_url", "api_key"}:
+                raise
     # MODEL_NAME=offline asks for the simulation, even where there are recorded answers.
-    if not settings.name and (replay := replay_beside(script_path())):
+    if settings.name.lower() != OFFLINE and (replay := replay_beside(script_path())):
         return replay.build(model_name, **kwargs)
     return offline_model(model_name, **kwargs)
 

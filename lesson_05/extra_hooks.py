@@ -6,7 +6,7 @@ before-хуки идут по списку, after-хуки в обратном �
 """
 
 from collections.abc import Callable
-from typing import Any, NotRequired
+from typing import Any
 
 from course_model import build_model
 from langchain.agents import AgentState, create_agent
@@ -19,9 +19,9 @@ from langgraph.types import Command
 QUESTION = "Сохрани заметку «купить кофе»."
 
 
-class State(AgentState):
-    model_calls: NotRequired[int]
-    note: NotRequired[str]
+class State(AgentState, total=False):
+    model_calls: int
+    note: str
 
 
 @tool

@@ -11,6 +11,7 @@ from coursekit.base import env_file as envfile
 from coursekit.base.errors import ROOT, warned
 from coursekit.base.process import offline_environment
 from coursekit.cli import main
+from coursekit.harness import isolation
 from coursekit.harness.examples import find_example
 from coursekit.harness.scripts import run_script
 from coursekit.offline import replay
@@ -18,6 +19,16 @@ from coursekit.offline.model import OfflineModel
 from tests.server import KEY, Server
 
 Result = namedtuple("Result", "code out err")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--start-method", help="fork, forkserver or spawn; by default the system's own"
+    )
+
+
+def pytest_configure(config):
+    isolation.START_METHOD = config.getoption("--start-method", None) or isolation.START_METHOD
 
 
 def outside_the_clone(file, *args, find=replay._replay):
@@ -81,6 +92,7 @@ def server():
 @pytest.fixture
 def provider(server, monkeypatch):
     """The loopback server, set as the provider."""
+    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0)
     monkeypatch.setenv("MODEL_NAME", "test-model")
     monkeypatch.setenv("MODEL_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)

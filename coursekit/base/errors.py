@@ -110,7 +110,7 @@ def _recognised(error: BaseException) -> SettingsError | None:
     package = str(name).partition(".")[0]
     if package not in PACKAGES:
         return None
-    if mistake := shadowing(file for own in files[:1] for file in own.parent.glob(f"{package}.py")):
+    if files and (mistake := shadowing(files[0].parent.glob(f"{package}.py"))):
         return mistake
     if isinstance(error, ModuleNotFoundError) and name == package:
         cause = f"в этом Python нет пакета {package}."

@@ -15,7 +15,7 @@ import signal
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from types import TracebackType
 from typing import Any
@@ -76,6 +76,19 @@ def watch_every_run(handler: object, raises: str = "") -> None:
         )
         # In async code it also leaves the calls of the other handlers unawaited.
         warnings.filterwarnings("ignore", "coroutine 'ahandle_event' was never awaited")
+
+
+@functools.cache
+def listen_to_log(name: str, listener: Callable[[logging.LogRecord], None]) -> None:
+    """Pass a library's INFO records to `listener`. They reach the log only if they did before."""
+    logger = logging.getLogger(name)
+
+    def hear(record: logging.LogRecord) -> bool:
+        listener(record)
+        return bool(logger.parent and logger.parent.isEnabledFor(record.levelno))
+
+    logger.setLevel(min(logging.INFO, logger.getEffectiveLevel()))
+    logger.addFilter(hear)
 
 
 def shell_variables() -> dict[str, str]:
@@ -153,8 +166,9 @@ def _assign(values: Mapping[str, str | None]) -> None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
-    if changed and (langsmith := sys.modules.get("langsmith.utils")):
-        langsmith.get_env_var.cache_clear()  # it would go on with the values that it saw first
+    if changed:  # LangSmith keeps the values that it saw first, in the versions that have this
+        with contextlib.suppress(KeyError, AttributeError):
+            sys.modules["langsmith.utils"].get_env_var.cache_clear()
 
 
 def _write_stdout(file: io.FileIO, data: bytes) -> int:

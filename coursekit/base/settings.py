@@ -39,6 +39,7 @@ class Settings:
     max_tokens: int | None = None
     timeout: float | None = None
     openai_url: str = ""  # from OPENAI_ADDRESSES; it selects no provider
+    is_blank: bool = False  # no name, address or key is set
 
     @property
     def offline(self) -> bool:
@@ -123,6 +124,7 @@ def load_settings(model_name: str | None = None) -> Settings:
         max_tokens=max_tokens,
         timeout=_positive(values, TIMEOUT, float),
         openai_url=_from(values, *OPENAI_ADDRESSES),
+        is_blank=not _from(values, NAME, ADDRESS, KEY),
     )
     if settings.offline and KEY in sources.from_file:
         warn(f"Внимание: в .env есть {KEY}, но нет {NAME}, поэтому ключ не используется.")

@@ -21,7 +21,7 @@ from typing import Generic, NoReturn, TextIO, TypeVar
 
 import psutil
 
-from coursekit.base.process import offline_environment
+from coursekit.base.process import environment, offline_environment
 from coursekit.harness.scripts import Output, Workspace, line_in, place
 
 MAX_OUTPUT = 1_000_000  # bytes, in one run of a script
@@ -52,15 +52,23 @@ class Halt:
     died: bool = False
 
 
-def run_task(task: Task[Result], folder: Path, pipe: Connection) -> NoReturn:
-    workspace = _Copy(task, folder, pipe)
+@dataclass(frozen=True)
+class Parent:
+    pipe: Connection
+    variables: dict[str, str]  # a fork server would hand down those that it was started with
+    leftovers: list[Path]  # the folders to remove if the parent is killed
+
+
+def run_task(task: Task[Result], folder: Path, parent: Parent) -> NoReturn:
+    workspace = _Copy(task, folder, parent)
+    variables = dict.fromkeys(os.environ) | parent.variables
     try:
         _cut_off(workspace)
         threading.Thread(target=workspace.halt_when_late, daemon=True).start()
         if not task.online:
             sys.addaudithook(_no_network)
             _shorten_pauses()
-        with nullcontext() if task.online else offline_environment():
+        with environment(**variables), nullcontext() if task.online else offline_environment():
             workspace.lay_out()
             result: Result | Halt = task.job(workspace)
     except BaseException as error:
@@ -82,11 +90,10 @@ def kill_family(pid: int) -> None:
 class _Copy(Workspace, Generic[Result]):
     """A task's files in a temporary folder."""
 
-    def __init__(self, task: Task[Result], folder: Path, pipe: Connection) -> None:
+    def __init__(self, task: Task[Result], folder: Path, parent: Parent) -> None:
         super().__init__(folder / task.script)
         self.output = Output(MAX_OUTPUT, lambda: self.halt("он напечатал больше 1 МБ"))
-        self._task, self._folder, self._pipe = task, folder, pipe
-        self._parent = multiprocessing.parent_process() or multiprocessing.current_process()
+        self._task, self._folder, self._parent = task, folder, parent
         self._is_used = False
         self._finishing = threading.Lock()
 
@@ -117,7 +124,7 @@ class _Copy(Workspace, Generic[Result]):
         return ""
 
     def halt_when_late(self) -> None:
-        self._parent.join(self._task.timeout)
+        _wait_for_parent(self._task.timeout)
         self.halt(f"он не закончил за {self._task.timeout:g} с")
 
     def halt(self, cause: str) -> NoReturn:
@@ -129,12 +136,18 @@ class _Copy(Workspace, Generic[Result]):
         # No exception is raised here: the script could catch it.
         with self._finishing:
             with suppress(OSError):
-                self._pipe.send(result)
-            self._parent.join()  # it kills this process, unless it was killed itself
+                self._parent.pipe.send(result)
+            _wait_for_parent()  # it kills this process, unless it was killed itself
             os.chdir(self._folder.parent)
-            shutil.rmtree(self._folder, ignore_errors=True)
+            for folder in self._parent.leftovers:
+                shutil.rmtree(folder, ignore_errors=True)
             kill_family(os.getpid())
             os._exit(0)
+
+
+def _wait_for_parent(seconds: float | None = None) -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join(seconds)
 
 
 def _cut_off(workspace: _Copy[Result]) -> None:

@@ -5,6 +5,7 @@ This is the parent's side. What happens in the process is in `child.py`.
 
 import gc
 import multiprocessing
+import multiprocessing.util
 import os
 import sys
 import tempfile
@@ -16,7 +17,8 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from coursekit.base.process import exit_on_first_signal
-from coursekit.harness.child import Halt, Result, Task, kill_family, run_task
+from coursekit.harness.child import Halt, Parent, Result, Task, kill_family, run_task
+from coursekit.harness.patches import replaced
 
 # A forked process has LangChain imported already. On macOS only a clean server process may fork.
 START_METHOD = {"linux": "fork", "darwin": "forkserver"}.get(sys.platform, "spawn")
@@ -63,12 +65,17 @@ class Worker(Generic[Result]):
 
     def start(self) -> None:
         task = self._task
+        folder = Path(self._folder.name).resolve()
+        leftovers = [folder]
         context: Any = multiprocessing.get_context(START_METHOD)
         if START_METHOD == "forkserver":
             context.set_forkserver_preload([getattr(task.job, "func", task.job).__module__])
+            # Its socket lies in a temporary folder, and the path of a socket must be short.
+            with replaced(tempfile, "tempdir", "/tmp"):
+                leftovers.append(Path(multiprocessing.util.get_temp_dir()))
         self.pipe, sender = context.Pipe(duplex=False)
-        folder = Path(self._folder.name).resolve()
-        self._process = process = context.Process(target=run_task, args=(task, folder, sender))
+        parent = Parent(sender, dict(os.environ), leftovers)
+        self._process = process = context.Process(target=run_task, args=(task, folder, parent))
         process.start()
         sender.close()
         self.deadline = time.monotonic() + task.timeout + GRACE[START_METHOD]

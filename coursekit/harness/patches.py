@@ -5,6 +5,7 @@ An agent's graph and its list of middleware stay as they are: only functions are
 
 import functools
 import inspect
+import pkgutil
 import runpy
 import sys
 import threading
@@ -27,16 +28,47 @@ from langchain_core.tracers import context as tracers
 from langgraph.pregel import Pregel
 
 from coursekit.base import process
+from coursekit.base.errors import SettingsError
 from coursekit.base.text import Json
 from coursekit.harness.follower import Follower, Frame, Scope
 from coursekit.harness.journal import Agent, Middleware
+from coursekit.offline.model import OfflineModel
 from coursekit.provider.guard import answers_in
+
+PRIVATE_NAMES = [
+    "langchain.agents.factory:create_agent",
+    "langchain.agents.factory:init_chat_model",
+    "langchain_core.tracers.context:_configure_hooks",
+    "langgraph.prebuilt:ToolNode._run_one",
+    "langgraph.prebuilt:ToolNode._arun_one",
+]
+NODE_NAMES = ["func", "afunc"]  # of a node of an agent's graph
 
 Function = Callable[..., Any]
 # Stands in for `build_model`.
 Build = Callable[..., BaseChatModel]
 # Gives an agent other middleware, or another system prompt.
 Rewrite = Callable[[Agent], Agent]
+
+
+def check_private_names() -> None:
+    """Refuse a LangChain that lacks one. Otherwise a script would be blamed for the failure."""
+    for name in PRIVATE_NAMES:
+        try:
+            pkgutil.resolve_name(name)
+        except (ImportError, AttributeError):
+            raise _unsupported(name) from None
+    node = langchain.agents.create_agent(OfflineModel()).nodes.get("model")
+    for name in NODE_NAMES:
+        if not hasattr(getattr(node, "bound", None), name):
+            raise _unsupported(f"nodes['model'].bound.{name}")
+
+
+def _unsupported(name: str) -> SettingsError:
+    return SettingsError(
+        f"эта версия LangChain не поддерживается: в ней нет {name}.",
+        "установите проверенные версии: python -m pip install -r requirements.txt",
+    )
 
 
 @contextmanager

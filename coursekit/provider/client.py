@@ -1,12 +1,14 @@
-"""ChatOpenAI, adjusted to what OpenAI-compatible servers expect and really send."""
+"""ChatOpenAI, adjusted to what OpenAI-compatible servers expect and really send.
 
-import asyncio
+Private methods are only overridden, so one that a new release drops is simply not called.
+"""
+
 import functools
 import json
+import logging
 import re
 import ssl
 import sys
-import time
 import uuid
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
@@ -14,33 +16,31 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import openai
-from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import convert_to_messages
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr
 
+from coursekit.base import process
 from coursekit.base.errors import SettingsError, warn
 from coursekit.base.settings import is_local
-from coursekit.base.text import one_line
-from coursekit.provider import explanations, send_back
+from coursekit.base.text import Json, as_json, one_line
+from coursekit.provider import explanations, reasoning
 
 # These refuse `max_tokens`. Most other models' servers ignore `max_completion_tokens`.
 OPENAI_OWN_MODEL = re.compile(r"(.*/)?(ft:)?(gpt-\d|o\d)", re.IGNORECASE)
 # Settings that only tune an answer, so a request may go without one that the model refuses.
 OPTIONAL = ("temperature", "top_p", "frequency_penalty", "presence_penalty")
-WAITS, LONGEST_WAIT = 2, 60  # how often, and for how many seconds, Retry-After is obeyed
+# Loading certificates takes longer than all the rest of building a client.
+_certificates = functools.cache(ssl.create_default_context)
 
 
 def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
     """Build the client for `kwargs["base_url"]`, or for OpenAI if that is None."""
-    # A silent retry multiplies both the wait and the bill.
-    kwargs["waits"] = 0 if "max_retries" in kwargs else WAITS
-    kwargs.setdefault("max_retries", 0)
+    process.listen_to_log("openai._base_client", _tell_of_retry)
     address = kwargs["base_url"]
-    if address and urlsplit(address).hostname != "api.openai.com":
-        kwargs.setdefault("use_responses_api", False)
     if address and is_local(address):  # a system proxy cannot reach this computer's servers
-        direct: dict[str, Any] = {"trust_env": False, "verify": _certificates()}
+        direct: Json = {"trust_env": False, "verify": _certificates()}
         kwargs.setdefault("openai_proxy", None)
         kwargs.setdefault("http_client", openai.DefaultHttpxClient(**direct))
         kwargs.setdefault("http_async_client", openai.DefaultAsyncHttpxClient(**direct))
@@ -56,156 +56,155 @@ def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
         ) from None
 
 
-@functools.cache
-def _certificates() -> ssl.SSLContext:
-    """Loading them takes longer than all the rest of building a client."""
-    return ssl.create_default_context()
-
-
-def _call_id() -> str:
-    return f"call_{uuid.uuid4().hex[:12]}"
+def _tell_of_retry(record: logging.LogRecord) -> None:
+    if found := re.match(r"Retrying request .*?in ([\d.]+) seconds", record.getMessage()):
+        wait = float(found[1])
+        print(f"Внимание: запрос не удался, повторю через {wait:.1f} с.", file=sys.stderr)
 
 
 class GatewayModel(ChatOpenAI):
-    waits: int = 0
     # What the server has asked for: a setting's new value, or None to leave it out.
-    _adjusted: dict[str, Any] = PrivateAttr(default_factory=dict)
+    _adjusted: Json = PrivateAttr(default_factory=dict)
 
-    def _use_responses_api(self, payload: dict[str, Any]) -> bool:
+    def _use_responses_api(self, payload: Json) -> bool:
+        if self._is_gateway:  # it may lack that endpoint, so the model's name alone is no reason
+            nameless = self.model_copy(update={"model_name": ""})
+            return ChatOpenAI._use_responses_api(nameless, payload)
         # OpenAI's chat endpoint does not take tools together with reasoning.
         effort = self.reasoning_effort or (self.profile or {}).get("reasoning_effort_default")
-        needed = payload.get("tools") and effort not in (None, "none")
-        return bool(needed and self.use_responses_api is None) or super()._use_responses_api(
-            payload
-        )
+        if payload.get("tools") and effort not in (None, "none") and self.use_responses_api is None:
+            return True
+        return super()._use_responses_api(payload)
 
-    def _get_request_payload(
-        self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
-    ) -> dict[str, Any]:
-        payload = super()._get_request_payload(input_, stop=stop, **kwargs)
+    def _get_request_payload(self, input_: Any, **kwargs: Any) -> Json:
+        payload = super()._get_request_payload(input_, **kwargs)
         if "max_completion_tokens" in payload and not OPENAI_OWN_MODEL.match(self.model_name):
             payload["max_tokens"] = payload.pop("max_completion_tokens")
         if "temperature" in payload and (self.profile or {}).get("temperature") is False:
             self._adjust("temperature", None)
-        messages = self._convert_input(input_).to_messages()
+        messages = convert_to_messages(input_) if isinstance(input_, list) else []
         for message, sent in zip(messages, payload.get("messages", []), strict=False):
-            send_back.restore(message, sent)
+            reasoning.restore(message, sent)
         payload |= self._adjusted
         return {k: v for k, v in payload.items() if v is not None or k not in self._adjusted}
 
-    def _create_chat_result(
-        self, response: Any, generation_info: dict[str, Any] | None = None
-    ) -> ChatResult:
+    def _create_chat_result(self, response: Any, *args: Any, **kwargs: Any) -> ChatResult:
         body = response.to_dict(warnings=False) if hasattr(response, "to_dict") else response
-        explanations.check_body(body, self._server)
-        received = [choice["message"] for choice in body["choices"]]
-        unnamed = [
-            c for message in received for c in message.get("tool_calls") or [] if not c.get("id")
-        ]
-        for call in unnamed:
-            call["id"] = _call_id()
-        result = super()._create_chat_result(body if unnamed else response, generation_info)
-        for generation, message in zip(result.generations, received, strict=True):
-            send_back.keep(message, generation.message)
-        return result
+        with explanations.checked(body, self._server):
+            received = [choice["message"] for choice in body["choices"]]
+            mended = [_mend_calls(message) for message in received]
+            result = super()._create_chat_result(body if any(mended) else response, *args, **kwargs)
+            for generation, message in zip(result.generations, received, strict=True):
+                reasoning.keep(message, generation.message)
+                reasoning.Thoughts().take_out(generation, is_last=True)
+            return result
 
-    def _convert_chunk_to_generation_chunk(
-        self, chunk: dict[str, Any], *args: Any, **kwargs: Any
-    ) -> ChatGenerationChunk | None:
-        choice = (chunk.get("choices") or [{}])[0]
-        explanations.check_finish(choice, self._server)
-        delta = choice.get("delta") or {}
-        for call in delta.get("tool_calls") or []:
-            if (call.get("function") or {}).get("name") and not call.get("id"):
-                call["id"] = _call_id()
-        result = super()._convert_chunk_to_generation_chunk(chunk, *args, **kwargs)
-        if result:
-            send_back.keep(delta, result.message)
-        return result
+    def _convert_chunk_to_generation_chunk(self, chunk: Json, *args: Any, **kwargs: Any) -> Any:
+        with explanations.checked(chunk, self._server, is_chunk=True):
+            delta = (chunk.get("choices") or [{}])[0].get("delta") or {}
+            _mend_calls(delta)
+            result = super()._convert_chunk_to_generation_chunk(chunk, *args, **kwargs)
+            if result:
+                reasoning.keep(delta, result.message)
+            return result
 
+    # In these four, control passes the `with` block only when the request should go again.
     def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
-        pauses: list[float] = []
-        while True:
-            with self._explained(pauses):
-                return super()._generate(*args, **kwargs)
-            time.sleep(pauses[-1])
+        with self._explained():
+            return super()._generate(*args, **kwargs)
+        return self._generate(*args, **kwargs)
 
     async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
-        pauses: list[float] = []
-        while True:
-            with self._explained(pauses):
-                return await super()._agenerate(*args, **kwargs)
-            await asyncio.sleep(pauses[-1])
+        with self._explained():
+            return await super()._agenerate(*args, **kwargs)
+        return await self._agenerate(*args, **kwargs)
 
     def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
-        pauses: list[float] = []
-        while True:
-            with self._explained(pauses):
-                chunk = None
-                for chunk in super()._stream(*args, **kwargs):
-                    yield chunk
-                if chunk is None:
-                    raise explanations.not_an_answer(self._server)
-                return
-            time.sleep(pauses[-1])
+        with self._explained(), _Stream(self._server) as stream:
+            yield from map(stream.read, super()._stream(*args, **kwargs))
+            return
+        yield from self._stream(*args, **kwargs)
 
     async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
-        pauses: list[float] = []
-        while True:
-            with self._explained(pauses):
-                chunk = None
-                async for chunk in super()._astream(*args, **kwargs):
-                    yield chunk
-                if chunk is None:
-                    raise explanations.not_an_answer(self._server)
-                return
-            await asyncio.sleep(pauses[-1])
+        with self._explained(), _Stream(self._server) as stream:
+            async for chunk in super()._astream(*args, **kwargs):
+                yield stream.read(chunk)
+            return
+        async for chunk in self._astream(*args, **kwargs):
+            yield chunk
 
-    def _remedy(self, error: openai.APIStatusError, waited: int) -> float | None:
-        """Do what a refusal asks for, and return the seconds to wait; None if nothing will help."""
-        if error.status_code in (429, 503):
-            seconds = self.root_async_client._parse_retry_after_header(error.response.headers)
-            if seconds is None or not 0 <= seconds <= LONGEST_WAIT or waited >= self.waits:
-                return None
-            asked = f"статус {error.status_code}, сервер просит подождать {seconds:.0f} с"
-            print(f"Внимание: {asked}. Жду и повторяю запрос.", file=sys.stderr)
-            return max(float(seconds), 0.01)
-        told = str(error.body).lower() if error.status_code in (400, 404, 422) else ""
-        if "v1/responses" in told and self.use_responses_api is None:
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Raise a failure with its cause and fix, or swallow one that changed the settings."""
+        sent_with = dict(self._adjusted), self.use_responses_api
+        try:
+            yield
+        except explanations.BadResponseError:
+            raise
+        except openai.APIError as error:
+            if getattr(error, "status_code", None) in (400, 404, 422):
+                self._obey(str(error.body).lower())
+            if sent_with == (self._adjusted, self.use_responses_api):
+                # `from None`: the original error quotes the server, which may quote the key.
+                raise explanations.explain(error, self._server) from None
+        except (json.JSONDecodeError, UnicodeDecodeError):
+            raise explanations.not_an_answer(self._server) from None
+
+    def _obey(self, refusal: str) -> None:
+        if "v1/responses" in refusal and self.use_responses_api is None and not self._is_gateway:
             self.use_responses_api = True
-            return 0
-        if "tools" in told and "reasoning_effort" in told and not self.reasoning_effort:
-            return 0 if self._adjust("reasoning_effort", "none") else None
-        refused = re.search(r"unsupported|not support|only the default|only 1|deprecated", told)
-        names = [name for name in OPTIONAL if refused and name in told]
-        return 0 if any(self._adjust(name, None) for name in names) else None
+        elif "tools" in refusal and "reasoning_effort" in refusal and not self.reasoning_effort:
+            self._adjust("reasoning_effort", "none")
+        elif re.search(r"unsupported|not support|only the default|only 1|deprecated", refusal):
+            for name in (name for name in OPTIONAL if name in refusal):
+                self._adjust(name, None)
 
-    def _adjust(self, name: str, value: Any) -> bool:
-        """Return False if that has been tried."""
-        if name in self._adjusted:
-            return False
+    def _adjust(self, name: str, value: str | None) -> None:
         self._adjusted[name] = value
         what = f"требует {name}={value}" if value else f"не принимает {name}, запрос идёт без него"
         warn(f"Внимание: модель {one_line(self.model_name)} {what}.")
-        return True
+
+    @property
+    def _is_gateway(self) -> bool:
+        return urlsplit(self.openai_api_base or "").hostname not in (None, "api.openai.com")
 
     @property
     def _server(self) -> explanations.Server:
         url = self.root_async_client.base_url.copy_with(username=None, password=None, query=None)
         return explanations.Server(str(url).rstrip("/"), self.model_name, self.request_timeout)
 
-    @contextmanager
-    def _explained(self, pauses: list[float]) -> Iterator[None]:
-        """Raise a failure with its cause and fix, or swallow it and add a pause before a retry."""
-        # `from None`: the original error quotes the server, which may quote the key.
-        try:
-            yield
-        except explanations.BadResponseError:
-            raise
-        except openai.APIError as error:
-            refusal = error if isinstance(error, openai.APIStatusError) else None
-            if not refusal or (pause := self._remedy(refusal, sum(map(bool, pauses)))) is None:
-                raise explanations.explain(error, self._server) from None
-            pauses.append(pause)
-        except (json.JSONDecodeError, UnicodeDecodeError):
-            raise explanations.not_an_answer(self._server) from None
+
+class _Stream:
+    """Reads a streamed answer, and in the end checks that it was whole."""
+
+    def __init__(self, server: explanations.Server) -> None:
+        self._server, self._thoughts = server, reasoning.Thoughts()
+        self._has_begun = self._has_ended = False
+
+    def read(self, chunk: ChatGenerationChunk) -> ChatGenerationChunk:
+        details = (chunk.generation_info or {}) | chunk.message.response_metadata
+        self._has_begun = True
+        self._has_ended |= bool(details.get("finish_reason") or details.get("status"))
+        self._thoughts.take_out(chunk, is_last=self._has_ended)
+        return chunk
+
+    def __enter__(self) -> "_Stream":
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if not error and not self._has_begun:
+            raise explanations.not_an_answer(self._server)
+        if not error and not self._has_ended:
+            warn("Внимание: поток кончился без finish_reason, ответ может быть оборван.")
+
+
+def _mend_calls(message: Json) -> bool:
+    """Give each tool call an id, and its arguments as text. Return whether any needed that."""
+    before = as_json(message)
+    for call in message.get("tool_calls") or []:
+        function = call.get("function") or {}
+        if function.get("name") and not call.get("id"):
+            call["id"] = f"call_{uuid.uuid4().hex[:12]}"
+        if isinstance(function.get("arguments"), dict):
+            function["arguments"] = as_json(function["arguments"])
+    return as_json(message) != before

@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
 from coursekit.base.errors import SettingsError
 from coursekit.base.settings import ADDRESS, DEFAULT_TIMEOUT, NAME, Settings, clean_address
-from coursekit.base.text import one_line, remember_key
+from coursekit.base.text import Json, one_line, remember_key
 
 
 def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:
@@ -19,7 +19,8 @@ def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:
             f"адрес {ADDRESS} задан, а имя модели {NAME} нет.",
             f"впишите {NAME} в .env. Для работы без провайдера: {NAME}=offline.",
         )
-    kwargs["timeout"] = settings.timeout or kwargs.get("timeout") or DEFAULT_TIMEOUT
+    own_timeout = kwargs.pop("request_timeout", kwargs.get("timeout", DEFAULT_TIMEOUT))
+    kwargs["timeout"] = settings.timeout or own_timeout
     provider = kwargs.pop("model_provider", None)
     address = clean_address(kwargs.get("base_url") or settings.base_url)
     if provider is None and (address or re.match(r"openai:|gpt-|chatgpt|o\d", settings.name)):
@@ -36,6 +37,8 @@ def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:
         kwargs["api_key"] = replace(settings, base_url=address, api_key=key.strip()).key_to_send()
     if kwargs.get("configurable_fields"):  # only init_chat_model can build this kind
         return _other_provider(name, provider, kwargs)
+    kwargs.pop("configurable_fields", None)
+    kwargs.pop("config_prefix", None)
 
     # Imported late: loading openai would add 70% to an offline run.
     from coursekit.provider.client import gateway_model
@@ -43,21 +46,21 @@ def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:
     return gateway_model(name, **kwargs)
 
 
-def _other_provider(name: str, provider: str | None, kwargs: dict[str, Any]) -> BaseChatModel:
+def _other_provider(name: str, provider: str | None, kwargs: Json) -> BaseChatModel:
     use_gateway = f"если модель работает через шлюз, OpenRouter или Ollama, задайте {ADDRESS}"
     try:
-        return cast(BaseChatModel, init_chat_model(name, model_provider=provider, **kwargs))
+        return init_chat_model(name, model_provider=provider, **kwargs)
     except ImportError as error:
         package = re.search(r"langchain[-_][\w-]+", str(error))
         install = package[0].replace("_", "-") if package else error.name
         raise SettingsError(
-            f"для {NAME}={one_line(name)} нужен пакет {install}, а он не установлен.",
+            f"для модели {one_line(name)} нужен пакет {install}, а он не установлен.",
             f"{use_gateway}. Иначе выполните: python -m pip install {install}",
         ) from error
     except ValueError as error:
         unknown = re.match("Unable to infer|Unsupported", str(error))
         reason = "по имени не понять, чья это модель" if unknown else one_line(str(error))
         raise SettingsError(
-            f"не удалось подключить {NAME}={one_line(name)}: {reason}.",
+            f"не удалось подключить модель {one_line(name)}: {reason}.",
             f"{use_gateway}. Иначе пишите имя как провайдер:модель и задайте ключ провайдера.",
         ) from error

@@ -6,7 +6,8 @@ may catch either.
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import httpx2
@@ -14,41 +15,54 @@ import openai
 from langchain_core.exceptions import ModelAPIError, ModelError, ModelInvalidRequestError
 from langchain_openai.chat_models.base import OpenAIContextOverflowError
 
-from coursekit.base.errors import advise
+from coursekit.base.errors import advise, causes
 from coursekit.base.settings import is_local
 from coursekit.base.text import one_line, redact
 
 CHECK_ADDRESS = "проверьте MODEL_BASE_URL: нужен адрес API, обычно он кончается на /v1."
 TRY_LATER = "повторите позже или выберите другую модель в MODEL_NAME."
-INVALID = (
-    "сервер отклонил запрос",
-    "проверьте MODEL_NAME и параметры модели. Что умеет сервер, покажет "
-    "python -m coursekit doctor.",
-)
-NO_CREDIT = ("на счёте нет средств", "пополните баланс у провайдера или смените MODEL_NAME.")
-TOO_LONG = ("запрос слишком велик для сервера или модели", "сократите промпт или историю.")
-# Some servers say these with status 400, as if the request were at fault.
-WRONG_KEY = r"(?i)api.key (is )?(not valid|invalid)|(invalid|incorrect|a valid) api.key"
-WRONG_MODEL = (
-    r"(?i)(invalid|unknown|no such|not a valid) model|supported (api )?model names"
-    r"|model\W+(\S+\W+)?(is |was |does )?not\W(found|exist)"
-)
-STATUSES = {
-    400: INVALID,
-    401: (
-        "сервер не принял ключ",
-        "проверьте OPENAI_API_KEY: он должен быть выдан сервисом из MODEL_BASE_URL и не отозван.",
+OTHER_MODEL = "выберите другую модель в MODEL_NAME."
+
+
+class Cause(NamedTuple):
+    text: str
+    advice: str
+    is_in_settings: bool = False  # no other request would get past it either
+
+
+INVALID = Cause("сервер отклонил запрос", "проверьте параметры: python -m coursekit doctor.")
+NO_CREDIT = Cause("на счёте нет средств", f"пополните баланс или {OTHER_MODEL}")
+TOO_LONG = Cause("запрос слишком велик для сервера или модели", "сократите промпт или историю.")
+TOO_OFTEN = Cause("слишком много запросов", "подождите {wait} и повторите; сверьте лимиты тарифа.")
+WRONG_KEY = Cause("сервер не принял ключ", "сверьте OPENAI_API_KEY и MODEL_BASE_URL.", True)
+NO_API = Cause("по адресу {address} нет API этой модели", f"{CHECK_ADDRESS} Сверьте и MODEL_NAME.")
+# What a server's own words mean, whatever its status. The first that fits is taken.
+BY_WORDS = {
+    r"location is not supported|unsupported_country": Cause(
+        "провайдер не работает в вашей стране", "возьмите другого или локальную модель.", True
     ),
-    402: NO_CREDIT,
-    403: (
-        "доступ запрещён",
-        "проверьте, открыта ли модель MODEL_NAME для ключа OPENAI_API_KEY и для вашей страны.",
+    r"endpoints .{,20}support tool|not support tools": Cause(
+        "модель не принимает инструменты", OTHER_MODEL
     ),
-    408: ("сервер не дождался конца запроса", "повторите запуск; проверьте сеть, VPN и прокси."),
-    413: TOO_LONG,
-    422: INVALID,
-    429: ("слишком много запросов", "подождите минуту и повторите; проверьте лимиты тарифа."),
+    r"endpoints .{,60}data policy": Cause(
+        "модель закрыта настройкой приватности", f"измените её у провайдера или {OTHER_MODEL}"
+    ),
+    r"system message must be at the beginning": Cause(
+        "модель принимает одно системное сообщение, и только первым", "дописывайте блоки в него."
+    ),
+    r"api.key (is )?(not valid|invalid)|(invalid|incorrect|wrong|a valid) (api.)?key\b": WRONG_KEY,
+    r"insufficient.(quota|credit|balance|funds)|depleted": NO_CREDIT,
+    r"per.?(minute|day)|retry ?(in|delay)|rate.?limit": TOO_OFTEN,
+    r"(invalid|unknown|no such|not a valid) model|supported (api )?model names|endpoints found for"
+    r"|model\W+(\S+\W+)?(is |was |does )?not\W(found|exist)": Cause(
+        "сервер не знает модель {model}", "сверьте MODEL_NAME со списком его моделей.", True
+    ),
 }
+# What a status usually means.
+BY_STATUS = {400: INVALID, 401: WRONG_KEY, 402: NO_CREDIT, 404: NO_API, 405: NO_API, 413: TOO_LONG}
+BY_STATUS |= {422: INVALID, 429: TOO_OFTEN, 500: Cause("у сервера сбой", TRY_LATER)}
+BY_STATUS[403] = Cause("доступ запрещён", "проверьте, открыта ли модель вашему ключу и стране.")
+BY_STATUS[408] = Cause("сервер не дождался запроса", "повторите запуск; проверьте сеть и прокси.")
 
 
 class Server(NamedTuple):
@@ -70,7 +84,7 @@ class UnprocessableRequestError(openai.UnprocessableEntityError, ModelInvalidReq
 
 
 class WrongSettingError(openai.BadRequestError, ModelError):
-    """A 400 for the key or the model's name, which no other request would get past either."""
+    """A 400 for the key, the model or the country, which no other request would get past either."""
 
 
 class RequestTooLongError(OpenAIContextOverflowError, ModelInvalidRequestError):
@@ -80,41 +94,32 @@ class RequestTooLongError(OpenAIContextOverflowError, ModelInvalidRequestError):
 def explain(error: openai.APIError, server: Server) -> openai.APIError:
     """Return the error with a one-line Russian cause, a fix, and no key."""
     if isinstance(error, openai.APIStatusError):
-        cause, advice = _status(error, server)
-        kind = _status_class(error)
-        error = kind("", response=error.response, body=_without_keys(error.body))
-    elif isinstance(error, openai.APIConnectionError):
-        cause, advice = _network(error, server)
-    else:  # an error event inside a stream
+        return _refusal(error, server)
+    if not isinstance(error, openai.APIConnectionError):  # an error event inside a stream
         return _error_inside(error.body or error.message, server)
-    error.message = cause
-    error.args = (cause,)
+    error.message, advice = _network(error, server)
+    error.args = (error.message,)
     return advise(error, advice)
 
 
-def check_body(body: Any, server: Server) -> None:
-    """Raise unless the body of a successful response holds an answer."""
-    if not isinstance(body, dict):
-        raise not_an_answer(server, html=_is_html(body))
-    if body.get("error"):
-        raise _error_inside(body["error"], server)
-    choices = body.get("choices")
-    if not choices or not isinstance(choices, list):
-        raise _bad_response(server, "без ответа модели: список choices пуст", TRY_LATER)
-    for choice in choices:
-        if isinstance(choice, dict):
-            check_finish(choice, server)
-        if not isinstance(choice, dict) or not isinstance(choice.get("message"), dict):
-            raise not_an_answer(server)
+@contextmanager
+def checked(body: Any, server: Server, is_chunk: bool = False) -> Iterator[None]:
+    """Raise unless the body of a successful response holds an answer that the block can read."""
+    try:
+        choices = body.get("choices") or []
+        failed = [choice for choice in choices if choice.get("finish_reason") == "error"]
+        if body.get("error") or failed:
+            inside = body.get("error") or failed[0].get("error") or 'finish_reason="error"'
+            raise _error_inside(inside, server)
+        if not choices and not is_chunk:
+            raise _bad_response(server, "без ответа модели: список choices пуст", TRY_LATER)
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise not_an_answer(server, body) from None
 
 
-def check_finish(choice: dict[str, Any], server: Server) -> None:
-    if choice.get("finish_reason") == "error":
-        raise _error_inside(choice.get("error") or 'finish_reason="error"', server)
-
-
-def not_an_answer(server: Server, html: bool = False) -> BadResponseError:
-    what = "веб-страницу (HTML)" if html else "непонятные данные"
+def not_an_answer(server: Server, body: object = None) -> BadResponseError:
+    what = "веб-страницу (HTML)" if _is_html(body) else "непонятные данные"
     return _bad_response(server, f"и {what} вместо ответа модели", CHECK_ADDRESS)
 
 
@@ -126,61 +131,29 @@ def _error_inside(body: object, server: Server) -> BadResponseError:
 
 def _bad_response(server: Server, what: str, advice: str) -> BadResponseError:
     cause = f"сервер {redact(server.address)} вернул статус 200 {what}"
-    return advise(
-        BadResponseError(cause, httpx2.Request("POST", server.address), body=None), advice
-    )
+    request = httpx2.Request("POST", server.address)
+    return advise(BadResponseError(cause, request, body=None), advice)
 
 
-def _status_class(error: openai.APIStatusError) -> type[openai.APIStatusError]:
-    if isinstance(error, OpenAIContextOverflowError):
-        return RequestTooLongError
-    reason = _reason(error.body)
-    wrong = any(re.search(pattern, reason) for pattern in (WRONG_KEY, WRONG_MODEL))
-    if wrong and error.status_code in (400, 422):
-        return WrongSettingError
-    if isinstance(error, ModelError):
-        return type(error)
-    return UnprocessableRequestError if error.status_code == 422 else ProviderStatusError
-
-
-def _status(error: openai.APIStatusError, server: Server) -> tuple[str, str]:
+def _refusal(error: openai.APIStatusError, server: Server) -> openai.APIStatusError:
     status, reason = error.status_code, _reason(error.body)
+    told = f"{reason} {error.code} {error.type}".lower()
+    known = next((cause for words, cause in BY_WORDS.items() if re.search(words, told)), None)
+    kind: type[openai.APIStatusError] = type(error)
     if isinstance(error, OpenAIContextOverflowError):
-        cause, advice = TOO_LONG
-    elif status == 429 and _is_out_of_money(str(error.body).lower()):
-        cause, advice = NO_CREDIT
-    elif status == 400 and re.search(WRONG_KEY, reason):
-        cause, advice = STATUSES[401]
-    elif re.search(
-        r"(?i)model|модел|no endpoints" if status == 404 else WRONG_MODEL, reason
-    ) and status in (400, 404, 422):
-        cause = f"сервер не знает модель {one_line(server.model)}"
-        advice = "сверьте MODEL_NAME со списком моделей провайдера (в Ollama: ollama list)."
-    elif status == 429 and (wait := error.response.headers.get("retry-after", "")).isdigit():
-        cause, advice = (
-            STATUSES[429][0],
-            f"подождите {wait} с и повторите; проверьте лимиты тарифа.",
-        )
-    elif status in STATUSES:
-        cause, advice = STATUSES[status]
-    elif status in (404, 405):
-        cause = f"по адресу {redact(server.address)} нет API модели"
-        advice = f"{CHECK_ADDRESS} Если адрес верен, проверьте MODEL_NAME."
-    elif status >= 500:
-        cause, advice = "сбой на стороне сервера", TRY_LATER
-    else:
-        cause, advice = "сервер не выполнил запрос", CHECK_ADDRESS
-    return f"{cause} (статус {status}). Ответ сервера: {reason}", advice
+        known, kind = TOO_LONG, RequestTooLongError
+    elif known and known.is_in_settings and status in (400, 422):
+        kind = WrongSettingError
+    elif not isinstance(error, ModelError):
+        kind = UnprocessableRequestError if status == 422 else ProviderStatusError
 
-
-def _is_out_of_money(told: str) -> bool:
-    """A rate limit may mention billing too, but then it says when to come back."""
-    timed = re.search(
-        r"per.?(minute|day)|retry ?(in|delay)|try again in|rate.?limit|exhausted", told
-    )
-    return bool(
-        re.search(r"insufficient|depleted" + r"|billing|credit|balance" * (not timed), told)
-    )
+    cause = known or BY_STATUS.get(min(status, 500), NO_API)
+    text = cause.text.format(model=one_line(server.model), address=redact(server.address))
+    text = f"{text} (статус {status})" if known else f"статус {status}, обычно это значит: {text}"
+    seconds = error.response.headers.get("retry-after", "")
+    advice = cause.advice.format(wait=f"{seconds} с" if seconds.isdigit() else "минуту")
+    message = f"{text}. Ответ сервера: {reason}"
+    return advise(kind(message, response=error.response, body=_without_keys(error.body)), advice)
 
 
 def _network(error: openai.APIConnectionError, server: Server) -> tuple[str, str]:
@@ -191,9 +164,7 @@ def _network(error: openai.APIConnectionError, server: Server) -> tuple[str, str
             f"сервер {address} не ответил за {seconds} с.",
             "проверьте сеть и MODEL_BASE_URL. Если модель медленная, увеличьте MODEL_TIMEOUT.",
         )
-    transport: BaseException = error
-    while isinstance(transport, openai.APIError) and transport.__cause__:
-        transport = transport.__cause__
+    transport = next((c for c in causes(error) if not isinstance(c, openai.APIError)), error)
     if "certificate" in str(transport).lower():
         return (
             f"сертификат сервера {address} не прошёл проверку: {one_line(str(transport))}",
@@ -201,16 +172,11 @@ def _network(error: openai.APIConnectionError, server: Server) -> tuple[str, str
             "свой корневой сертификат, укажите файл с ним в переменной SSL_CERT_FILE.",
         )
     if type(transport).__name__ not in ("ConnectError", "ProxyError"):
-        return (
-            f"сервер {address} оборвал соединение.",
-            "повторите запуск; если не поможет, проверьте MODEL_BASE_URL, VPN и прокси.",
-        )
-    return (
-        f"не удалось соединиться с {address}: {one_line(str(transport))}",
-        "запустите локальный сервер и сверьте http:// и порт в MODEL_BASE_URL."
-        if is_local(server.address)
-        else "проверьте MODEL_BASE_URL, интернет, VPN и прокси.",
-    )
+        return f"сервер {address} оборвал соединение.", "повторите запуск; проверьте VPN и прокси."
+    cause = f"не удалось соединиться с {address}: {one_line(str(transport))}"
+    if is_local(server.address):
+        return cause, "запустите локальный сервер и сверьте http:// и порт в MODEL_BASE_URL."
+    return cause, "проверьте MODEL_BASE_URL, интернет, VPN и прокси."
 
 
 def _reason(body: object) -> str:

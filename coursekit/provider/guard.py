@@ -19,6 +19,8 @@ from coursekit.base.text import one_line
 
 # The config of a request whose answer is expected to be cut.
 QUIET: RunnableConfig = {"tags": ["coursekit:quiet"]}
+# In characters. Real text has three or four to a token.
+LONG_REQUEST, MAX_CHARS_PER_TOKEN = 6000, 8
 
 
 class RunawayError(ModelError):
@@ -61,7 +63,7 @@ class Guard(Watcher):
     def __init__(self) -> None:
         super().__init__()
         self.refused: set[UUID] = set()
-        self._graph_of_request: dict[UUID, UUID | None] = {}
+        self._requests: dict[UUID, tuple[UUID | None, int]] = {}  # each one's graph and length
         self._tool_steps: Counter[UUID | None] = Counter()
         self._last_was_simulated = False
 
@@ -76,21 +78,21 @@ class Guard(Watcher):
         if steps >= max_calls():
             self.refused.add(run_id)
             raise _runaway(steps, self._last_was_simulated)
-        self._graph_of_request[run_id] = graph
+        self._requests[run_id] = graph, sum(len(" ".join(m.text.split())) for m in messages[0])
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: object) -> None:
-        graph = self._graph_of_request.pop(run_id, None)
+        graph, length = self._requests.pop(run_id, (None, 0))
         for answer in answers_in(response):
             self._last_was_simulated = "simulation" in answer.response_metadata
             if graph and _calls_tools(answer):
                 self._tool_steps[graph] += 1
             else:
                 del self._tool_steps[graph]
-            if (problem := _problem(answer)) and kwargs.get("tags") != QUIET["tags"]:
+            if (problem := _problem(answer, length)) and kwargs.get("tags") != QUIET["tags"]:
                 warn(f"Внимание: {problem}")
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: object) -> None:
-        self._graph_of_request.pop(run_id, None)
+        self._requests.pop(run_id, None)
         if isinstance(error, ModelError) and not hasattr(error, "advice"):
             # From another provider's package, or a client that the script built itself.
             error.args = (f"{type(error).__name__}: {one_line(str(error))}",)
@@ -120,7 +122,13 @@ def _calls_tools(message: BaseMessage) -> bool:
     return isinstance(message, AIMessage) and bool(message.tool_calls or message.invalid_tool_calls)
 
 
-def _problem(answer: AIMessage) -> str:
+def _problem(answer: AIMessage, request_length: int) -> str:
+    counted = answer.usage_metadata["input_tokens"] if answer.usage_metadata else 0
+    if request_length > LONG_REQUEST and 0 < counted < request_length / MAX_CHARS_PER_TOKEN:
+        return (
+            "сервер насчитал в запросе слишком мало токенов и, похоже, обрезал его. Увеличьте "
+            "длину контекста (в Ollama это OLLAMA_CONTEXT_LENGTH) или сократите запрос."
+        )
     metadata = answer.response_metadata
     empty = not answer.text.strip() and not answer.tool_calls
     if metadata.get("finish_reason") == "length" or metadata.get("stop_reason") == "max_tokens":

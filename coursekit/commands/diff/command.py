@@ -19,6 +19,7 @@ from coursekit.commands.diff.targets import OURS, Listings, OurScripts
 from coursekit.commands.diff.update import follows_listing, is_safe, update
 from coursekit.commands.terminal import make_console, show
 from coursekit.harness.examples import find_example, lesson_folder
+from coursekit.harness.patches import check_private_names
 from coursekit.harness.recorder import empty_take
 from coursekit.harness.scripts import script_context
 from coursekit.offline.recording import Take, read_takes, save_takes
@@ -41,6 +42,7 @@ def command(
     for flag, is_given in {"--update": update, "--listings": listings, "--record": record}.items():
         if is_given and not lessons:
             raise UnusableInput(f"{flag} needs the name of a file.")
+    check_private_names()
     names = [name.strip() for option in only for name in option.split(",")]
     target = Listings(names) if listings else OurScripts(names)
     variables = _provider_variables("--record" if record else "--live") if live or record else {}

@@ -13,7 +13,7 @@ from coursekit.commands.doctor.examples import builder_is_ours, check_imports, c
 from coursekit.harness.examples import lesson_folder
 from coursekit.harness.scripts import script_context
 
-TESTED_PYTHON = "3.11–3.13"
+TESTED_PYTHONS = ("3.11", "3.12", "3.13")
 
 
 def command() -> int:
@@ -30,7 +30,7 @@ def command() -> int:
         check_scripts()
     except Exception as error:
         told = describe(error)
-        if not builder_is_ours() and RESTORE_BUILDER not in told:
+        if not builder_is_ours() and not isinstance(error, KeyError):  # that one says it itself
             told += f"В lesson_05 не наш course_model.py: {RESTORE_BUILDER}\n"
         print(f"\n{told}\nИТОГ: пока это не исправлено, примеры не пройдут.")
         return 1
@@ -68,15 +68,22 @@ def _check_model() -> set[str]:
 
 def _show_versions() -> None:
     print("ВЕРСИИ")
-    print(f"  {'Python':<20} {platform.python_version():<12} проверено на {TESTED_PYTHON}")
-    for name, tested in _pins():
-        try:
-            installed = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            installed = "нет"
-        verdict = "совпадает с проверенной" if installed == tested else f"проверено на {tested}"
-        print(f"  {name:<20} {installed:<12} {verdict}")
-    print(f"  интерпретатор: {sys.executable}")
+    python = platform.python_version()
+    print(f"  Python {python}, {sys.executable}")
+    if python.rpartition(".")[0] not in TESTED_PYTHONS:
+        print(f"  проверено на Python {', '.join(TESTED_PYTHONS)}")
+    differing = [(name, tested) for name, tested in _pins() if _installed(name) != tested]
+    for name, tested in differing:
+        print(f"  {name:<20} {_installed(name):<12} проверено на {tested}")
+    if not differing:
+        print("  версии пакетов совпадают с проверенными")
+
+
+def _installed(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "нет"
 
 
 def _pins() -> list[tuple[str, str]]:

@@ -23,6 +23,7 @@ from coursekit.commands.terminal import make_console, progress
 from coursekit.harness.child import Halt, Task
 from coursekit.harness.files import Unreadable
 from coursekit.harness.isolation import run_isolated
+from coursekit.harness.patches import check_private_names
 
 MAX_TIMEOUT = 3600
 MAX_SOURCE = 2**20
@@ -72,6 +73,7 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
                 fault = Fault(str(error), unsure=True)
                 row.verdict = Verdict(fatal=fault, missing=isinstance(error, Missing))
 
+    check_private_names()
     warm_up()
     for row, result in run_isolated(tasks()):
         if isinstance(result, Halt):

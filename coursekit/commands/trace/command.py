@@ -5,12 +5,14 @@ import sys
 from coursekit.commands.terminal import make_console
 from coursekit.commands.trace.report import Report
 from coursekit.harness.examples import find_script
+from coursekit.harness.patches import check_private_names
 from coursekit.harness.scripts import run_script
 from coursekit.harness.watch import watching
 
 
 def command(script: str, args: list[str]) -> int:
     path = find_script(script)
+    check_private_names()
     with watching() as journal:
         outcome = run_script(path, args)
     sys.stdout.flush()

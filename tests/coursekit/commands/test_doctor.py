@@ -1,9 +1,11 @@
 import re
 import shutil
+from importlib import metadata
 
 import pytest
 
 from coursekit.base.errors import ROOT
+from coursekit.commands.doctor import command
 from tests.server import KEY, calls_its_tool, completion
 
 
@@ -14,7 +16,15 @@ def findings(out):
 def test_offline(cli):
     code, out, _ = cli("doctor")
     assert code == 0 and "имитируются" in out and "файл .env: не найден" in out
-    assert re.search(r"langchain-core +\d\S+ +(совпадает|проверено)", out)
+
+
+def test_only_the_versions_that_differ_are_listed(cli, monkeypatch):
+    same = ("langchain", metadata.version("langchain"))
+    monkeypatch.setattr(command, "_pins", lambda: [same])
+    assert "версии пакетов совпадают с проверенными" in cli("doctor").out
+    monkeypatch.setattr(command, "_pins", lambda: [same, ("openai", "0.1"), ("absent", "2")])
+    listed = re.findall(r"(?m)^  (\S+) +\S+ +проверено на (\S+)$", cli("doctor").out)
+    assert listed == [("openai", "0.1"), ("absent", "2")]
 
 
 def test_a_capable_server_and_where_each_setting_came_from(cli, server, env_file, monkeypatch):
@@ -65,8 +75,9 @@ def test_a_server_that_refuses_a_tools_result(cli, provider):
     assert cli("doctor").code == 1
 
 
-def test_a_model_that_thinks_the_limit_away(cli, provider):
-    provider.reply = completion("", "length")
+@pytest.mark.parametrize("text", ["", "<think>Так, посмотрим"])
+def test_a_model_that_thinks_the_limit_away(cli, provider, text):
+    provider.reply = completion(text, "length")
     code, out, _ = cli("doctor")
     assert code == 1 and "увеличьте MODEL_MAX_TOKENS" in out
 
@@ -80,7 +91,7 @@ def clone(tmp_path):
     return tmp_path
 
 
-LESSONS_BUILDER = "import os\ndef build_model(**kwargs):\n    return os.environ['MODEL_NAME']\n"
+LESSONS_BUILDER = "import os\ndef build_model(**kwargs):\n    return os.environ['OPENAI_API_KEY']\n"
 
 
 @pytest.mark.parametrize(

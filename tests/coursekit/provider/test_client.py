@@ -71,3 +71,46 @@ def test_streamed_reasoning_is_kept(provider):
     first, *rest = build_model().stream("?")
     answer = sum(rest, first)
     assert (answer.text, answer.additional_kwargs["reasoning_content"]) == ("Да", "думаю")
+
+
+@pytest.mark.filterwarnings("ignore:config_prefix")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"request_timeout": 7},
+        {"timeout": None},
+        {"timeout": 7, "max_retries": 5},
+        {"timeout": 7, "config_prefix": "a"},
+        {"timeout": 7, "configurable_fields": None},
+        {"timeout": 7, "reasoning": {"effort": "low"}},
+        {"timeout": 7, "use_responses_api": True},
+        {"timeout": 7, "top_p": 0.5, "stop": ["."], "extra_body": {"a": 1}},
+    ],
+    ids=str,
+)
+def test_arguments_mean_what_they_do_to_init_chat_model(provider, options):
+    text = {"type": "output_text", "text": "Да.", "annotations": []}
+    response = {"id": "r", "output": [{"type": "message", "id": "m", "content": [text]}]}
+    provider.reply = lambda body: response if "input" in body else completion("Да.")
+    ours, plain = (
+        build_model(**options),
+        init_chat_model("test-model", **gateway_kwargs(), **options),
+    )
+    assert ours.invoke("?").text == plain.invoke("?").text == "Да."
+    assert provider.paths[0] == provider.paths[1] and provider.bodies[0] == provider.bodies[1]
+    assert ours.root_client.timeout == plain.root_client.timeout
+    assert ours.root_client.max_retries == plain.root_client.max_retries
+
+
+@pytest.mark.parametrize("name", ["gpt-4.1", "vendor/big"])
+def test_a_name_with_no_settings_is_simulated(name, capsys):
+    assert (
+        build_model(name).invoke("?").response_metadata["model_name"] == f"offline-simulated:{name}"
+    )
+    assert "имитируются" in capsys.readouterr().err
+
+
+def test_a_name_that_cannot_be_connected_blames_no_variable(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(ValueError, match="^не удалось подключить модель vendor/big"):
+        build_model("vendor/big")

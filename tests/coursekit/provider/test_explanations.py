@@ -44,13 +44,22 @@ CASES = {
         ["Upstream: no tools"],
     ),
     "200 wrong path": ({"error": "Unexpected endpoint or method."}, ["кончается на /v1"]),
+    "404 tools": (status(404, "No endpoints found that support tool use."), ["не принимает инстр"]),
+    "404 policy": (status(404, "No endpoints found matching your data policy"), ["приватности"]),
+    "400 country": (status(400, "User location is not supported for the API use."), ["стране"]),
+    "500 system": (status(500, "System message must be at the beginning."), ["только первым"]),
+    "500": (status(500, "oops"), ["статус 500, обычно это значит"]),
+    "200 content": (completion({"text": 1}), ["статус 200", "непонятные данные"]),
+    "200 calls": (completion(message={"tool_calls": "ping"}), ["статус 200", "непонятные данные"]),
+    "200 usage": (completion(usage={"prompt_tokens": "many"}), ["статус 200", "непонятные данные"]),
+    "200 list": ([completion()], ["статус 200", "непонятные данные"]),
     "dropped": (DROP, ["оборвал соединение"]),
 }
 
 
 def assert_explained(result, expected):
     code, out, err = result
-    cause, advice = err.splitlines()[:2]
+    cause, advice = [line for line in err.splitlines() if "повторю через" not in line][:2]
     assert code == 1
     assert cause.startswith("Ошибка: ") and advice.startswith("Что сделать: ")
     assert [part for part in expected if part not in cause + advice] == []
@@ -61,7 +70,8 @@ def assert_explained(result, expected):
 def test_a_failure_is_explained(cli, provider, reply, expected):
     provider.reply = reply
     assert_explained(cli("run", "02"), expected)
-    assert len(provider.bodies) == 1
+    is_passing = reply == DROP or isinstance(reply, tuple) and reply[0] in (408, 429, 500, 502)
+    assert len(provider.bodies) == (3 if is_passing else 1)
 
 
 @pytest.mark.parametrize("reply", [reply for reply, _ in CASES.values()], ids=CASES)
@@ -80,7 +90,9 @@ def test_a_script_can_catch_it_however_it_calls(provider, reply):
 def test_a_silent_server(cli, provider, monkeypatch):
     monkeypatch.setenv("MODEL_TIMEOUT", "0.1")
     provider.reply = HANG
-    assert_explained(cli("run", "02"), ["не ответил за 0.1 с", "MODEL_TIMEOUT"])
+    result = cli("run", "02")
+    assert_explained(result, ["не ответил за 0.1 с", "MODEL_TIMEOUT"])
+    assert result.err.count("повторю через") == 2
 
 
 def test_a_refused_connection(cli, provider):

@@ -4,6 +4,8 @@ import asyncio
 import shutil
 import ssl
 import subprocess
+import threading
+import time
 
 import httpx2
 import pytest
@@ -11,8 +13,7 @@ from course_model import build_model
 from langchain.agents import create_agent
 
 from coursekit.base.errors import ROOT, SettingsError
-from coursekit.provider import client
-from tests.server import KEY, Server, calls_its_tool, completion, events, tool_call
+from tests.server import DROP, KEY, Server, calls_its_tool, completion, events, tool_call
 
 WAYS = [
     lambda model: model.invoke("Что?"),
@@ -92,29 +93,96 @@ def test_fields_come_back_and_a_call_needs_no_id(provider, call_id, streamed):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("status", [429, 503])
-def test_retry_after_is_obeyed_and_told(provider, way, status, capsys):
-    provider.headers = {"Retry-After": "0"}
-    provider.reply = lambda body: (status, "busy") if len(provider.bodies) < 3 else fine(body)
-    assert way(build_model()) and capsys.readouterr().err.count("Жду") == 2
+@pytest.mark.parametrize("failure", [(429, "busy"), (500, "oops"), (502, "gateway"), DROP])
+def test_a_passing_failure_is_retried_and_told(provider, way, failure, capsys, caplog):
+    provider.reply = lambda body: failure if len(provider.bodies) == 1 else fine(body)
+    assert way(build_model()) and capsys.readouterr().err.count("повторю через") == 1
+    assert caplog.records == []
 
 
 @pytest.mark.parametrize(
-    ("seconds", "options", "waits"), [(60, {}, [60, 60]), (61, {}, []), (1, {"max_retries": 0}, [])]
+    ("seconds", "options", "waits"),
+    [(60, {}, [60, 60]), (999, {}, []), (1, {"max_retries": 0}, [])],
 )
-def test_the_limits_of_waiting(provider, monkeypatch, seconds, options, waits):
+def test_the_limits_of_waiting(provider, monkeypatch, capsys, seconds, options, waits):
     slept = []
-    monkeypatch.setattr(client.time, "sleep", slept.append)
+    monkeypatch.setattr(time, "sleep", slept.append)
     provider.headers, provider.reply = {"Retry-After": str(seconds)}, (429, "busy")
     with pytest.raises(Exception, match="статус 429") as caught:
         build_model(**options).invoke("Что?")
     assert slept == waits and f"подождите {seconds} с" in caught.value.advice
+    assert capsys.readouterr().err.count("повторю через 60.0 с") == len(waits)
 
 
-def test_a_wrong_model_is_no_refusal_of_blocks(cli, provider):
-    provider.reply = refusal("Model Not Exist")
+def test_a_batch_on_a_server_that_refuses_temperature(provider):
+    all_sent = threading.Barrier(8)
+
+    def reply(body):
+        if "temperature" not in body:
+            return fine(body)
+        all_sent.wait(20)
+        return refusal("Unsupported parameter: temperature")
+
+    provider.reply = reply
+    assert len(build_model(temperature=0).batch(["?"] * 8, {"max_concurrency": 8})) == 8
+
+
+def test_a_refusal_that_nothing_mends_is_not_repeated_for_ever(provider):
+    provider.reply = refusal("Unsupported parameter: temperature")
+    with pytest.raises(Exception, match="статус 400"):
+        build_model(extra_body={"temperature": 0}).invoke("?")
+    assert len(provider.bodies) == 2
+
+
+@pytest.mark.parametrize("words", ["Model Not Exist", "User location is not supported"])
+def test_a_wrong_model_or_country_is_no_refusal_of_blocks(cli, provider, words):
+    provider.reply = refusal(words)
     code, out, err = cli("run", "05")
-    assert code == 1 and "ОТКАЗАЛ" not in out and "MODEL_NAME" in err
+    assert code == 1 and "ОТКАЗАЛ" not in out and "обычно" not in err
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "thought"),
+    [
+        ("\n<think>Так.\nИтак.</think>\n\nДа <think>", "Да <think>", "Так.\nИтак."),
+        ("<think>Не успе", "", "Не успе"),
+        ("<think></think>Да", "Да", None),
+        ("<thing> да", "<thing> да", None),
+        ("<", "<", None),
+    ],
+)
+def test_reasoning_leaves_the_text(provider, text, answer, thought):
+    pieces = events(*({"content": letter} for letter in text))
+    provider.reply = lambda body: pieces if body.get("stream") else completion(text)
+    for model in (build_model(), build_model(streaming=True)):
+        for got in (model.invoke("?"), asyncio.run(model.ainvoke("?"))):
+            assert (got.text, got.additional_kwargs.get("reasoning_content")) == (answer, thought)
+    assert "".join(chunk.text for chunk in model.stream("?")) == answer
+    model.invoke(["?", got, "?"])
+    assert "reasoning_content" not in provider.bodies[-1]["messages"][1]
+
+
+@pytest.mark.parametrize(("counted", "warnings"), [(1400, 1), (3000, 0), (0, 0)])
+def test_a_prompt_that_the_server_has_cut(provider, capsys, counted, warnings):
+    provider.reply = completion(usage={"prompt_tokens": counted, "completion_tokens": 1})
+    build_model().batch(["Это длинный промпт. " * 650, "Это другой промпт. " * 700])
+    assert capsys.readouterr().err.count("длину контекста") == warnings
+
+
+@pytest.mark.parametrize(("finish", "warnings"), [(None, 1), ("stop", 0)])
+def test_a_stream_with_no_end(provider, capsys, finish, warnings):
+    provider.reply = events({"content": "Нача"}, finish=finish)
+    assert build_model(streaming=True).invoke("?").text == "Нача"
+    assert capsys.readouterr().err.count("может быть оборван") == warnings
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_arguments_as_an_object(provider, streamed):
+    provider.reply = reply = tool_call("ping", {"город": "Тула"})
+    (call,) = reply["choices"][0]["message"]["tool_calls"]
+    if streamed:
+        provider.reply = events({"tool_calls": [call | {"index": 0}]}, finish="tool_calls")
+    assert build_model(streaming=streamed).invoke("?").tool_calls[0]["args"] == {"город": "Тула"}
 
 
 @pytest.mark.parametrize("strategy", ["ProviderStrategy", "build_model().with_structured_output"])

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from coursekit.base.process import offline_environment
 from tests.server import completion
 
 OPENING = """\
@@ -133,6 +134,8 @@ def test_update_keeps_the_measured_counts(listings, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
 def test_live(listings, provider):
+    with offline_environment():  # a fork server, if there is one, starts with no provider
+        listings(LESSON, "--only", "bill.py")
     provider.reply = completion("Суп.")
     assert listings(LESSON, "--live", "--only", "bill.py") == (0, [("match", [])])
     assert len(provider.bodies) == 1

@@ -15,7 +15,7 @@ import pytest
 
 from coursekit.base.errors import ROOT
 from coursekit.commands.grade import submissions
-from coursekit.harness import files
+from coursekit.harness import files, isolation
 from tests.coursekit.commands.grade.edits import BASE, FATAL, WRONG, edited
 
 MAGICS = "%pip install x \\\n  y\n!pip list\nfrom __future__ import annotations"
@@ -191,7 +191,10 @@ def is_gone(pid):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize("how", [None, "SIGTERM", "SIGKILL", "SIGINT"])
 def test_nothing_is_left_behind(script, tmp_path, how):
-    note, temporary = tmp_path / "pids", tmp_path / "temporary"
+    note, temporary = (
+        tmp_path / "pids",
+        tmp_path / ("too long for the path of a socket " * 3).strip(),
+    )
     temporary.mkdir()
     source = f"""
 import os, subprocess, sys
@@ -201,7 +204,11 @@ open("pids", "w").write(f"{{os.getpid()}} {{child.pid}}")
 os.replace("pids", {str(note)!r})
 while {bool(how)}: pass
 """
-    command = [sys.executable, "-m", "coursekit", "grade", script(source), "--timeout", "60"]
+    start = (
+        f"from coursekit.harness import isolation as i; i.START_METHOD = {isolation.START_METHOD!r}"
+    )
+    start += "; from coursekit.cli import start; start()"
+    command = [sys.executable, "-c", start, "grade", script(source), "--timeout", "60"]
     with subprocess.Popen(command, cwd=ROOT, env=os.environ | {"TMPDIR": str(temporary)}) as run:
         while not note.exists() and run.poll() is None:
             time.sleep(0.05)
