@@ -16,7 +16,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from coursekit.base.process import exit_on_first_signal
+from coursekit.base.process import environment, exit_on_first_signal
 from coursekit.harness.child import Halt, Parent, Result, Task, kill_family, run_task
 from coursekit.harness.patches import replaced
 
@@ -69,10 +69,7 @@ class Worker(Generic[Result]):
         leftovers = [folder]
         context: Any = multiprocessing.get_context(START_METHOD)
         if START_METHOD == "forkserver":
-            context.set_forkserver_preload([getattr(task.job, "func", task.job).__module__])
-            # Its socket lies in a temporary folder, and the path of a socket must be short.
-            with replaced(tempfile, "tempdir", "/tmp"):
-                leftovers.append(Path(multiprocessing.util.get_temp_dir()))
+            leftovers.append(_start_fork_server(getattr(task.job, "func", task.job).__module__))
         self.pipe, sender = context.Pipe(duplex=False)
         parent = Parent(sender, dict(os.environ), leftovers)
         self._process = process = context.Process(target=run_task, args=(task, folder, parent))
@@ -102,3 +99,14 @@ class Worker(Generic[Result]):
             self._process.join()
             self.pipe.close()
         self._folder.cleanup()
+
+
+def _start_fork_server(module: str) -> Path:
+    """Start it, unless it runs, with the module imported. Return the folder of its socket."""
+    from multiprocessing import forkserver  # Windows has none
+
+    forkserver.set_forkserver_preload([module])
+    # A socket's path must be short. And Python 3.11 does not give the server our `sys.path`.
+    with replaced(tempfile, "tempdir", "/tmp"), environment(PYTHONPATH=os.pathsep.join(sys.path)):
+        forkserver.ensure_running()
+        return Path(multiprocessing.util.get_temp_dir())
