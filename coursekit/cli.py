@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     add("doctor", "Check the versions, the settings and, with a few small requests, the server.")
 
     diff = add("diff", "Compare the examples' output with the blocks in a lesson's text.")
-    diff.add_argument("lessons", nargs="*", metavar="LESSON", help="default: lesson_05/README.md")
+    diff.add_argument("lessons", nargs="*", metavar="LESSON", help="default: the student's guide")
     diff.add_argument(
         "--only", action="append", default=[], metavar="NN", help="these examples: 02, or 02,05"
     )

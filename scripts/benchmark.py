@@ -4,7 +4,6 @@ Run from the root, on Linux or macOS: python -m scripts.benchmark
 """
 
 import os
-import re
 import shutil
 import statistics
 import subprocess
@@ -111,11 +110,11 @@ def fastest(job: Callable[[], object]) -> float:
 
 
 def main(folder: Path) -> None:
-    guide = (LESSON / "README.md").read_text(encoding="utf-8")
-    seven = guide.partition("### Пример extra_")[0]
+    seven = (LESSON / "README.md").read_text(encoding="utf-8")
     for script in LESSON.glob("0*.py"):
         listing = f"\n\n```python\n{script.read_text(encoding='utf-8')}```\n"
-        seven = re.sub(rf"(### Пример {script.name}.*)", lambda m, t=listing: m[1] + t, seven)  # type: ignore[misc]
+        end_of_heading = seven.index("\n", seven.index(f"### Пример {script.name}"))
+        seven = seven[:end_of_heading] + listing + seven[end_of_heading:]
     lesson = seven + "Строка текста урока.\n" * (LESSON_LINES - seven.count("\n"))
     small, large = folder / "small.md", folder / "large.md"
     small.write_text(lesson, encoding="utf-8")

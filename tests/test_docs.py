@@ -1,9 +1,14 @@
+import json
 import re
+from pathlib import Path
 
 import pytest
 
 from coursekit.base.errors import ROOT
 from coursekit.harness.examples import every_example, numbered
+
+PAGES = ["README.md", "lesson_05/README.md", "lesson_05/extras.md"]
+PAGES += [f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md"))]
 
 
 def read(name):
@@ -23,9 +28,20 @@ def test_ci_calls_the_readmes_test_command():
     assert command in read(".ci/run").splitlines()
 
 
-def test_the_guide_has_every_example():
-    headings = re.findall(r"^### Пример (\S+):", read("lesson_05/README.md"), re.MULTILINE)
-    assert sorted(headings) == [path.name for path in every_example()]
+def test_the_guide_has_the_seven_and_its_second_page_the_rest():
+    def examples(page):
+        return sorted(re.findall(r"(?m)^### Пример (\S+):", read(f"lesson_05/{page}")))
+
+    assert examples("README.md") == [path.name for path in numbered()]
+    assert examples("README.md") + examples("extras.md") == [path.name for path in every_example()]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", read(page)):
+        target = (ROOT / page).parent / name if name else ROOT / page
+        headings = re.findall(r"(?m)^#+ (.*)", read(target))
+        assert anchor in ["", *(text.lower().replace(" ", "-") for text in headings)]
 
 
 @pytest.mark.parametrize("path", numbered(), ids=lambda path: path.stem)
@@ -49,9 +65,15 @@ def test_each_suggested_edit_does_what_the_guide_says(example, name, old, new, c
     assert shown == ([False, True] if change == "Появится" else [True, False])
 
 
-def test_diff_checks_the_guide_by_default(cli):
-    code, out, _ = cli("diff", "--only", "extra_currency,solution_prompt_report")
-    assert code == 0 and "README.md" in out and "2 match" in out
+def test_diff_finds_each_example_on_its_page(cli):
+    code, out, _ = cli("diff", "--json", "--only", "02,extra_currency,solution_prompt_report")
+    assert code == 0
+    assert [(Path(row["lesson"]).name, row["example"]) for row in json.loads(out)] == [
+        ("README.md", "02_window.py"),
+        ("extras.md", "extra_currency.py"),
+        ("extras.md", "solution_prompt_report.py"),
+    ]
+    assert "README.md" not in cli("diff", "--only", "extra_store").out
 
 
 def test_the_errata_name_each_of_their_tests():

@@ -15,7 +15,7 @@ from coursekit.base.text import printable
 from coursekit.commands.diff import report
 from coursekit.commands.diff.check import FAILING, Plan, Result, Status
 from coursekit.commands.diff.lesson import Lesson, read_lesson
-from coursekit.commands.diff.targets import OURS, Listings, OurScripts
+from coursekit.commands.diff.targets import OURS, Listings, OurScripts, guide_pages
 from coursekit.commands.diff.update import follows_listing, is_safe, update
 from coursekit.commands.terminal import make_console, show
 from coursekit.harness.examples import find_example, lesson_folder
@@ -45,16 +45,17 @@ def command(
     check_private_names()
     names = [name.strip() for option in only for name in option.split(",")]
     target = Listings(names) if listings else OurScripts(names)
+    targets = dict.fromkeys(lessons, target) if lessons else guide_pages(names)
     variables = _provider_variables("--record" if record else "--live") if live or record else {}
     results: list[Result] = []
     rows, has_unusable = [], False
     with environment(**variables):
         plan = Plan(live, empty_take(lesson_folder() / "course_model.py") if record else None)
-        diff = Diff(make_console(quiet=as_json), target, plan, update)
-        for path in dict.fromkeys(lessons or [str(lesson_folder() / "README.md")]):
+        console = make_console(quiet=as_json)
+        for path, target in targets.items():
             try:
                 lesson = read_lesson(Path(path))
-                checked = diff.check(lesson)
+                checked = Diff(console, target, plan, update).check(lesson)
             except (UnusableInput, SettingsError) as error:
                 has_unusable = True
                 print(printable(f"{error} {getattr(error, 'advice', '')}".strip()), file=sys.stderr)

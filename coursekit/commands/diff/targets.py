@@ -13,7 +13,7 @@ from coursekit.commands.diff.examples import Example
 from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.terminal import progress
 from coursekit.harness.child import Halt, Task
-from coursekit.harness.examples import every_example, find_example, numbered
+from coursekit.harness.examples import every_example, find_example, lesson_folder, numbered
 from coursekit.harness.files import Unreadable, with_neighbours
 from coursekit.harness.isolation import run_isolated
 from coursekit.harness.scripts import Workspace
@@ -64,9 +64,9 @@ class Listings:
         seen: Counter[str] = Counter()
         for example in examples:
             seen[example.name] += 1
-            key = (
-                example.name if seen[example.name] == 1 else f"{example.name}#{seen[example.name]}"
-            )
+            key = example.name
+            if seen[key] > 1:
+                key += f"#{seen[key]}"
             if not self._only or any(_is_named(example, name) for name in self._only):
                 chosen[key] = example
         # One listing may import another.
@@ -100,14 +100,25 @@ class Listings:
         return [results[key] for key in chosen] + missing
 
 
+def guide_pages(only: list[str]) -> dict[str, OurScripts]:
+    """Return the pages of the student's guide that have these examples, or all of them."""
+    seven = [name for name in only if find_example(name) in numbered()]
+    others = [name for name in only if name not in seven]
+    pages = {"README.md": seven, "extras.md": others}
+    return {
+        str(lesson_folder() / page): OurScripts(names)
+        for page, names in pages.items()
+        if names or not only
+    }
+
+
 def _task(
     folder: Path, texts: dict[str, bytes], example: Example, plan: Plan, key: str
 ) -> Task[Result]:
     files = with_neighbours(folder, example.name, texts | {example.name: example.listing.encode()})
     is_live = plan.live or plan.to_record is not None
-    job = partial(
-        _check_listing, example, plan, key, any(b"ChatOpenAI" in d for d in files.values())
-    )
+    has_client = any(b"ChatOpenAI" in source for source in files.values())
+    job = partial(_check_listing, example, plan, key, has_client)
     return Task(files, example.name, job, LIVE_TIMEOUT if is_live else TIMEOUT, online=is_live)
 
 
