@@ -15,6 +15,7 @@ from coursekit.base.text import redact
 
 ROOT = Path(__file__).resolve().parents[2]
 DISTRIBUTION = "langchain-lesson-05"
+# The names under which the project's dependencies are imported.
 PACKAGES = {"langchain", "langchain_core", "langchain_openai", "langgraph", "langsmith", "openai"}
 PACKAGES |= {"dotenv", "pydantic", "charset_normalizer", "rich", "markdown_it", "nbformat"}
 PACKAGES |= {"psutil", "time_machine", "pymorphy3"}
@@ -104,8 +105,13 @@ def _recognised(error: BaseException) -> SettingsError | None:
             "скрипт сам читает переменную MODEL_NAME, а она не задана.",
             "впишите в .env имя модели или, для работы без ключа, MODEL_NAME=offline.",
         )
-    if not isinstance(error, ImportError | AttributeError):
-        return None
+    if isinstance(error, ImportError | AttributeError):
+        return _faulty_package(error, files)
+    return None
+
+
+def _faulty_package(error: ImportError | AttributeError, files: list[Path]) -> SettingsError | None:
+    """`files` are those of the traceback, the script first."""
     name = error.name if isinstance(error, ImportError) else getattr(error.obj, "__name__", "")
     package = str(name).partition(".")[0]
     if package not in PACKAGES:

@@ -20,6 +20,8 @@ MAX_TOKENS, TIMEOUT, MAX_CALLS = "MODEL_MAX_TOKENS", "MODEL_TIMEOUT", "MODEL_MAX
 VARIABLES = (NAME, ADDRESS, KEY, MAX_TOKENS, TIMEOUT, MAX_CALLS)
 # OpenAI's client reads these by itself, in this order, when it is given no address.
 OPENAI_ADDRESSES = ("OPENAI_API_BASE", "OPENAI_BASE_URL")
+# LangSmith obeys the first of these that is set.
+TRACING = ("LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2", "LANGSMITH_TRACING", "LANGCHAIN_TRACING")
 OFFLINE = "offline"
 # Long enough for 1024 tokens from a small model on a laptop's processor.
 DEFAULT_TIMEOUT = 120.0
@@ -94,10 +96,7 @@ def read_sources() -> Sources:
     values = {k: value for k in (*VARIABLES, *OPENAI_ADDRESSES) if (value := merged.get(k))}
     if overridden := [name for name in values if name in in_file and name not in exports]:
         warn(f"Внимание: {', '.join(overridden)} берётся из окружения, а не из .env.")
-    unset = [name for name in VARIABLES if name not in values]
-    for name in sorted(in_file.keys() - set(VARIABLES)):
-        for meant in difflib.get_close_matches(name.upper(), unset, n=1, cutoff=0.88):
-            warn(f"Внимание: в .env есть {name}, но нет {meant}. Это не опечатка?")
+    _warn_of_typos(in_file, unset=[name for name in VARIABLES if name not in values])
     if notice := tracing_notice():
         warn(f"Внимание: {notice}")
     return Sources(path, values, values.keys() & exports.keys())
@@ -137,9 +136,8 @@ def max_calls() -> int:
 
 
 def tracing_notice() -> str:
-    """Say where LangChain uploads every request, if it does. The order is LangSmith's own."""
-    switches = [f"LANG{a}_TRACING{b}" for b in ("_V2", "") for a in ("SMITH", "CHAIN")]
-    switch = next((name for name in switches if os.environ.get(name, "").strip()), "")
+    """Say where LangChain uploads every request, if it does."""
+    switch = next((name for name in TRACING if os.environ.get(name, "").strip()), "")
     if os.environ.get(switch) != "true":
         return ""
     address = _from(os.environ, "LANGSMITH_ENDPOINT", "LANGCHAIN_ENDPOINT")
@@ -177,8 +175,18 @@ def is_local(address: str) -> bool:
     return ip.is_loopback or ip.is_unspecified
 
 
+def _warn_of_typos(in_file: Mapping[str, str], unset: list[str]) -> None:
+    for name in sorted(in_file.keys() - set(VARIABLES)):
+        if meant := difflib.get_close_matches(name.upper(), unset, n=1, cutoff=0.88):
+            warn(f"Внимание: в .env есть {name}, но нет {meant[0]}. Это не опечатка?")
+
+
 def _from(values: Mapping[str, str], *names: str) -> str:
-    return next(filter(None, (values.get(name, "").strip(WRAPPING) for name in names)), "")
+    """Return the first of these variables that has a value."""
+    for name in names:
+        if value := values.get(name, "").strip(WRAPPING):
+            return value
+    return ""
 
 
 def _positive(values: Mapping[str, str], name: str, kind: type[Number]) -> Number | None:

@@ -77,14 +77,18 @@ def in_archive(file: Path | IO[bytes], name: str) -> list[Item]:
 def load(items: Iterable[Item]) -> dict[str, bytes]:
     """Return the files by their paths. An archive becomes a folder of the same name."""
     files: dict[str, bytes] = {}
-    left = {"bytes": MAX_BYTES, "archives": MAX_ARCHIVES, "files": MAX_FILES}
+    count = unpacked = packed = 0
 
     def take(item: Item, depth: int) -> None:
+        nonlocal count, unpacked, packed
         name = "/".join(item.parts)
         is_archive = name.lower().endswith(".zip") and item.read
-        left["archives" if is_archive else "bytes"] -= item.size
-        left["files"] -= 1
-        if min(left.values()) < 0:
+        count += 1
+        if is_archive:
+            packed += item.size
+        else:
+            unpacked += item.size
+        if count > MAX_FILES or unpacked > MAX_BYTES or packed > MAX_ARCHIVES:
             limit = f"{MAX_BYTES >> 20} МБ и {MAX_FILES} файлов, архивы до {MAX_ARCHIVES >> 20} МБ"
             raise Unreadable(f"Работа слишком велика: предел {limit}.")
         if item.read and not is_archive:

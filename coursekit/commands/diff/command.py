@@ -89,7 +89,8 @@ class Diff:
             if self.updates and self._update(lesson, results):
                 results = self.target.check(lesson, plan)
         report.print_summary(self.console, lesson, results)
-        if takes := self._takes(lesson) if plan.to_record else plan.takes:
+        takes = self._takes(lesson) if plan.to_record else plan.takes
+        if takes:
             report.print_origin(self.console, lesson, list(takes.values()))
         if isinstance(self.target, OurScripts):
             note = "  The scripts of lesson_05 were run. Listings were not checked: see --listings."

@@ -124,10 +124,8 @@ class _Prices:
     def _may_be_absent(self, line: Line, after: int) -> bool:
         if line == MORE_ANSWER or after in self._any_lines:
             return True
-        is_trimmed = after in self._notes or (
-            after >= 0 and self._texts[after].endswith(("[…]", "[...]"))
-        )
-        return line.is_models and is_trimmed
+        above = self._texts[after] if after >= 0 else ""
+        return line.is_models and (after in self._notes or above.endswith(("[…]", "[...]")))
 
     def _may_be_extra(self, j: int, before: int) -> bool:
         if j in self._any_lines or self._is_note(j):

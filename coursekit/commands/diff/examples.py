@@ -16,12 +16,15 @@ OUTPUT = re.compile(r"(\s*)# ?Вывод:", re.IGNORECASE)
 CODE = re.compile(
     r"\s*(?:(?:import|from|def|class|async|for|with|if|try)\b|[#@]|\"\"\"|[\w.]+ ?[=(:])", re.ASCII
 )
-PYTHON, PLAIN = (
-    ("python", "py", "python3", ""),
-    ("", "text", "txt", "plaintext", "console", "output"),
-)
+# The languages of a fence with a listing, and of one with output.
+PYTHON = ("python", "py", "python3", "")
+PLAIN = ("", "text", "txt", "plaintext", "console", "output")
 
-Fences = dict[int, tuple[str, int]]  # by the index of a fence's first inner line: language and end
+
+@dataclass(frozen=True)
+class Fence:
+    language: str
+    inside: range  # the indexes of its lines
 
 
 @dataclass
@@ -43,77 +46,104 @@ class Example:
 
 def find_examples(lines: list[str]) -> list[Example]:
     fences = _fences(lines)
-    fenced = {index for first, (_, end) in fences.items() for index in range(first, end)}
-    starts = {}
+    fenced = {index for fence in fences.values() for index in fence.inside}
+    names = {}
     for index, line in enumerate(lines):
-        found = START.fullmatch(line.lstrip())
-        if found and not (found[3] and len(found[1]) < 2) and not (index in fenced and found[1]):
-            starts[index] = found[2]
-    return [
-        _example(starts[start], lines, range(start + 1, end), fences)
-        for start, end in pairwise([*starts, len(lines)])
-    ]
+        if name := _name_in_heading(line, is_fenced=index in fenced):
+            names[index] = name
+    examples = []
+    for start, end in pairwise([*names, len(lines)]):
+        section = range(start + 1, end)
+        own = [_cut_at(fences[index], end) for index in section if index in fences]
+        examples.append(_example(names[start], lines, section, own))
+    return examples
 
 
-def _fences(lines: list[str]) -> Fences:
+def _name_in_heading(line: str, is_fenced: bool) -> str | None:
+    found = START.fullmatch(line.lstrip())
+    if not found:
+        return None
+    hashes, name, rest = found.groups()
+    is_prose = rest and len(hashes) < 2
+    is_comment = hashes and is_fenced
+    return None if is_prose or is_comment else name
+
+
+def _fences(lines: list[str]) -> dict[int, Fence]:
+    """Return each fence by the index of its first inner line."""
     text = "\n".join(lines)
     if "```" not in text and "~~~" not in text:
         return {}
-    tokens = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text + "\n")
-    return {
-        token.map[0] + 1: (
-            token.info.strip().lower().partition(" ")[0],
-            token.map[0] + 1 + token.content.count("\n"),
-        )
-        for token in tokens
-        if token.type == "fence" and token.map
-    }
+    fences = {}
+    for token in MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text + "\n"):
+        if token.type == "fence" and token.map:
+            first, language = token.map[0] + 1, token.info.strip().lower().partition(" ")[0]
+            fences[first] = Fence(language, range(first, first + token.content.count("\n")))
+    return fences
 
 
-def _example(name: str, lines: list[str], section: range, fences: Fences) -> Example:
+def _cut_at(fence: Fence, end: int) -> Fence:
+    return Fence(fence.language, range(fence.inside.start, min(fence.inside.stop, end)))
+
+
+def _example(name: str, lines: list[str], section: range, fences: list[Fence]) -> Example:
     example = Example(name, section.start)
-    own = [
-        range(first, min(fences[first][1], section.stop)) for first in section if first in fences
-    ]
     marker = next((index for index in section if OUTPUT.fullmatch(lines[index])), None)
-    limit = section.stop if marker is None else marker
-    codes = [
-        range(span.start, min(span.stop, limit))
-        for span in own
-        if fences[span.start][0] in PYTHON
-        and span.start < limit
-        and CODE.match(lines[span.start] or "#")
-    ]
-    # Of several fences before the output, the one that holds it is the listing.
-    code = next((span for span in codes if span.stop == marker), codes[0] if codes else range(0))
-    if marker is not None:
-        holder = next((span for span in own if marker in span), None)
-        below = lines[marker + 1 : holder.stop if holder else section.stop]
-        bare = bool(
-            holder and holder.start == marker and below and not below[0].lstrip().startswith("#")
-        )
-        example.block = _block(below, marker + 2, lines[marker].partition("#")[0], bare)
-        if not codes and not holder:  # text saved from the page: the listing has no fence
+    if marker is None:
+        code = _fenced_code(lines, fences, section.stop)
+        example.block = _next_fence(lines, fences, code) if code else None
+    else:
+        code = _fenced_code(lines, fences, marker)
+        # Of several fences before the output, the one that holds it is the listing.
+        holder = next((fence for fence in fences if marker in fence.inside), None)
+        if holder:
+            code = _fenced_code(lines, [holder], marker) or code
+        elif not code:  # text saved from the page: the listing has no fence
             first = next((i for i in range(section.start, marker) if CODE.match(lines[i])), marker)
             code = range(first, marker)
-    elif code and (after := next((span for span in own if span.start > code.start), None)):
-        below, first = lines[after.start : after.stop], after.start + 1
-        if below and below[0].strip().lower() == "вывод:":
-            below, first = below[1:], first + 1
-        bare = not all(line.lstrip().startswith("#") for line in below if line)
-        apart = any(line.startswith("#") for line in lines[code.stop : after.start])  # a heading
-        if not apart and (fences[after.start][0] in PLAIN or not bare):
-            opening = lines[after.start - 1]
-            example.block = _block(
-                below, first, opening[: len(opening) - len(opening.lstrip())], bare
-            )
+        example.block = _below_marker(lines, marker, section, holder)
     if source := textwrap.dedent("\n".join(lines[index] for index in code)).rstrip():
         example.listing = "\n" * code.start + source + "\n"
     return example
 
 
-def _block(lines: list[str], first: int, indent: str, bare: bool) -> Block:
-    if bare:
+def _fenced_code(lines: list[str], fences: list[Fence], end: int) -> range:
+    """Return the lines, up to `end`, of the first fence that holds Python."""
+    for fence in fences:
+        start = fence.inside.start
+        if fence.language in PYTHON and start < end and CODE.match(lines[start] or "#"):
+            return _cut_at(fence, end).inside
+    return range(0)
+
+
+def _below_marker(lines: list[str], marker: int, section: range, holder: Fence | None) -> Block:
+    below = lines[marker + 1 : holder.inside.stop if holder else section.stop]
+    opens_its_fence = holder is not None and marker == holder.inside.start
+    is_bare = opens_its_fence and bool(below) and not below[0].lstrip().startswith("#")
+    return _block(below, marker + 2, lines[marker].partition("#")[0], is_bare)
+
+
+def _next_fence(lines: list[str], fences: list[Fence], code: range) -> Block | None:
+    """With no `# Вывод:`, the fence after the listing's is its output."""
+    fence = next((fence for fence in fences if fence.inside.start > code.start), None)
+    if fence is None:
+        return None
+    start = fence.inside.start
+    if any(line.startswith("#") for line in lines[code.stop : start]):  # a heading is between them
+        return None
+    below, first = lines[start : fence.inside.stop], start + 1
+    if below and below[0].strip().lower() == "вывод:":
+        below, first = below[1:], first + 1
+    is_bare = not all(line.lstrip().startswith("#") for line in below if line)
+    if is_bare and fence.language not in PLAIN:
+        return None
+    opening = lines[start - 1]
+    return _block(below, first, opening.removesuffix(opening.lstrip()), is_bare)
+
+
+def _block(lines: list[str], first: int, indent: str, is_bare: bool) -> Block:
+    """A bare block has no `#` before its lines."""
+    if is_bare:
         return Block(first, indent, [line.removeprefix(indent) for line in lines])
     marked = takewhile(lambda line: re.match(r"#(?!#)", line), map(str.lstrip, lines))
     return Block(first, f"{indent}# ", [line[1:].removeprefix(" ") for line in marked])

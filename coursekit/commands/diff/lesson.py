@@ -6,7 +6,6 @@ import shutil
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
@@ -39,10 +38,10 @@ class Lesson:
 
     def save(self, lines: list[str]) -> Path:
         """Replace the file in one step, and return the path of its new backup."""
-        names = (
-            f"{self.path.name}.{n}.bak" if n > 1 else f"{self.path.name}.bak" for n in count(1)
-        )
-        backup = next(path for path in map(self.path.with_name, names) if not os.path.lexists(path))
+        backup, number = self.path.with_name(f"{self.path.name}.bak"), 1
+        while os.path.lexists(backup):
+            number += 1
+            backup = self.path.with_name(f"{self.path.name}.{number}.bak")
         try:
             data = (self.bom + "".join(lines)).encode(self.encoding)
             if self.path.read_bytes() != self.data:

@@ -89,11 +89,10 @@ def _paired_lines(old: list[str], new: list[str], first: Watched, other: Watched
     old_shapes, new_shapes = [values.sub("0", s) for s in old], [values.sub("0", s) for s in new]
     steps = SequenceMatcher(None, old_shapes, new_shapes, autojunk=len(old) > 1000).get_opcodes()
     # Past its last common line, a run that broke off shows nothing.
-    while (
-        other.outcome.exit_code
-        and steps
-        and (steps[-1][0] != "equal" or steps[-1][1] >= len(old) - 1)
-    ):
+    while other.outcome.exit_code and steps:
+        action, start, *_ = steps[-1]
+        if action == "equal" and start < len(old) - 1:
+            break
         steps.pop()
     return [Change(*step[1:]) for step in steps]
 
@@ -146,10 +145,8 @@ def _merged(spans: list[Span]) -> list[Span]:
             joined.append(span)
             continue
         last = joined.pop()
-        if Mask.ANSWER in (last.mask, span.mask) or (last.start, last.end) == (
-            span.start,
-            span.end,
-        ):
+        is_same_place = last.start == span.start and last.end == span.end
+        if is_same_place or Mask.ANSWER in (last.mask, span.mask):
             mask = max(last.mask, span.mask, key=list(Mask).index)
         elif span.end <= last.end and last.mask is not Mask.NUMBER:
             mask = last.mask

@@ -81,11 +81,8 @@ def _is_one_rename(comparison: Comparison) -> bool:
             # With nothing of the code's left in it, it may be more of the answer above.
             if follows_an_answer and not row.line.masks and label(row.old) != label(new):
                 return False
-            if (
-                not row.line.masks
-                and not _words(row.old) & _words(new)
-                and len(row.old.split()) > 1
-            ):
+            is_another_line = len(row.old.split()) > 1 and not _words(row.old) & _words(new)
+            if is_another_line and not row.line.masks:
                 return False
             renames.add(rename_between(row.old, _new_text(row) or ""))
         has_answer = bool(row.line and Mask.ANSWER in row.line.masks)

@@ -18,13 +18,12 @@ TESTED_PYTHONS = ("3.11", "3.12", "3.13")
 
 def command() -> int:
     _show_versions()
+    builder = lesson_folder() / "course_model.py"
     try:
-        with script_context(
-            lesson_folder() / "course_model.py"
-        ):  # so that the same `.env` is found
+        with script_context(builder):  # so that the examples' `.env` is found
             _show_settings()
         check_imports()
-        with script_context(lesson_folder() / "course_model.py"):
+        with script_context(builder):
             print("\nМОДЕЛЬ", flush=True)
             differing = _check_model()
         check_scripts()

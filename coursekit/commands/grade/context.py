@@ -9,7 +9,10 @@ OTHER_PROJECT = "Подставной"
 
 
 def role_of(context: object) -> str | None:
-    return next(filter(None, map(_role, _fields(context).values())), None)
+    for value in _fields(context).values():
+        if role := _role(value):
+            return role
+    return None
 
 
 def projects_of(context: object) -> list[str]:

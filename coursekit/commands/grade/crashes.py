@@ -103,11 +103,10 @@ def _is_never_defined(name: str | None, source: bytes) -> bool:
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id == name:
             return False
-        if isinstance(node, ast.alias) and (node.asname or node.name.partition(".")[0]) in (
-            name,
-            "*",
-        ):
-            return False
+        if isinstance(node, ast.alias):
+            imported = node.asname or node.name.partition(".")[0]
+            if imported in (name, "*"):
+                return False
     return True
 
 

@@ -128,9 +128,10 @@ def _is_table(data: bytes) -> bool:
 def _is_page_of(student: str, data: bytes) -> bool:
     """A page to which the instructor has added a line is no longer ours."""
     page = _PAGE.fullmatch(_as_text(data))
-    return page is not None and "".join(page["student"].split()) == "".join(
-        printable(student).split()
-    )
+    if page is None:
+        return False
+    # A long name is wrapped on the page.
+    return "".join(page["student"].split()) == "".join(printable(student).split())
 
 
 def _as_text(data: bytes) -> str:

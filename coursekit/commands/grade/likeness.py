@@ -5,7 +5,6 @@ import hashlib
 import warnings
 from collections.abc import Iterable
 
-_NAMED = {ast.Name: "id", ast.Attribute: "attr", ast.arg: "arg", ast.keyword: "arg"}
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler)
 
 
@@ -20,25 +19,32 @@ def fingerprint(sources: Iterable[bytes]) -> str | None:
 
 
 def _shape(tree: ast.Module) -> str:
+    """Dump the tree without its layout, and with a number for each name that the author chose."""
     for node in ast.walk(tree):
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [statement for statement in body if not _is_layout(statement)]
-    fields = {**_NAMED, **dict.fromkeys(_DEFINITIONS, "name")}
-    named = [(node, fields[type(node)]) for node in ast.walk(tree) if type(node) in fields]
-    numbers: dict[str, str] = {}
-    own = {
-        getattr(node, field)
-        for node, field in named
-        if isinstance(node, (ast.arg, *_DEFINITIONS))
-        or isinstance(getattr(node, "ctx", 0), ast.Store)
-    }
-    for node, field in named:
-        name = getattr(node, field)
-        if isinstance(node, ast.Attribute | ast.keyword):
-            setattr(node, field, "")  # a field's name may be the author's or a library's
-        elif name in own:
-            setattr(node, field, numbers.setdefault(name, str(len(numbers))))
+    chosen = filter(None, map(_name_defined_by, ast.walk(tree)))
+    numbers = {name: str(number) for number, name in enumerate(dict.fromkeys(chosen))}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = numbers.get(node.id, node.id)
+        elif isinstance(node, ast.arg):
+            node.arg = numbers[node.arg]
+        elif isinstance(node, _DEFINITIONS) and node.name:
+            node.name = numbers[node.name]
+        elif isinstance(node, ast.Attribute):  # these two may be the author's or a library's
+            node.attr = ""
+        elif isinstance(node, ast.keyword):
+            node.arg = ""
     return ast.dump(tree) if tree.body else ""
+
+
+def _name_defined_by(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        return node.id
+    if isinstance(node, ast.arg):
+        return node.arg
+    return node.name if isinstance(node, _DEFINITIONS) else None
 
 
 def _is_layout(statement: ast.AST) -> bool:

@@ -7,6 +7,9 @@ import warnings
 from coursekit.harness.files import Unreadable
 from coursekit.harness.scripts import CELL
 
+# A cell in another language, such as `%%bash`, or one that only writes a file of settings.
+_NOT_PYTHON = re.compile(r"\s*%%(?!time|capture|writefile (?!course_model)\S+\.py)")
+
 
 def code_cells(data: bytes) -> dict[int, str]:
     """Return the Python of each cell by its number, less shell commands and magics."""
@@ -16,8 +19,7 @@ def code_cells(data: bytes) -> dict[int, str]:
         with warnings.catch_warnings(action="ignore"):
             cells = nbformat.reads(data.decode("utf-8-sig"), 4).cells  # type: ignore[no-untyped-call]
         sources = {n: cell.source for n, cell in enumerate(cells, 1) if cell.cell_type == "code"}
-        other = r"\s*%%(?!time|capture|writefile (?!course_model)\S+\.py)"
-        return {n: _python(text) for n, text in sources.items() if not re.match(other, text)}
+        return {n: _python(text) for n, text in sources.items() if not _NOT_PYTHON.match(text)}
     except Exception:  # nbformat raises whatever the damaged structure leads it to
         raise Unreadable("Блокнот повреждён: Jupyter не сможет его открыть.") from None
 
@@ -36,6 +38,7 @@ def _python(cell: str) -> str:
 
 
 def _displaying(cell: str) -> str:
+    """Jupyter shows the value of a cell's last expression."""
     tree = _parsed(cell)
     last = tree.body[-1] if tree and tree.body else None
     if not isinstance(last, ast.Expr) or last.col_offset or cell.rstrip().endswith(";"):

@@ -53,8 +53,9 @@ def dynamic_prompt(work: Work) -> Fault | None:
     if rights is None:
         seen = "По словам промпта не понять, что viewer только читает, а editor может править."
         return Fault(seen, "Перечитайте строки о правах.", unsure=True)
-    swapped = Fault("У viewer право править, а у editor только чтение.", "Проверьте условие.")
-    return None if rights else swapped
+    if not rights:
+        return Fault("У viewer право править, а у editor только чтение.", "Проверьте условие.")
+    return None
 
 
 def appended_block(work: Work) -> Fault | None:
@@ -92,12 +93,11 @@ def _typed_in(work: Work) -> Fault | None:
     """The block must follow the calendar and the context."""
     _, later = next(iter(work.failures.values()))
     calls = [call for call in later.journal.calls if call.by_agent]
-    sent = [anonymous(call.run, system_blocks(call.received)) for call in calls]
-    whole = [system_blocks(call.received) for call in calls]
-    dated = [
-        block for blocks in sent + whole for block in blocks if has_date(block, work.other_day)
-    ]
-    if calls and not dated:
+    blocks = []
+    for call in calls:  # as they are, and without a project's name, which may hold a year
+        sent = system_blocks(call.received)
+        blocks += sent + anonymous(call.run, sent)
+    if calls and not any(has_date(block, work.other_day) for block in blocks):
         return Fault("В другой день дата в блоке осталась прежней.", "Дата должна меняться сама.")
     for run in work.swapped:
         renamed = OTHER_PROJECT in projects_of(run.context)

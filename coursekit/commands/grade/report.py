@@ -73,7 +73,8 @@ def print_table(console: Console, rows: list[Graded], as_class: bool) -> None:
     for name in (*(check.id for check in CHECKS), "Итог"):
         table.add_column(name, no_wrap=True)
     for row in rows:
-        marks, status = [MARKS[row.verdict.mark(c.id)] for c in CHECKS], row.verdict.status
+        marks = [MARKS[row.verdict.mark(check.id)] for check in CHECKS]
+        status = row.verdict.status
         total = f"{score(row.verdict)}/{len(CHECKS)}" if status in JUDGED else status
         table.add_row(one_line(row.student), *marks, total)
     console.print(table)

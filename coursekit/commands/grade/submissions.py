@@ -52,15 +52,18 @@ def single(path: Path) -> list[Submission]:
         raise UnusableInput(f"Нет ни файла, ни папки «{path}».")
     found = [path]
     if path.is_dir():
-        found = [file for file in sorted(path.rglob("*.[pP][yY]")) if file.is_file()]
-        found = [file for file in found if not any(map(is_skipped, file.relative_to(path).parts))]
-        found = [file for file in found if file.name not in NOT_SOLUTIONS]
+        found = [file for file in sorted(path.rglob("*.[pP][yY]")) if _is_script(file, path)]
     if not found:
         raise UnusableInput(f"В папке {path} нет файлов .py.")
     for file in found:
         if not os.access(file, os.R_OK):
             raise UnusableInput(f"Файл {file} не открывается: нет прав на чтение.")
     return [Submission(str(file), file, partial(_with_neighbours, file)) for file in found]
+
+
+def _is_script(file: Path, folder: Path) -> bool:
+    is_hidden = any(map(is_skipped, file.relative_to(folder).parts))
+    return file.is_file() and not is_hidden and file.name not in NOT_SOLUTIONS
 
 
 def whole_class(path: Path, outputs: list[Path]) -> list[Submission]:
@@ -129,11 +132,11 @@ def _is_our_output(items: Iterable[Item]) -> bool:
     has_files = False
     try:
         for item in items:
-            if item.read and (
-                item.size > gradebook.MAX_BYTES or not gradebook.is_ours(item.read())
-            ):
+            if not item.read:
+                continue
+            if item.size > gradebook.MAX_BYTES or not gradebook.is_ours(item.read()):
                 return False
-            has_files |= item.read is not None
+            has_files = True
     except (OSError, Unreadable):
         return False
     return has_files
@@ -184,9 +187,8 @@ def _candidates(files: Files) -> list[str]:
     is_fork = len(paths) > 2 and any(_LESSON.fullmatch(path.name) for path in paths)
 
     def is_lessons(path: PurePosixPath) -> bool:
-        if is_fork and (
-            path.name == OURS or {"coursekit", "tests", "scripts"} & set(path.parts[1:-1])
-        ):
+        is_in_our_folder = {"coursekit", "tests", "scripts"} & set(path.parts[1:-1])
+        if is_fork and (path.name == OURS or is_in_our_folder):
             return True
         is_example = len(path.parts) > 1 and _LESSON.fullmatch(path.name)
         return bool(is_example) and b"viewer" not in files[str(path)]

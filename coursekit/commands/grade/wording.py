@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
-from itertools import pairwise
+from itertools import pairwise, product
 
 MONTHS_RU = ("янв", "фев", "мар", "апр", "ма[йя]", "июн", "июл", "авг", "сен", "окт", "ноя", "дек")
 MONTHS_EN = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -87,9 +87,10 @@ def counts_steps(pieces: list[str]) -> bool:
         Counter((word, int(n)) for word, n in re.findall(r"([^\W\d]*)[^\w\n]*(\d{1,9})", piece))
         for piece in pieces
     ]
-    return any(
-        later == word and (m == n + 1 or (m > n and re.search(STEP, word, re.IGNORECASE)))
-        for before, after in pairwise(numbers)
-        for word, n in before - after
-        for later, m in after - before
-    )
+    for before, after in pairwise(numbers):
+        for (word, old), (new_word, new) in product(before - after, after - before):
+            if new_word != word:
+                continue
+            if new == old + 1 or (new > old and re.search(STEP, word, re.IGNORECASE)):
+                return True
+    return False

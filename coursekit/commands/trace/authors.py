@@ -96,7 +96,7 @@ class Authors:
                 inside = [before[source[index]]]
                 signed = self._kept(inside[0], part, layer)
             else:
-                near = [old for old in gone[-NEAR:] if old.part.kind == part.kind != TOOL]
+                near = [old for old in gone[-NEAR:] if _may_become(old.part, part)]
                 if index > len(after) - NEAR:
                     self.rewrites += [(old.part.text, part.text) for old in near]
                 inside = [old for old in near if _contains(part, old.part)]
@@ -122,6 +122,10 @@ class Authors:
         if is_edited and layer:
             return Signed(part, old.author, (*old.editors, layer.name))
         return Signed(part, old.author, old.editors)
+
+
+def _may_become(old: Part, new: Part) -> bool:
+    return old.kind == new.kind and new.kind != TOOL
 
 
 def _contains(new: Part, old: Part) -> bool:

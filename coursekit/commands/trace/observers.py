@@ -15,7 +15,7 @@ def early_observers(journal: Journal) -> list[tuple[str, str]]:
     """Return each such middleware with the last editor after it."""
     chains = [call.layers for call in journal.calls]
     chains += [chain for run in journal.runs for chain in _rounds(run.hooks)]
-    acted = {(id(x.middleware), x.hook) for chain in chains for x in chain if x.edits}
+    acted = {(id(layer.middleware), layer.hook) for c in chains for layer in c if layer.edits}
     for visit in (visit for run in journal.runs for visit in run.visits):
         passed_on = len(visit.results) == 1 and visit.returned in (..., *visit.results)
         if visit.overrides or visit.edited_answer or not passed_on:
