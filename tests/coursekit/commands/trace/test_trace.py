@@ -267,5 +267,19 @@ def test_an_address_that_was_only_cut_out_is_hidden_too(told, address):
     assert address not in out and "на <скрыто> и ждите" in out
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        ("На складе осталось семь коробок.", "[cleared]", "На складе осталось семь коробок."),
+        ("Где мой стол?", "Итог беседы: [кратко] всё решено", "Где мой стол?"),
+        ("Звоните в любое время: 8900111223", "[нельзя]", "Звоните в любое время: <скрыто>"),
+        ("Анна Петрова", "[NAME]", "<скрыто>"),
+        ("Аня, Боря, Вера, Гена, Даша", "***, ***, ***, ***, ***", ", ".join(["<скрыто>"] * 5)),
+    ],
+)
+def test_a_masked_value_is_hidden_and_a_cleared_passage_is_not(old, new, shown):
+    assert secrets.Secrets([(old, new)]).hide(old) == shown
+
+
 def test_an_address_is_looked_for_once_in_a_word():
     assert secrets._PRIVATE.search("long@example.org", 1) is None
