@@ -48,6 +48,8 @@ def doubt(runs: Runs, expected: list[Line], comparisons: list[Comparison]) -> st
     rows = [row for item in comparisons for row in item.differences]
     if any(MODEL_NAME in str(row.line) or "'simulation'" in str(row.line) for row in rows):
         return "it prints the simulation's own data"
+    if _shows_a_caught_error(runs, rows):
+        return "no request fails, and the lesson shows an error"
     if _leaves_a_tool_out(journal):
         return "a tool is not called"
     if any(_is_relabelled(row, runs) for row in rows):
@@ -69,6 +71,12 @@ def _choice_of_tools(call: Call) -> set[str]:
     """A lone forced tool is a form to fill, and leaves the model no choice of steps."""
     names = {part.text for part in call.received if part.kind == TOOL}
     return set() if len(names) == 1 and "tool_choice" in call.options else names
+
+
+def _shows_a_caught_error(runs: Runs, rows: list[Row]) -> bool:
+    """The author's provider may have failed, by chance or because the script wanted it to."""
+    shown = {name for row in rows for name in re.findall(r"\w+Error\b", row.old or "")}
+    return "except" in runs.source and any(name not in runs.first.text for name in shown)
 
 
 def _leaves_a_tool_out(journal: Journal) -> bool:

@@ -56,6 +56,17 @@ def test_more_tool_steps_than_the_offline_model_takes(check, tools):
     assert check(code.replace("шаг:", "ход:"), STEPS, "--update")[2]
 
 
+def test_a_listing_that_shows_a_providers_failure_is_not_accused(check):
+    code = f"""{OPENING}try:
+    build_model(timeout=0.001).invoke("Эй")
+    print("успели")
+except Exception as error:
+    print("сбой", type(error).__name__)
+"""
+    assert check(code, "# сбой ModelTimeoutError\n", "--update") == (0, "needs_live", True)
+    assert check(code, "# опоздали\n")[1] == "drift"
+
+
 def test_roles_that_swap_places(check):
     swapped = ROLES.replace('"повар", "гость"', '"гость", "повар"')
     assert check(swapped, ANSWERS, "--update") == (1, "drift", True)
