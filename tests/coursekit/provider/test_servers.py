@@ -169,6 +169,12 @@ def test_a_prompt_that_the_server_has_cut(provider, capsys, counted, warnings):
     assert capsys.readouterr().err.count("длину контекста") == warnings
 
 
+def test_a_short_prompt_is_never_said_to_be_cut(provider, capsys):
+    provider.reply = completion(usage={"prompt_tokens": 3, "completion_tokens": 1})
+    build_model().invoke("-" * 200)
+    assert capsys.readouterr().err == ""
+
+
 @pytest.mark.parametrize(("finish", "warnings"), [(None, 1), ("stop", 0)])
 def test_a_stream_with_no_end(provider, capsys, finish, warnings):
     provider.reply = events({"content": "Нача"}, finish=finish)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from coursekit.commands.diff.examples import find_examples
 from tests.coursekit.commands.diff.sample import TEXT, number_of
 
 pytestmark = pytest.mark.usefixtures("cached_runs")
@@ -108,3 +109,14 @@ def test_a_web_page_and_output_in_its_own_fence(diff, saved):
     assert diff(saved(TEXT)) == (0, {})
     text = saved(TEXT.replace("30 знаков", "31 знак"))
     assert diff(text) == (1, {"03": ("drift", [text.partition("31 знак")[0].count("\n") + 1])})
+
+
+def test_a_comment_in_a_listing_opens_no_example():
+    text = "## Пример a.py\n```python\n# Пример b.py\nprint(1)\n```\n```\n1\n```"
+    (example,) = find_examples(text.split("\n"))
+    assert (example.name, example.block.lines) == ("a.py", ["1"])
+
+
+def test_a_fence_under_another_heading_is_not_the_output():
+    text = "## Пример a.py\n```python\nprint(1)\n```\n## Установка\n```\npip install x\n```"
+    assert find_examples(text.split("\n"))[0].block is None

@@ -72,6 +72,14 @@ def test_roles_that_swap_places(check):
     assert check(swapped, ANSWERS, "--update") == (1, "drift", True)
 
 
+def test_more_of_an_answer_is_not_taken_for_a_renamed_line(check):
+    code = f"""{OPENING}print("ответ:", build_model().invoke("Суп?").text)
+print("итог: всё готово к обеду")
+"""
+    output = "# ответ: Солите.\n# совет: всё готово к обеду\n"
+    assert check(code, output, "--update") == (1, "drift", True)
+
+
 def test_no_backup_is_lost(check, script):
     script("чужая копия", "урок.md.bak")
     for label in ("итог", "реплика"):

@@ -15,6 +15,7 @@ import pytest
 
 from coursekit.base.errors import ROOT
 from coursekit.commands.grade import submissions
+from coursekit.commands.grade.likeness import fingerprint
 from coursekit.harness import files, isolation
 from tests.coursekit.commands.grade.edits import BASE, FATAL, WRONG, edited
 
@@ -255,3 +256,21 @@ def test_each_file_of_a_large_hand_in_is_read_once(monkeypatch):
     monkeypatch.setattr(submissions, "imported", lambda data: read.append(1) or imported(data))
     handed = {f"Ли/m{n}.py": f"import m{n + 1}".encode() for n in range(600)}
     assert submissions._candidates(handed) == ["Ли/m0.py"] and len(read) == 600
+
+
+def test_a_division_by_an_instant_answers_time_is_for_a_person(cli, script):
+    script(edited() + "\nprint(100 / round(0.001))\n", "g/Ли.py")
+    assert json.loads(cli("grade", "--class", "g", "--json").out)[0]["status"] == "review"
+
+
+def test_a_renamed_field_is_the_same_code():
+    code = "class Who:\n    {0}: str\nprint(Who({0}='{1}').{0})"
+    first, renamed, other = (
+        fingerprint([code.format(*names).encode()]) for names in ("ax", "bx", "ay")
+    )
+    assert first == renamed != other
+
+
+def test_an_oversized_archive_is_refused_unread():
+    with pytest.raises(files.Unreadable, match="архивы до 200 МБ"):
+        files.load([files.Item(("дз.zip",), files.MAX_ARCHIVES + 1, pytest.fail)])
