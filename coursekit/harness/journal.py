@@ -37,7 +37,7 @@ class Part:
 
     kind: str  # SYSTEM, TOOL, or a message's class name
     text: str
-    tokens: int = field(default=0, compare=False)
+    tokens: int = field(default=0, compare=False)  # counted only in `Call.received`
     id: str | None = field(default=None, compare=False)
     # A block's other keys, such as cache_control; for a tool, its description.
     marks: tuple[str, ...] = field(default=(), compare=False)
@@ -178,20 +178,25 @@ class Journal:
         return [call.answer for call in self.calls if call.answer]
 
 
-def parts_of(messages: Sequence[BaseMessage], tools: Sequence[object] = ()) -> list[Part]:
+def parts_of(
+    messages: Sequence[BaseMessage], tools: Sequence[object] = (), count_tokens: bool = False
+) -> list[Part]:
+    """Counting is slow, and a request is copied at each layer, so it is done only when asked."""
     parts = []
     for message in messages:
         blocks = _blocks(message)
         if isinstance(message, SystemMessage):
             for number, (text, marks) in enumerate(blocks, start=1):
-                parts.append(Part(SYSTEM, text, estimate([text]), marks=marks, block=number))
+                tokens = estimate([text]) if count_tokens else 0
+                parts.append(Part(SYSTEM, text, tokens, marks=marks, block=number))
             continue
         lines = [text for text, _ in blocks]
         lines += [f"{call['name']}({as_json(call['args'])})" for call in calls_in([message])]
         kind = type(message).__name__.removesuffix("Chunk")
         marks = tuple(mark for _, marks in blocks for mark in marks)
-        parts.append(Part(kind, "\n".join(lines), estimate([message]), message.id, marks))
-    return parts + [_tool_part(tool) for tool in tools]
+        tokens = estimate([message]) if count_tokens else 0
+        parts.append(Part(kind, "\n".join(lines), tokens, message.id, marks))
+    return parts + [_tool_part(tool, count_tokens) for tool in tools]
 
 
 def system_blocks(parts: list[Part]) -> list[str]:
@@ -209,7 +214,7 @@ def is_users(middleware: Middleware) -> bool:
     return module == "langchain.agents.middleware.types" or not module.startswith("langchain")
 
 
-def _tool_part(tool: object) -> Part:
+def _tool_part(tool: object, count_tokens: bool) -> Part:
     schema: Json
     if isinstance(tool, dict):
         schema = tool
@@ -219,7 +224,8 @@ def _tool_part(tool: object) -> Part:
     function = schema.get("function", schema)
     name = function.get("name") or schema.get("type")
     description = str(function.get("description", ""))
-    return Part(TOOL, str(name), estimate([], [schema]), marks=(description,))
+    tokens = estimate([], [schema]) if count_tokens else 0
+    return Part(TOOL, str(name), tokens, marks=(description,))
 
 
 def _blocks(message: BaseMessage) -> list[tuple[str, tuple[str, ...]]]:

@@ -113,7 +113,7 @@ class JournalKeeper(guard.Watcher):
         given |= {key: params.get(key) for key in SHOWN_OPTIONS}
         call = Call(
             run,
-            parts_of(messages[0], params.get("tools") or []),
+            parts_of(messages[0], params.get("tools") or [], count_tokens=True),
             model=str(about.get("ls_model_name") or params.get("_type")),
             options={key: as_json(value) for key, value in given.items() if value is not None},
             owner=frame.owner if frame else "",
