@@ -82,6 +82,9 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument("--live", action="store_true", help="use the configured provider")
     diff.add_argument("--record", action="store_true", help="run live, and save the answers")
     diff.add_argument("--strict", action="store_true", help="fail on every status but match")
+    diff.add_argument(
+        "--exact", action="store_true", help="--strict, and fail where masks stood in for answers"
+    )
     diff.add_argument("--update", action="store_true", help="rewrite the lines that drifted")
     diff.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
 

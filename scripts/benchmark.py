@@ -61,13 +61,14 @@ def growth(small: Path, large: Path) -> float:
     """Compare the time to read and check two lessons, without the start-up that would hide it."""
     from coursekit.commands.diff.check import Plan
     from coursekit.commands.diff.lesson import read_lesson
+    from coursekit.commands.diff.result import Method
     from coursekit.commands.diff.targets import OurScripts
 
     scripts = OurScripts([])
 
     def seconds(path: Path) -> float:
         def check() -> None:
-            scripts.check(read_lesson(path), Plan())
+            scripts.each(read_lesson(path), Plan(Method.PUBLISHED).check)
 
         return min(timeit.repeat(check, timer=time.process_time, number=1, repeat=ROUNDS))
 
@@ -130,8 +131,10 @@ def main(folder: Path) -> None:
     show("02 offline, peak MiB", window.mib, "at most 120")
     show("a request ten times as large, CPU / one time", request_growth(), "about 10")
     show("trace of ten times the history, CPU / one time", trace_growth(folder), "about 10")
+    guide = relative(["-m", "coursekit", "diff", str(LESSON / "README.md")])
+    show("diff of the guide's seven, CPU / import", guide.cpu, "at most 1.1")
     diff = relative(["-m", "coursekit", "diff", str(small)])
-    show("diff of the seven, CPU / import", diff.cpu, "at most 1.3")
+    show("diff of a lesson's seven, CPU / import", diff.cpu, "at most 1.1")
     listings = relative(["-m", "coursekit", "diff", "--listings", str(small)])
     show("diff --listings of the seven, wall / import", listings.wall, "at most 1.5")
     grade = relative(["-m", "coursekit", "grade", str(folder)], rounds=3)

@@ -31,7 +31,7 @@ KEPT_DETAILS |= {"system_fingerprint", "service_tier", "logprobs", "refusal", "r
 @dataclass
 class Session:
     take: Take
-    has_failures: bool = False  # a request failed, so a replay would take another road
+    has_failures: bool = False  # a request failed, so a replay would go differently
     pending: dict[UUID, RecordedAnswer] = field(default_factory=dict)
 
 

@@ -29,6 +29,7 @@ class Watched:
     outcome: Outcome
     journal: Journal
     text: str  # what the script printed
+    deprecations: tuple[str, ...] = ()  # where they are collected
 
 
 def watch_script(

@@ -12,16 +12,16 @@ Place = tuple[int, int]
 # The price of one move, from a place to a neighbour that is one further in either or both.
 Price = Callable[[Place, Place], float]
 
-# Past this price the best road so far is taken as settled, which keeps the time linear.
+# Past this price the best path so far is taken as settled, which keeps the time linear.
 MAX_PRICE = 20
 
 
 def align(end: Place, price: Price) -> list[Place]:
-    """Return the road from (0, 0) to `end`."""
-    road = [(0, 0)]
-    while road[-1] != end:
-        road += _next_stretch(road[-1], end, price)
-    return road
+    """Return the path from (0, 0) to `end`."""
+    path = [(0, 0)]
+    while path[-1] != end:
+        path += _next_stretch(path[-1], end, price)
+    return path
 
 
 def _next_stretch(start: Place, end: Place, price: Price) -> list[Place]:

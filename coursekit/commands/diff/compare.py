@@ -12,8 +12,13 @@ from coursekit.commands.diff.examples import Block
 from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line, Mask
 
 NOTE = "[вывод подрезан"
-# Below this likeness, two lines are not one line edited.
+# The likeness from which two lines are one line edited. A renamed label leaves more than this,
+# and sentences that only share a language have less.
 ALIKE = 0.6
+# The price of a line that only one side has. The other prices are set against it.
+GAP = 1.0
+# Small against a gap: it only settles which of two equal readings is taken.
+NUDGE = 0.05
 # Longer lines are model text or noise, and are only compared by how they start.
 LONG_LINE = 1000
 
@@ -105,9 +110,9 @@ class _Prices:
     def __call__(self, place: Place, step: Place) -> float:
         i, j = place
         if step == (i + 1, j):
-            return 0 if self._may_be_absent(self._expected[i], after=j - 1) else 1
+            return 0 if self._may_be_absent(self._expected[i], after=j - 1) else GAP
         if step == (i, j + 1):
-            return 0 if self._may_be_extra(j, before=i) else 1
+            return 0 if self._may_be_extra(j, before=i) else GAP
         line, text = self._expected[i], self._texts[j]
         if line == MORE_ANSWER or j in self._any_lines or self._is_note(j):
             return float("inf")
@@ -116,10 +121,10 @@ class _Prices:
         # An edit is cheaper than a missing line, or an answer would swallow the edited line.
         likeness = _likeness(line, text)
         if likeness >= ALIKE:
-            return 1 - likeness * 0.9
+            return NUDGE + GAP * (1 - likeness)
         if line.is_models or (line.masks and carried(line, text)):
-            return 0.95
-        return 1.9
+            return GAP - NUDGE
+        return 2 * (GAP - NUDGE)  # one line in place of another, rather than one lost and one added
 
     def _may_be_absent(self, line: Line, after: int) -> bool:
         if line == MORE_ANSWER or after in self._any_lines:

@@ -39,10 +39,10 @@ def failed_for_the_model(runs: Runs) -> bool:
 
 def doubt(runs: Runs, expected: list[Line], comparisons: list[Comparison]) -> str | None:
     """Name what may explain the differences. Return None if one of them is surely the code's."""
-    journal, text = runs.first.journal, runs.first.text
+    journal = runs.first.journal
     if not journal.calls:
         return None
-    opening = expected[: text.count("\n", 0, journal.calls[0].printed_before)]
+    opening = expected[: runs.opening.count("\n")]
     if any(compare(item.block, opening, only_opening=True).lines for item in comparisons):
         return None
     rows = [row for item in comparisons for row in item.differences]
@@ -95,10 +95,13 @@ def _is_relabelled(row: Row, runs: Runs) -> bool:
     old, new = map(_words, rename_between(row.old, row.new))
     journal = runs.first.journal
     uses = [event for run in journal.runs for event in run.events if isinstance(event, ToolUse)]
-    from_model = [f"{use.name} {use.args} {use.result}" for use in uses]
-    from_model += [f"{answer.text} {answer.tool_calls}" for answer in journal.answers]
+    results = _words(" ".join(str(use.result) for use in uses))
+    said = _words(" ".join(answer.text for answer in journal.answers))
+    called = _words(" ".join(str(answer.tool_calls) for answer in journal.answers))
+    # The offline model repeats a tool's result, and the script's own words in it stay the script's.
+    from_model = called | (said - results) | (results - _words(runs.source))
     is_gone = old and not old & _words(f"{runs.source} {runs.first.text}")
-    return bool(is_gone and new and not new & _words(" ".join(from_model)))
+    return bool(is_gone and new and not new & from_model)
 
 
 def _length_follows_the_answer(runs: Runs, rows: list[Row]) -> bool:

@@ -2,10 +2,12 @@
 
 import re
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from itertools import pairwise, takewhile
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 # The whole line, less Markdown. Only a heading of level 2 or below may go on after the name:
 # anything else that does is prose, or a comment in a listing.
@@ -16,15 +18,27 @@ OUTPUT = re.compile(r"(\s*)# ?Вывод:", re.IGNORECASE)
 CODE = re.compile(
     r"\s*(?:(?:import|from|def|class|async|for|with|if|try)\b|[#@]|\"\"\"|[\w.]+ ?[=(:])", re.ASCII
 )
+QUOTE_MARK = re.compile(r"\s*> ?")
 # The languages of a fence with a listing, and of one with output.
 PYTHON = ("python", "py", "python3", "")
-PLAIN = ("", "text", "txt", "plaintext", "console", "output")
+TEXT = ("", "text", "txt", "plaintext", "output")
+PLAIN = (*TEXT, "console")
 
 
 @dataclass(frozen=True)
 class Fence:
     language: str
     inside: range  # the indexes of its lines
+    markup: str  # the backticks or tildes that open it
+    is_closed: bool
+
+
+class Holds(Enum):
+    """What the lesson says a block holds. `--update` replaces nothing but output."""
+
+    OUTPUT = auto()
+    MAYBE_OUTPUT = auto()  # an unmarked fence, which may as well be a file to create
+    MORE_THAN_OUTPUT = auto()  # a command, or the text after a fence that was never closed
 
 
 @dataclass
@@ -34,6 +48,8 @@ class Block:
     first: int  # the 1-based number of the first of them
     margin: str
     lines: list[str] = field(default_factory=list)
+    holds: Holds = Holds.OUTPUT
+    fence: Fence | None = None  # of a bare block, one with no `#` before its lines
 
 
 @dataclass
@@ -45,7 +61,10 @@ class Example:
 
 
 def find_examples(lines: list[str]) -> list[Example]:
-    fences = _fences(lines)
+    tokens = _parsed(lines)
+    marks = _quote_marks(lines, tokens)
+    lines = [line[len(mark) :] for line, mark in zip(lines, marks, strict=True)]
+    fences = _fences(tokens)
     fenced = {index for fence in fences.values() for index in fence.inside}
     names = {}
     for index, line in enumerate(lines):
@@ -55,8 +74,33 @@ def find_examples(lines: list[str]) -> list[Example]:
     for start, end in pairwise([*names, len(lines)]):
         section = range(start + 1, end)
         own = [_cut_at(fences[index], end) for index in section if index in fences]
-        examples.append(_example(names[start], lines, section, own))
+        example = _example(names[start], lines, section, own)
+        if example.block and (mark := marks[example.block.first - 2].rstrip()):
+            example.block.margin = f"{mark} {example.block.margin}"
+        examples.append(example)
     return examples
+
+
+def _parsed(lines: list[str]) -> list[Token]:
+    text = "\n".join(lines)
+    if not re.search(r"```|~~~|^\s*>", text, re.MULTILINE):
+        return []
+    return MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text + "\n")
+
+
+def _quote_marks(lines: list[str], tokens: list[Token]) -> list[str]:
+    """Return the `>` marks that open each line, in the quotes that hold a part of an example."""
+    marks = [""] * len(lines)
+    for token in tokens:
+        if token.type != "blockquote_open" or not token.map:
+            continue
+        quoted = range(*token.map)
+        # In a listing with no fence, any other `>` is the code's own.
+        if any(re.search("```|~~~|пример|вывод:", lines[index].lower()) for index in quoted):
+            for index in quoted:
+                if mark := QUOTE_MARK.match(lines[index], len(marks[index])):
+                    marks[index] += mark[0]
+    return marks
 
 
 def _name_in_heading(line: str, is_fenced: bool) -> str | None:
@@ -69,21 +113,24 @@ def _name_in_heading(line: str, is_fenced: bool) -> str | None:
     return None if is_prose or is_comment else name
 
 
-def _fences(lines: list[str]) -> dict[int, Fence]:
+def _fences(tokens: list[Token]) -> dict[int, Fence]:
     """Return each fence by the index of its first inner line."""
-    text = "\n".join(lines)
-    if "```" not in text and "~~~" not in text:
-        return {}
     fences = {}
-    for token in MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text + "\n"):
+    for token in tokens:
         if token.type == "fence" and token.map:
             first, language = token.map[0] + 1, token.info.strip().lower().partition(" ")[0]
-            fences[first] = Fence(language, range(first, first + token.content.count("\n")))
+            inside = range(first, first + token.content.count("\n"))
+            # One that was left open runs on to the end of the text, or of the next fence.
+            opens_another = re.search(rf"^{token.markup}\w", token.content, re.MULTILINE)
+            is_closed = inside.stop < token.map[1] and not opens_another
+            fences[first] = Fence(language, inside, token.markup, is_closed)
     return fences
 
 
 def _cut_at(fence: Fence, end: int) -> Fence:
-    return Fence(fence.language, range(fence.inside.start, min(fence.inside.stop, end)))
+    if fence.inside.stop <= end:
+        return fence
+    return replace(fence, inside=range(fence.inside.start, end), is_closed=False)
 
 
 def _example(name: str, lines: list[str], section: range, fences: list[Fence]) -> Example:
@@ -91,7 +138,7 @@ def _example(name: str, lines: list[str], section: range, fences: list[Fence]) -
     marker = next((index for index in section if OUTPUT.fullmatch(lines[index])), None)
     if marker is None:
         code = _fenced_code(lines, fences, section.stop)
-        example.block = _next_fence(lines, fences, code) if code else None
+        example.block = _next_fence(name, lines, fences, code) if code else None
     else:
         code = _fenced_code(lines, fences, marker)
         # Of several fences before the output, the one that holds it is the listing.
@@ -120,30 +167,45 @@ def _below_marker(lines: list[str], marker: int, section: range, holder: Fence |
     below = lines[marker + 1 : holder.inside.stop if holder else section.stop]
     opens_its_fence = holder is not None and marker == holder.inside.start
     is_bare = opens_its_fence and bool(below) and not below[0].lstrip().startswith("#")
-    return _block(below, marker + 2, lines[marker].partition("#")[0], is_bare)
+    indent = lines[marker].partition("#")[0]
+    return _block(below, marker + 2, indent, holder if is_bare else None)
 
 
-def _next_fence(lines: list[str], fences: list[Fence], code: range) -> Block | None:
+def _next_fence(name: str, lines: list[str], fences: list[Fence], code: range) -> Block | None:
     """With no `# Вывод:`, the fence after the listing's is its output."""
     fence = next((fence for fence in fences if fence.inside.start > code.start), None)
     if fence is None:
         return None
     start = fence.inside.start
-    if any(line.startswith("#") for line in lines[code.stop : start]):  # a heading is between them
+    prose = [line for line in lines[code.stop + 1 : start - 1] if line]
+    if any(line.startswith("#") for line in prose):  # a heading is between them
         return None
     below, first = lines[start : fence.inside.stop], start + 1
-    if below and below[0].strip().lower() == "вывод:":
-        below, first = below[1:], first + 1
+    is_announced = bool(prose) and _announces_output(prose[-1])
+    if below and _announces_output(below[0]):
+        below, first, is_announced = below[1:], first + 1, True
     is_bare = not all(line.lstrip().startswith("#") for line in below if line)
     if is_bare and fence.language not in PLAIN:
         return None
     opening = lines[start - 1]
-    return _block(below, first, opening.removesuffix(opening.lstrip()), is_bare)
+    block = _block(below, first, opening.removesuffix(opening.lstrip()), fence if is_bare else None)
+
+    is_for_a_shell = fence.language not in (*TEXT, *PYTHON) and not is_announced
+    is_the_only_choice = not prose and fence is fences[-1] and fence.language in TEXT
+    if is_for_a_shell or any(name in line or line.startswith("$ ") for line in block.lines):
+        block.holds = Holds.MORE_THAN_OUTPUT
+    elif block.holds is Holds.OUTPUT and not is_announced and not is_the_only_choice:
+        block.holds = Holds.MAYBE_OUTPUT
+    return block
 
 
-def _block(lines: list[str], first: int, indent: str, is_bare: bool) -> Block:
-    """A bare block has no `#` before its lines."""
-    if is_bare:
-        return Block(first, indent, [line.removeprefix(indent) for line in lines])
+def _announces_output(line: str) -> bool:
+    return re.sub("[*_]", "", line).strip().lower() == "вывод:"
+
+
+def _block(lines: list[str], first: int, indent: str, bare_in: Fence | None) -> Block:
+    if bare_in:
+        holds = Holds.OUTPUT if bare_in.is_closed else Holds.MORE_THAN_OUTPUT
+        return Block(first, indent, [line.removeprefix(indent) for line in lines], holds, bare_in)
     marked = takewhile(lambda line: re.match(r"#(?!#)", line), map(str.lstrip, lines))
     return Block(first, f"{indent}# ", [line[1:].removeprefix(" ") for line in marked])

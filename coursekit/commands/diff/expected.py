@@ -71,11 +71,16 @@ class Line:
 MORE_ANSWER = Line(("", ""), (Mask.ANSWER,), is_models=True)
 
 
+def as_shown(line: str) -> str:
+    """A carriage return starts the line anew, as in a progress bar, so its last state counts."""
+    return clean(line.rstrip("\r").rpartition("\r")[2])
+
+
 def exact_lines(output: str, answers: list[str]) -> list[Line]:
     said = " ".join(clean(" ".join(answers)).split())
     said_lines = {line.strip() for answer in answers for line in clean(answer).split("\n")}
     lines = []
-    for text in map(clean, output.replace("\r\n", "\n").split("\n")):
+    for text in map(as_shown, output.split("\n")):
         is_models = text.strip() in said_lines or " ".join(text.split()) in said
         lines.append(Line((text,), is_models=is_models))
     return lines

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
 from coursekit.base.text import decode, save
-from coursekit.commands.diff.examples import Example, find_examples
+from coursekit.commands.diff.examples import Block, Example, find_examples
 from coursekit.commands.diff.page import read_page
 
 MAX_BYTES = 10_000_000
+CONFLICT = re.compile(r"(<{7}|>{7}|\|{7}) ")
 
 
 @dataclass
@@ -26,7 +27,23 @@ class Lesson:
     page_lines: list[int] = field(default_factory=list)  # for a web page: where each line stands
 
     def examples(self) -> list[Example]:
-        return find_examples([clean(line) for line in self.lines])
+        examples = find_examples([clean(line) for line in self.lines])
+        for example in examples:
+            if example.block and (line := self._conflict_marker(example.block)):
+                raise UnusableInput(
+                    f"{self.path}, line {self.number(line)}: the output of {example.name} has "
+                    "a merge conflict. Resolve it, and run the command again."
+                )
+        return examples
+
+    def _conflict_marker(self, block: Block) -> int | None:
+        """A marker ends a block of comments, so the line after the block counts too."""
+        after = block.first + len(block.lines)
+        for number, line in enumerate(self.lines[block.first - 1 : after], start=block.first):
+            # Inside a block, a row of equals signs may be output.
+            if CONFLICT.match(line) or (number == after and line.rstrip() == "=" * 7):
+                return number
+        return None
 
     def number(self, line: int) -> int:
         """Return a line's number in the file."""

@@ -1,14 +1,14 @@
 """Finds the parts of an output that the code does not decide: those that another run changes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
 from os.path import commonprefix
 from typing import NamedTuple
 
-from coursekit.commands.diff.expected import MORE_ANSWER, Line, Mask
-from coursekit.commands.diff.lesson import clean
+from coursekit.commands.diff.expected import MORE_ANSWER, Line, Mask, as_shown
 from coursekit.harness.watch import Watched
 
 # Another run's answer. It shares no word with any real text, and shows where lines break.
@@ -45,8 +45,10 @@ def masked_lines(output: str, spans: list[Span]) -> list[Line]:
 
     lines: list[Line] = []
     for text in skeleton.split("\n"):
-        literals = tuple(clean(text).split(_HOLE))
-        line = Line(literals, tuple(masks.pop() for _ in literals[1:]))
+        own_masks = [masks.pop() for _ in range(text.count(_HOLE))]
+        literals = tuple(as_shown(text).split(_HOLE))
+        overwritten = len(own_masks) - len(literals[1:])
+        line = Line(literals, tuple(own_masks[overwritten:]))
         if (line.literals, line.masks) != (MORE_ANSWER.literals, MORE_ANSWER.masks):
             lines.append(line)
         if Mask.ANSWER in line.masks and lines[-1:] != [MORE_ANSWER]:
@@ -57,10 +59,14 @@ def masked_lines(output: str, spans: list[Span]) -> list[Line]:
 def answer_spans(first: Watched) -> Iterator[Span]:
     """An answer that is printed as it came needs no second run: the journal shows its place."""
     cursor = 0
+    times_given = Counter(str(answer.text) for answer in first.journal.answers)
     for call in first.journal.calls:
         text = str(call.answer.text) if call.answer else ""
         printed = re.compile(rf"(?:^|(?<=: )){re.escape(text)}$", re.MULTILINE)
-        if text.strip() and (found := printed.search(first.text, max(call.printed, cursor))):
+        # The offline model repeats a tool's result, so the code may print the same text as its own.
+        if not text.strip() or first.text.count(f"{text}\n") > times_given[text]:
+            continue
+        if found := printed.search(first.text, max(call.printed, cursor)):
             yield Span(*found.span(), Mask.ANSWER)
             cursor = found.end()
 

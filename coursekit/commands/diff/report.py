@@ -1,22 +1,29 @@
 """The report for people: a unified diff with the lesson's line numbers, and a summary."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
 from rich.console import Console
 
 from coursekit.base.text import printable
-from coursekit.commands.diff.check import FAILING, Result, Status
+from coursekit.commands.diff.check import Plan
 from coursekit.commands.diff.compare import Row
 from coursekit.commands.diff.lesson import Lesson
+from coursekit.commands.diff.result import FAILING, Method, Result, Status
 from coursekit.commands.terminal import show
-from coursekit.offline.recording import Take
 
 CONTEXT = 2
+METHODS = {
+    Method.GUIDE: "Compared exactly, with the offline model's output",
+    Method.RECORDED: "Compared exactly, with answers recorded from {origins}, in {file}",
+    Method.PUBLISHED: "Compared with masks for what a model decides: no answers in {file}",
+    Method.UNRECORDED: "Compared with masks for what a model decides: no answers in {file}",
+    Method.LIVE: "Compared with masks for what a model decides, on the provider's new answers",
+}
 
 
-def as_row(path: str, lesson: Lesson, result: Result) -> dict[str, object]:
+def as_row(path: str, lesson: Lesson, method: Method, result: Result) -> dict[str, object]:
     rows = [row for item in result.comparisons for row in item.differences]
     return {
         "lesson": path,
@@ -25,12 +32,18 @@ def as_row(path: str, lesson: Lesson, result: Result) -> dict[str, object]:
         "lines": [lesson.number(line) for line in result.lines],
         "expected": [printable(row.old) for row in rows if row.old is not None],
         "actual": [printable(row.new) for row in rows if row.new is not None],
+        "compared": method,
+        "detail": printable(result.detail),
+        "warnings": result.warnings,
     }
 
 
 def print_diffs(console: Console, lesson: Lesson, results: list[Result]) -> None:
-    for result in (result for result in results if result.status is Status.DRIFT):
-        show(console, f"--- {lesson.path}\n+++ {result.example}", "bold")
+    for result in results:
+        if not any(comparison.lines for comparison in result.comparisons):
+            continue
+        doubt = "" if result.status is Status.DRIFT else f" ({result.status}: may be no fault)"
+        show(console, f"--- {lesson.path}\n+++ {result.example}{doubt}", "bold")
         for comparison in result.comparisons:
             margin = comparison.block.margin.lstrip()
             for start, hunk in _hunks(comparison.rows):
@@ -73,9 +86,19 @@ def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> No
     )
 
 
-def print_origin(console: Console, lesson: Lesson, takes: list[Take]) -> None:
-    origins = sorted({f"{take.model} on {take.recorded_at.date()}" for take in takes})
-    show(console, f"  Answers recorded from {', '.join(origins)}, in {lesson.answers_file}")
+def print_warnings(console: Console, results: list[Result]) -> None:
+    examples = defaultdict(list)
+    for result in results:
+        for warning in result.warnings:
+            examples[warning].append(result.example)
+    for warning, names in examples.items():
+        show(console, f"  Warning in {', '.join(names)}: {warning}", "yellow")
+
+
+def print_method(console: Console, lesson: Lesson, plan: Plan) -> None:
+    origins = sorted({f"{take.model} on {take.recorded_at.date()}" for take in plan.takes.values()})
+    told = METHODS[plan.method].format(origins=", ".join(origins), file=lesson.answers_file)
+    show(console, f"  {told}")
 
 
 def _ranges(lesson: Lesson, numbers: list[int]) -> str:

@@ -3,10 +3,12 @@
 import random
 import re
 import time
+import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from dataclasses import replace
+from datetime import date, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +16,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
 from coursekit.base import process
-from coursekit.base.text import Json
+from coursekit.base.text import Json, one_line
 from coursekit.commands.diff.expected import Line
 from coursekit.commands.diff.masks import ODD, TWO_LINES, answer_spans, changed_spans, masked_lines
 from coursekit.harness.patches import Build, replaced
@@ -31,15 +33,23 @@ if TYPE_CHECKING:
 
 LATER = 403 * 86400 + 11_111  # seconds: another year, month, weekday and hour
 SECONDS_FOR_AN_ANSWER = 77.7
+DEPRECATIONS = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
 # Returns the text of the answer with this number.
-Voice = Callable[[int], str]
+AnswerText = Callable[[int], str]
 
 
 def run(workspace: Workspace, build: Build | None, name: str = "offline", seed: int = 0) -> Watched:
     """Run on models from `build` and with no keys, or else on the configured provider."""
     random.seed(seed)
-    with process.offline_environment(MODEL_NAME=name) if build else process.without_tracing():
-        return watch_script(workspace, build)
+    settings = process.offline_environment(MODEL_NAME=name) if build else process.without_tracing()
+    with settings, warnings.catch_warnings(record=True) as caught:
+        seen = watch_script(workspace, build)
+    notices = [
+        f"{item.category.__name__}: {one_line(str(item.message))}"
+        for item in caught
+        if issubclass(item.category, DEPRECATIONS)
+    ]
+    return replace(seen, deprecations=tuple(dict.fromkeys(notices)))
 
 
 class Replayed(Replay):
@@ -61,14 +71,36 @@ class Replayed(Replay):
         return found
 
 
+class Script:
+    """One of our scripts or a listing. Its runs serve any number of lessons."""
+
+    def __init__(self, workspace: Workspace, is_listing: bool = False) -> None:
+        self.workspace, self.is_listing = workspace, is_listing
+        self.name = workspace.script.name
+
+    @cached_property
+    def source(self) -> str:
+        return self.workspace.script.read_text(encoding="utf-8", errors="replace")
+
+    @cached_property
+    def offline(self) -> "Runs":
+        return Runs(self, live=False)
+
+    @cached_property
+    def live(self) -> "Runs":
+        return Runs(self, live=True)
+
+
 class Runs:
     """A script's first run, and the other runs that show what to mask. Each is made once."""
 
-    def __init__(self, workspace: Workspace, live: bool) -> None:
-        self._workspace, self.is_live = workspace, live
-        self.source = workspace.script.read_text(encoding="utf-8", errors="replace")
+    def __init__(self, script: Script, live: bool) -> None:
+        self._workspace, self.source, self.is_live = script.workspace, script.source, live
         self.builds_a_model = live
-        self.first = run(workspace, None if live else self._build)
+        self.started_on = date.today()
+        self.first = run(self._workspace, None if live else self._build)
+        calls = self.first.journal.calls
+        self.opening = self.first.text[: calls[0].printed_before] if calls else self.first.text
         self._spans = list(answer_spans(self.first))
         self._others: list[Watched] = []
         self._expected = [masked_lines(self.first.text, self._spans)]
@@ -77,16 +109,16 @@ class Runs:
         """Yield runs that take the first one's steps. Each is made only when it is asked for."""
         texts = [str(a.text) for a in self.first.journal.answers if not a.tool_calls] or [""]
         quoted = re.findall(r'"([^"\n]*)"', self.source) + re.findall(r"'([^'\n]*)'", self.source)
-        voices: list[Voice] = [
+        kinds_of_text: list[AnswerText] = [
             lambda _: f"{TWO_LINES}'" + ODD * 200,  # long, and it changes the quotes of a repr
             lambda number: texts[-1 - number % len(texts)],  # well formed, for another question
             lambda _: ODD,
             lambda _: " ".join(" ".join(quoted).split()),  # all that the script may look for
         ]
-        for order, voice in enumerate(voices):
+        for order, text_for in enumerate(kinds_of_text):
             if order == len(self._others):
                 with _clock_at(time.time() + LATER) as clock:
-                    model = _OtherModel(self.first, voice, clock, varies_calls=order == 2)
+                    model = _OtherModel(self.first, text_for, clock, varies_calls=order == 2)
                     other = run(self._workspace, model.build, "zq", seed=order + 1)
                 self._others.append(other)
                 self._spans += changed_spans(self.first, other)
@@ -126,9 +158,9 @@ class _Repeating(OfflineModel):
 
 class _OtherModel:
     def __init__(
-        self, first: Watched, voice: Voice, clock: "Traveller", varies_calls: bool
+        self, first: Watched, text_for: AnswerText, clock: "Traveller", varies_calls: bool
     ) -> None:
-        self._calls, self._voice, self._clock = first.journal.calls, voice, clock
+        self._calls, self._text_for, self._clock = first.journal.calls, text_for, clock
         self._varies_calls = varies_calls
         self._count = 0
 
@@ -141,7 +173,7 @@ class _OtherModel:
         number, self._count = self._count, self._count + 1
         self._clock.shift(SECONDS_FOR_AN_ANSWER)
         was = self._calls[number].answer if number < len(self._calls) else None
-        answer = AIMessage(self._voice(number), response_metadata={"model_name": name})
+        answer = AIMessage(self._text_for(number), response_metadata={"model_name": name})
         answer.usage_metadata = usage(91_234 + 1111 * number**2, 17_777 + 313 * number)
         answer.usage_metadata["input_token_details"] = {"cache_read": 911}
         answer.usage_metadata["output_token_details"] = {"reasoning": 377}

@@ -3,14 +3,16 @@
 import importlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
-from coursekit.commands.diff.check import Checker, Plan, Result, Status
+from coursekit.commands.diff.check import Case
 from coursekit.commands.diff.examples import Example
 from coursekit.commands.diff.lesson import Lesson
+from coursekit.commands.diff.result import Result, Status
+from coursekit.commands.diff.runs import Script
 from coursekit.commands.terminal import progress
 from coursekit.harness.child import Halt, Task
 from coursekit.harness.examples import every_example, find_example, lesson_folder, numbered
@@ -22,18 +24,23 @@ TIMEOUT, LIVE_TIMEOUT = 30, 1200  # seconds for all the runs of one listing
 OUR_NAMES = re.compile(r"(\d\d|extra|solution)_\w+\.py", re.IGNORECASE)
 # Opens the name of our script in a recording, as a listing may have the same name.
 OURS = "lesson_05/"
+SEVEN_PAGE, OTHERS_PAGE = "README.md", "extras.md"
+
+# What is done with each example.
+Job = Callable[[Case], Result]
 
 
 class OurScripts:
     def __init__(self, only: list[str]) -> None:
-        self._checkers = {path.name: Checker(Workspace(path)) for path in every_example()}
+        self.only = only
+        self._scripts = {path.name: Script(Workspace(path)) for path in every_example()}
         try:
             self._picked = {find_example(name).name for name in only}
         except UnusableInput:
             known = ", ".join(path.stem for path in every_example())
             raise UnusableInput(f"--only takes a number such as 02, or one of: {known}.") from None
 
-    def check(self, lesson: Lesson, plan: Plan) -> list[Result]:
+    def each(self, lesson: Lesson, job: Job, online: bool = False) -> list[Result]:
         examples = _some(lesson, [e for e in lesson.examples() if OUR_NAMES.fullmatch(e.name)])
         found = {example.name for example in examples}
         # A lesson that has one of the seven should have all: a damaged heading must not pass.
@@ -42,23 +49,23 @@ class OurScripts:
         results = []
         for name in progress(sorted(self._picked or wanted), "Running"):
             blocks = [item.block for item in examples if item.name == name and item.block]
-            if name not in self._checkers:
+            if name not in self._scripts:
                 result = Result(name, Status.ERROR, "lesson_05 has no such script; try --listings")
             elif name not in found:
                 result = Result(name, Status.MISSING, f"no line 'Пример {name}'; see also --only")
             elif not blocks:
                 result = Result(name, Status.MISSING, "no '# Вывод:' after its listing")
             else:
-                result = self._checkers[name].check(blocks, plan, OURS + name)
+                result = job(Case(self._scripts[name], blocks, OURS + name))
             results.append(result)
         return results
 
 
 class Listings:
     def __init__(self, only: list[str]) -> None:
-        self._only = only
+        self.only = only
 
-    def check(self, lesson: Lesson, plan: Plan) -> list[Result]:
+    def each(self, lesson: Lesson, job: Job, online: bool = False) -> list[Result]:
         examples = _some(lesson, lesson.examples())
         chosen: dict[str, Example] = {}  # by their names in the recording
         seen: Counter[str] = Counter()
@@ -67,7 +74,7 @@ class Listings:
             key = example.name
             if seen[key] > 1:
                 key += f"#{seen[key]}"
-            if not self._only or any(_is_named(example, name) for name in self._only):
+            if not self.only or any(_is_named(example, name) for name in self.only):
                 chosen[key] = example
         # One listing may import another.
         texts = {example.name: example.listing.encode() for example in examples if example.listing}
@@ -80,7 +87,7 @@ class Listings:
                     results[key] = Result(example.name, Status.MISSING, detail)
                     continue
                 try:
-                    yield key, _task(lesson.path.parent, texts, example, plan, key)
+                    yield key, _task(lesson.path.parent, texts, example, key, job, online)
                 except Unreadable as error:
                     results[key] = Result(example.name, Status.ERROR, str(error))
 
@@ -93,7 +100,7 @@ class Listings:
         for key, result in results.items():
             if result.status in (Status.ERROR, Status.MISSING):
                 result.error_line = result.error_line or chosen[key].line
-        absent = [name for name in self._only if not any(_is_named(e, name) for e in examples)]
+        absent = [name for name in self.only if not any(_is_named(e, name) for e in examples)]
         missing = [
             Result(name, Status.MISSING, "the lesson has no such example") for name in absent
         ]
@@ -104,7 +111,7 @@ def guide_pages(only: list[str]) -> dict[str, OurScripts]:
     """Return the pages of the student's guide that have these examples, or all of them."""
     seven = [name for name in only if find_example(name) in numbered()]
     others = [name for name in only if name not in seven]
-    pages = {"README.md": seven, "extras.md": others}
+    pages = {SEVEN_PAGE: seven, OTHERS_PAGE: others}
     return {
         str(lesson_folder() / page): OurScripts(names)
         for page, names in pages.items()
@@ -112,23 +119,27 @@ def guide_pages(only: list[str]) -> dict[str, OurScripts]:
     }
 
 
+def is_guide(lesson: Lesson) -> bool:
+    pages = [lesson_folder() / page for page in (SEVEN_PAGE, OTHERS_PAGE)]
+    return any(page.exists() and page.samefile(lesson.path) for page in pages)
+
+
 def _task(
-    folder: Path, texts: dict[str, bytes], example: Example, plan: Plan, key: str
+    folder: Path, texts: dict[str, bytes], example: Example, key: str, job: Job, online: bool
 ) -> Task[Result]:
     files = with_neighbours(folder, example.name, texts | {example.name: example.listing.encode()})
-    is_live = plan.live or plan.to_record is not None
     has_client = any(b"ChatOpenAI" in source for source in files.values())
-    job = partial(_check_listing, example, plan, key, has_client)
-    return Task(files, example.name, job, LIVE_TIMEOUT if is_live else TIMEOUT, online=is_live)
+    in_child = partial(_on_listing, job, example, key, has_client)
+    return Task(files, example.name, in_child, LIVE_TIMEOUT if online else TIMEOUT, online)
 
 
-def _check_listing(
-    example: Example, plan: Plan, key: str, has_client: bool, workspace: Workspace
+def _on_listing(
+    job: Job, example: Example, key: str, has_client: bool, workspace: Workspace
 ) -> Result:
     if has_client:
         importlib.import_module("langchain_openai")  # so that it can be replaced
     blocks = [example.block] if example.block else []
-    return Checker(workspace, is_listing=True).check(blocks, plan, key)
+    return job(Case(Script(workspace, is_listing=True), blocks, key))
 
 
 def _is_named(example: Example, name: str) -> bool:

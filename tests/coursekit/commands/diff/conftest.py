@@ -4,19 +4,19 @@ import json
 import pytest
 
 from coursekit.commands.diff import targets
-from coursekit.commands.diff.check import Checker
+from coursekit.commands.diff.runs import Script
 from coursekit.harness.scripts import Workspace
 
 
 @functools.cache
-def checker_of(path):
-    return Checker(Workspace(path))
+def script_at(path):
+    return Script(Workspace(path))
 
 
 @pytest.fixture
 def cached_runs(monkeypatch):
     """For tests that only vary the lesson: the examples run once for all of them."""
-    monkeypatch.setattr(targets, "Checker", lambda workspace: checker_of(workspace.script))
+    monkeypatch.setattr(targets, "Script", lambda workspace: script_at(workspace.script))
 
 
 @pytest.fixture

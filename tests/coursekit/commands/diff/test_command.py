@@ -18,10 +18,11 @@ def test_json(cli, lesson):
     path = lesson(TEXT.replace("30 знаков", "31 знак"))
     code, out, _ = cli("diff", path, "--json", "--only", "02,3")
     assert code == 1
+    common = {"lesson": str(path), "compared": "published", "detail": "", "warnings": []}
     assert json.loads(out) == [
-        {"lesson": str(path), "example": "02_window.py", "status": "match", "lines": []}
+        {**common, "example": "02_window.py", "status": "match", "lines": []}
         | {"expected": [], "actual": []},
-        {"lesson": str(path), "example": "03_prompt_price.py", "status": "drift", "lines": [62]}
+        {**common, "example": "03_prompt_price.py", "status": "drift", "lines": [62]}
         | {"expected": ["  длина промпта: 31 знак"], "actual": ["  длина промпта: 30 знаков"]},
     ]
 
@@ -40,6 +41,7 @@ def test_the_report(cli, lesson):
         str(path),
         "  03_prompt_price.py         drift    lines 62",
         "  1 drift; 9 lines compared (2 masked in part), 0 masked",
+        f"  Compared with masks for what a model decides: no answers in {path}.answers.json",
         "  The scripts of lesson_05 were run. Listings were not checked: see --listings.",
     ]
 

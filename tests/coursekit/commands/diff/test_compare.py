@@ -5,16 +5,15 @@ import re
 
 import pytest
 
-from coursekit.commands.diff.check import Plan
+from coursekit.commands.diff.check import Case, Plan
 from coursekit.commands.diff.examples import Block, find_examples
+from coursekit.commands.diff.result import Method
 from coursekit.harness.examples import numbered
-from tests.coursekit.commands.diff.conftest import checker_of
+from tests.coursekit.commands.diff.conftest import script_at
 from tests.coursekit.commands.diff.sample import LINES, MARKED, TEXT, number_of
 
 pytestmark = pytest.mark.usefixtures("cached_runs")
 every_example = pytest.mark.parametrize("path", numbered(), ids=lambda path: path.stem)
-# A change among their tool steps may be the work of the author's model.
-WITH_TOOLS = ("02_window.py", "03_prompt_price.py")
 
 
 def block_of(path):
@@ -23,7 +22,8 @@ def block_of(path):
 
 
 def check(path, lines):
-    return checker_of(path).check([Block(block_of(path).first, "", lines)], Plan())
+    block = Block(block_of(path).first, "", lines)
+    return Plan(Method.PUBLISHED).check(Case(script_at(path), [block]))
 
 
 def positions(number):
@@ -53,8 +53,7 @@ def test_a_changed_character_of_the_code_is_caught_on_its_line(path):
             char = rng.choice("жZ;_".replace(block.lines[index][position], ""))
             lines = changed(block.lines, index, position, char)
             result = check(path, lines)
-            is_in_doubt = result.status == "needs_live" and path.name in WITH_TOOLS
-            assert is_in_doubt or result.lines == [block.first + index], lines[index]
+            assert (result.status, result.lines) == ("drift", [block.first + index]), lines[index]
 
 
 @every_example
@@ -79,8 +78,7 @@ def test_a_removed_doubled_or_moved_line_is_caught(path):
         doubled = [*rest[:index], line, line, *rest[index:]]
         moved = [*rest[:following], line, *rest[following:]]
         for lines in (rest, doubled, moved):
-            caught = ("drift", "needs_live") if path.name in WITH_TOOLS else ("drift",)
-            assert check(path, lines).status in caught, lines
+            assert check(path, lines).status == "drift", lines
 
 
 def test_an_added_line_has_its_own_number(diff):
@@ -94,15 +92,15 @@ def test_an_answer_does_not_swallow_a_line_that_the_code_no_longer_prints(diff):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "status"),
+    ("old", "new"),
     [
-        ("В городе Сан-Франциско", "В городе San Francisco", "needs_live"),
-        ("шагов: 2", "шагов: 3", "needs_live"),
-        ("сообщений в запросе: 2", "сообщений в запросе: 7", "drift"),
-        ("сообщений в запросе: 4", "писем в запросе: 4", "drift"),
-        ("1078 знаков", "1079 знаков", "drift"),
+        ("В городе Сан-Франциско", "В городе San Francisco"),
+        ("шагов: 2", "шагов: 3"),
+        ("сообщений в запросе: 2", "сообщений в запросе: 7"),
+        ("сообщений в запросе: 4", "писем в запросе: 4"),
+        ("1078 знаков", "1079 знаков"),
     ],
 )
-def test_among_tool_steps_only_the_codes_own_text_is_drift(diff, old, new, status):
-    (found,) = diff(TEXT.replace(old, new))[1].values()
-    assert found == (status, [number_of(old)] if status == "drift" else [])
+def test_our_scripts_get_no_excuse_among_tool_steps(diff, old, new):
+    code, found = diff(TEXT.replace(old, new, 1))
+    assert (code, list(found.values())) == (1, [("drift", [number_of(old)])])

@@ -111,7 +111,9 @@ def test_a_broken_listing_is_an_error_at_the_lessons_line(listings, broken):
     ],
 )
 def test_what_the_offline_model_cannot_serve_is_no_drift(listings, code):
-    assert listings(f"Пример a.py\n{OPENING}{code}\n# Вывод:\n# 4\n") == (0, [("needs_live", [])])
+    text = f"Пример a.py\n{OPENING}{code}\n# Вывод:\n# 4\n"
+    line = line_of("# 4" if "bake" in code else "print(", text)
+    assert listings(text) == (0, [("needs_live", [line])])
 
 
 def test_nothing_is_executed_without_the_flag(cli, script, tmp_path):
@@ -159,4 +161,4 @@ def test_live(listings, provider):
 )
 def test_other_things_that_a_model_decides(listings, code, output, status):
     text = f"Пример a.py\n{OPENING}m = build_model()\n{code}\n# Вывод:\n# {output}\n"
-    assert listings(text) == (0, [(status, [])])
+    assert listings(text) == (0, [(status, [8, 9] if status == "needs_live" else [])])

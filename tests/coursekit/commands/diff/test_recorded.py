@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import time
 from pathlib import Path
 
@@ -93,7 +94,7 @@ def test_it_matches_on_another_day_with_the_server_gone(record, check, provider,
     assert check() == (0, ["match"])
     out = cli("diff", "--listings", "урок.md").out
     assert "11 lines compared (0 masked in part), 0 masked" in out
-    assert "Answers recorded from test-model on 20" in out
+    assert "Compared exactly, with answers recorded from test-model on 20" in out
     stored = Path("урок.md.answers.json").read_text(encoding="utf-8")
     assert "Долгов два." in stored and KEY not in stored and "127.0.0.1" not in stored
 
@@ -173,12 +174,39 @@ def test_what_varies_with_the_same_answers_is_named(cli, provider, script):
     assert code == 1 and "write […] for what varies" in out
 
 
-def test_an_answer_that_would_close_the_fence_changes_nothing(cli, provider, script):
-    provider.reply = completion("```\nкод\n```")
-    text = f"## Пример a.py\n```python\n{ASK}print(ask('?'))\n```\n```text\nбыло\n```\n"
-    path = script(text, "урок.md")
-    code, _, err = cli("diff", "--listings", "--record", "--update", path)
-    assert code == 2 and "fence longer" in err and path.read_text(encoding="utf-8") == text
+def test_a_fence_grows_around_an_answer_that_holds_one(check, provider, script):
+    provider.reply = completion("Вот:\n````\nкод\n````")
+    listing = f"## Пример a.py\n```python\n{ASK}print(ask('?'))\n```\n"
+    path = script(f"{listing}```text\nбыло\n```\nДальше.\n", "урок.md")
+    assert check("--record", "--update") == (0, ["match"])
+    block = "`````text\nВот:\n````\nкод\n````\n`````\n"
+    assert path.read_text(encoding="utf-8") == f"{listing}{block}Дальше.\n"
+
+
+def test_exact_fails_once_the_answers_are_gone(record, check, cli):
+    record(example(ASK + "print('ответ:', ask('?'))\n") + example("print(1)\n", name="b.py"))
+    assert check("--exact") == (0, ["match", "match"])
+    Path("урок.md.answers.json").unlink()
+    assert check() == (0, ["match", "match"])
+    assert check("--exact") == (1, ["needs_live", "match"])
+    out = cli("diff", "--listings", "--exact", "урок.md").out
+    assert "Compared with masks" in out and "masks stood in for recorded answers" in out
+
+
+def test_the_advice_to_record_works_as_printed(cli, provider, script):
+    text = example(ASK + "print(int(ask('?')))\n", "# 7\n")
+    script(
+        text + example(ASK + "print('ответ:', ask('!'))\n", "# ответ: да\n", "b.py"), "урок 2.md"
+    )
+    provider.reply = completion("8")
+    advice = cli("diff", "--listings", "урок 2.md").out.partition("python -m coursekit ")[2]
+    assert cli(*shlex.split(advice)).code == 0
+    assert cli("diff", "--listings", "--exact", "урок 2.md").code == 0
+
+    path = Path("урок 2.md")
+    path.write_text(path.read_text("utf-8").replace("'!'", "'!!'"), "utf-8")
+    advice = cli("diff", "--listings", path).out.partition("python -m coursekit ")[2]
+    assert cli(*shlex.split(advice)).code == 0 and len(provider.bodies) == 3
 
 
 def test_other_scripts_and_a_failed_run_keep_their_answers(record, check, provider):

@@ -8,11 +8,14 @@ from pathlib import Path
 import pytest
 
 from coursekit.commands.diff import compare as comparing
-from coursekit.commands.diff.check import Checker, Plan
+from coursekit.commands.diff.check import Case, Plan
 from coursekit.commands.diff.examples import Block
 from coursekit.commands.diff.expected import Line
 from coursekit.commands.diff.lesson import read_lesson
-from coursekit.commands.diff.update import is_safe, update
+from coursekit.commands.diff.result import Method
+from coursekit.commands.diff.rewrite import rewritten
+from coursekit.commands.diff.runs import Script
+from coursekit.commands.diff.update import objection
 from coursekit.harness.scripts import Workspace
 
 OPENING = "from course_model import build_model\nfrom langchain.agents import create_agent\n"
@@ -136,10 +139,9 @@ def test_drifted_lines_cost_linear_work(monkeypatch):
 
 
 def test_a_crash_gets_one_verdict_in_every_lesson(script):
-    checker = Checker(Workspace(script(OPENING + "int(build_model().invoke('?').text)")))
-    assert [checker.check([Block(1, "", [])], Plan()).status for _ in range(6)] == [
-        "needs_live"
-    ] * 6
+    path = script(OPENING + "int(build_model().invoke('?').text)")
+    case = Case(Script(Workspace(path), is_listing=True), [Block(1, "", [])])
+    assert {Plan(Method.UNRECORDED).check(case).status for _ in range(6)} == {"needs_live"}
 
 
 def test_update_never_loses_or_moves_an_authors_value(script):
@@ -185,10 +187,11 @@ def test_update_never_loses_or_moves_an_authors_value(script):
 
         path = script("Пример a.py\n# Вывод:\n" + "".join(f"# {s}\n" for s in block), f"{case}.md")
         lesson = read_lesson(path)
-        result = Checker(Workspace(script(code))).check([lesson.examples()[0].block], Plan())
+        listing = Script(Workspace(script(code)), is_listing=True)
+        result = Plan(Method.UNRECORDED).check(Case(listing, [lesson.examples()[0].block]))
         assert result.status == "drift", code
-        if is_safe(result.comparisons[0], result.known):
-            update(lesson, result.comparisons)
+        if not objection(result, result.comparisons[0]):
+            lesson.save(rewritten(lesson, result.comparisons))
             updated += 1
         after = path.read_text(encoding="utf-8")
         for value, (role, label) in owners.items():
@@ -196,3 +199,46 @@ def test_update_never_loses_or_moves_an_authors_value(script):
             assert found and above.rpartition("# ")[2] in (label, names[label]), code
             assert re.findall(r"РОЛЬ (\w+)", above)[-1] in (role, names[role]), code
     assert updated >= 8
+
+
+def test_a_doubt_shows_its_lines(cli, script):
+    path = script(f"Пример a.py\n{CHAIN}# Вывод:\n{STEPS}# шаг: tool\n# шаг: ai\n", "урок.md")
+    code, out, _ = cli("diff", "--listings", path)
+    assert code == 0 and "(needs_live: may be no fault)" in out and "\n-# шаг: tool\n" in out
+    (row,) = json.loads(cli("diff", "--listings", "--json", path).out)
+    assert row["status"] == "needs_live" and row["compared"] == "unrecorded"
+    assert len(row["lines"]) == 4 and set(row["expected"]) == {"шаг: tool", "шаг: ai"}
+
+
+def test_a_tools_own_changed_words_are_drift(check):
+    code = CHAIN.replace("[find_order, weigh]", "[find_order]").replace(
+        "message.type", "message.text"
+    )
+    output = "# СКЛАД\n# шаг: Где заказ 12?\n# шаг:\n# шаг: ящик 7\n# шаг: Он в седьмом.\n"
+    assert check(code, output)[1] == "match"
+    assert check(code.replace("ящик", "сундук"), output)[1] == "drift"
+
+
+@pytest.mark.parametrize(
+    ("value", "authors"),
+    [
+        ("'* ' in reply", "True"),
+        ("reply.count('* ')", "3"),
+        ("'есть' if '* ' in reply else 'нет'", "есть"),
+    ],
+)
+def test_a_value_that_follows_the_answer_is_no_rename(check, value, authors):
+    code = f"{OPENING}reply = build_model(temperature=0, streaming=False).invoke('?').text\n"
+    code += f"reply = reply[:9]\nprint('список:', {value})\n"
+    assert check(code, f"# список: {authors}\n", "--update") == (1, "drift", True)
+
+
+def test_each_deprecation_is_reported_once_with_its_examples(cli, script):
+    code = "import warnings\nfor _ in 'ab': warnings.warn('старое имя', DeprecationWarning)\n"
+    code += "warnings.warn('иное')\n"
+    path = script("".join(f"Пример {name}.py\n{code}# Вывод:\n\n" for name in "ab"), "урок.md")
+    status, out, _ = cli("diff", "--listings", "--exact", path)
+    assert status == 0 and out.count("старое имя") == 1 and "иное" not in out
+    assert "Warning in a.py, b.py: DeprecationWarning: старое имя" in out
+    rows = json.loads(cli("diff", "--listings", "--json", path).out)
+    assert rows[0]["warnings"] == ["DeprecationWarning: старое имя"]
