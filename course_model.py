@@ -17,7 +17,7 @@ from coursekit.base.settings import OFFLINE, load_settings, read_sources
 process.set_up()  # before LangChain loads, so that a failure of that import is explained too
 
 from coursekit.offline.model import offline_model  # noqa: E402
-from coursekit.offline.replay import replay_beside  # noqa: E402
+from coursekit.offline.students import replay_beside  # noqa: E402
 from coursekit.provider import guard  # noqa: E402
 from coursekit.provider.connect import connect  # noqa: E402
 
@@ -34,6 +34,7 @@ with suppress(SettingsError):  # a faulty `.env` is reported when a model is bui
 def build_model(model_name: str | None = None, **kwargs: Any) -> BaseChatModel:
     """Return the chat model that the settings name; `kwargs` are those of `init_chat_model`."""
     settings = load_settings(model_name)
+    script_options = dict(kwargs)
     if settings.max_tokens:
         kwargs.pop("max_completion_tokens", None)
         kwargs["max_tokens"] = settings.max_tokens
@@ -46,7 +47,9 @@ def build_model(model_name: str | None = None, **kwargs: Any) -> BaseChatModel:
                 raise
     # MODEL_NAME=offline asks for the simulation, even where there are recorded answers.
     if settings.name.lower() != OFFLINE and (replay := replay_beside(script_path())):
-        return replay.build(model_name, **kwargs)
+        model = replay.build(model_name, **kwargs)
+        model.script_options = script_options  # what `.env` sets is no part of a recorded request
+        return model
     return offline_model(model_name, **kwargs)
 
 

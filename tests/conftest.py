@@ -14,7 +14,7 @@ from coursekit.cli import main
 from coursekit.harness import isolation
 from coursekit.harness.examples import find_example
 from coursekit.harness.scripts import run_script
-from coursekit.offline import replay
+from coursekit.offline import students
 from coursekit.offline.model import OfflineModel
 from tests.server import KEY, Server
 
@@ -31,7 +31,7 @@ def pytest_configure(config):
     isolation.START_METHOD = config.getoption("--start-method", None) or isolation.START_METHOD
 
 
-def outside_the_clone(file, *args, find=replay._replay):
+def outside_the_clone(file, *args, find=students._replay):
     """An instructor's recorded answers are not for the tests."""
     return None if file.parent == ROOT / "lesson_05" else find(file, *args)
 
@@ -56,7 +56,7 @@ def isolated(monkeypatch, tmp_path):
             ):
                 del os.environ[name]
         del os.environ["MODEL_NAME"]
-        monkeypatch.setattr(replay, "_replay", outside_the_clone)
+        monkeypatch.setattr(students, "_replay", outside_the_clone)
         warned.clear()
         yield
         monkeypatch.undo()

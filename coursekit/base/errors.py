@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from coursekit.base.text import redact
+from coursekit.base.private import redact
 
 ROOT = Path(__file__).resolve().parents[2]
 DISTRIBUTION = "langchain-lesson-05"

@@ -1,4 +1,4 @@
-"""Everything that changes the whole process: its streams, its exit, its environment, its hooks.
+"""Everything that changes the whole process: streams, exit, environment, hooks, clock, chance.
 
 Importing this file changes nothing. `course_model` and the command line call `set_up`.
 """
@@ -9,23 +9,35 @@ import errno
 import functools
 import gc
 import io
+import itertools
 import logging
 import os
+import random
+import re
 import signal
 import subprocess
 import sys
+import time
+import uuid
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
+from datetime import datetime
+from pathlib import Path
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from coursekit.base.errors import describe
+from coursekit.base.private import SECRET_SUFFIXES
+
+if TYPE_CHECKING:
+    from time_machine import Traveller
 
 INTERRUPTED, TERMINATED = 130, 143
-# Prefixes and suffixes of the variables that could send a request or pay for one.
+LATER = 403 * 86400 + 11_111  # seconds to another year, month, weekday and hour
+# The variables that could send a request.
 PROVIDER_PREFIXES = ("MODEL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_")
-SECRET_SUFFIXES = ("_KEY", "_TOKEN", "_SECRET")
 
 # What `export` did to each variable: the value that it found, and the one that it left.
 _exported: dict[str, tuple[str | None, str | None]] = {}
@@ -157,6 +169,91 @@ def exit_on_first_signal() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    had, old = name in vars(owner), vars(owner).get(name)
+    assign = setattr if isinstance(owner, type) else object.__setattr__  # past a frozen dataclass
+    assign(owner, name, value)
+    try:
+        yield
+    finally:
+        if had:
+            assign(owner, name, old)
+        else:
+            object.__delattr__(owner, name)
+
+
+@contextlib.contextmanager
+def clock_at(moment: float, tick: bool = True) -> Iterator["Traveller"]:
+    import time_machine
+
+    with time_machine.travel(moment, tick=tick) as clock, replaced(time, "perf_counter", time.time):
+        yield clock
+
+
+@contextlib.contextmanager
+def time_zone_of(moment: datetime, name: str) -> Iterator[None]:
+    """Make local time that of the moment's zone. Windows cannot, and keeps its own."""
+    if not name or not hasattr(time, "tzset"):
+        yield
+        return
+    name = name if re.fullmatch("[A-Za-z0-9+-]{3,}", name) else "LOCAL"
+    offset = f"{moment:%z}"
+    westward = "-" if offset[0] == "+" else "+"  # TZ counts the other way
+    try:
+        with environment(TZ=f"<{name}>{westward}{offset[1:3]}:{offset[3:5]}"):
+            time.tzset()
+            yield
+    finally:
+        time.tzset()
+
+
+@contextlib.contextmanager
+def racing_timers() -> Iterator[None]:
+    """Move the script's timers on at each reading, so that no duration comes out as before."""
+    now, readings = time.time, itertools.count(1)
+
+    def racing() -> float:
+        return now() + 1.37 * next(readings) if _is_called_by_the_script() else now()
+
+    with replaced(time, "time", racing), replaced(time, "perf_counter", racing):
+        yield
+
+
+@contextlib.contextmanager
+def seeded(seed: int, place: Callable[[], str]) -> Iterator[None]:
+    """Make `random`, and the script's own `uuid4()`, repeat from run to run.
+
+    Libraries keep real ids, as a live run draws more of them than a replay. Each `place` has its
+    own series, so that threads do not race for the next one.
+    """
+    real_uuid4, state = uuid.uuid4, random.getstate()
+    drawn: Counter[str] = Counter()
+
+    def uuid4() -> uuid.UUID:
+        if not _is_called_by_the_script():
+            return real_uuid4()
+        drawn[place()] += 1
+        chance = random.Random(f"{seed} {place()} {drawn[place()]}")
+        return uuid.UUID(int=chance.getrandbits(128), version=4)
+
+    random.seed(seed)
+    try:
+        with replaced(uuid, "uuid4", uuid4):
+            yield
+    finally:
+        random.setstate(state)
+
+
+def _is_called_by_the_script() -> bool:
+    """Tell whether the caller's caller is the running script, or a file beside it."""
+    frame = sys._getframe(2)
+    # pydantic calls a field's default factory for whoever makes the object.
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("pydantic."):
+        frame = frame.f_back
+    return Path(frame.f_globals.get("__file__") or "/").parent == Path(sys.argv[0]).parent
 
 
 def _assign(values: Mapping[str, str | None]) -> None:

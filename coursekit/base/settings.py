@@ -13,7 +13,8 @@ from urllib.parse import urlsplit
 from coursekit.base import process
 from coursekit.base.env_file import WRAPPING, find_env_file, read_env_file
 from coursekit.base.errors import SettingsError, warn
-from coursekit.base.text import one_line, remember_key
+from coursekit.base.private import remember_key
+from coursekit.base.text import one_line
 
 NAME, ADDRESS, KEY = "MODEL_NAME", "MODEL_BASE_URL", "OPENAI_API_KEY"
 MAX_TOKENS, TIMEOUT, MAX_CALLS = "MODEL_MAX_TOKENS", "MODEL_TIMEOUT", "MODEL_MAX_CALLS"

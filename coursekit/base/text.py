@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from coursekit.base.private import redact
+
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
 
@@ -17,12 +19,8 @@ Json = dict[str, Any]
 
 # What editors save Russian text in. An open guess goes wrong on files as short as a `.env`.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251"]
-HIDDEN_KEY = "***"
-# Anything shorter is a dummy such as "x", and may be a part of an ordinary word.
-REAL_KEY_LENGTH = 8
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_remembered_keys: set[str] = set()
 
 
 def decode(data: bytes, encodings: Sequence[str] = ENCODINGS) -> "CharsetMatch | None":
@@ -33,47 +31,24 @@ def decode(data: bytes, encodings: Sequence[str] = ENCODINGS) -> "CharsetMatch |
     return from_bytes(data, cp_isolation=list(encodings), threshold=10).best()
 
 
-def save(path: Path, data: bytes) -> None:
-    """Replace a file in one step, so that a full disk leaves the old one whole."""
+def check_writable(path: Path) -> None:
+    """Raise the OSError that `save` would, as far as that can be known beforehand."""
     target = path.resolve()
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError("read-only")
+    tempfile.TemporaryDirectory(dir=target.parent).cleanup()
+
+
+def save(path: Path, data: bytes) -> None:
+    """Replace a file in one step, so that a full disk leaves the old one whole."""
+    check_writable(path)
+    target = path.resolve()
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         draft = Path(folder) / "draft"
         draft.write_bytes(data)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-
-
-def remember_key(key: str) -> None:
-    """Hide this key from now on, wherever it came from."""
-    _remembered_keys.add(key)
-
-
-def _known_keys() -> list[str]:
-    """Return them longest first, as one may be a part of another."""
-    in_environment = {value for name, value in os.environ.items() if name.endswith("_API_KEY")}
-    keys = {key.strip() for key in _remembered_keys | in_environment}
-    return sorted(keys - {""}, key=len, reverse=True)
-
-
-def hide_real_keys(text: str) -> str:
-    """For text that is stored, and must otherwise stay as it is."""
-    for key in _known_keys():
-        if len(key) >= REAL_KEY_LENGTH:
-            text = text.replace(key, HIDDEN_KEY)
-    return text
-
-
-def redact(text: str) -> str:
-    """Replace every known key, and whatever looks like one."""
-    text = hide_real_keys(text)
-    for key in _known_keys():
-        if len(key) < REAL_KEY_LENGTH:
-            text = re.sub(rf"\b{re.escape(key)}\b", HIDDEN_KEY, text)
-    text = re.sub(r"(?<=://)[^/\s@]+(?=@)", HIDDEN_KEY, text)  # user:password in an address
-    return re.sub(r"\bsk-[\w*-]{8,}", HIDDEN_KEY, text)
 
 
 def printable(text: str) -> str:

@@ -16,9 +16,8 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from coursekit.base.process import environment, exit_on_first_signal
+from coursekit.base.process import environment, exit_on_first_signal, replaced
 from coursekit.harness.child import Halt, Parent, Result, Task, kill_family, run_task
-from coursekit.harness.patches import replaced
 
 # A forked process has LangChain imported already. On macOS only a clean server process may fork.
 START_METHOD = {"linux": "fork", "darwin": "forkserver"}.get(sys.platform, "spawn")

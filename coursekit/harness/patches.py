@@ -9,12 +9,14 @@ import pkgutil
 import runpy
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import langchain.agents
 import langchain.agents.factory
@@ -24,11 +26,14 @@ from langchain_core.callbacks import BaseCallbackHandler, UsageMetadataCallbackH
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import LLMResult
+from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langchain_core.tracers import context as tracers
 from langgraph.pregel import Pregel
+from langgraph.types import PregelExecutableTask
 
 from coursekit.base import process
 from coursekit.base.errors import SettingsError
+from coursekit.base.process import replaced
 from coursekit.base.text import Json
 from coursekit.harness.follower import Follower, Frame, Scope
 from coursekit.harness.journal import Agent, Middleware
@@ -69,20 +74,6 @@ def _unsupported(name: str) -> SettingsError:
         f"эта версия LangChain не поддерживается: в ней нет {name}.",
         "установите проверенные версии: python -m pip install -r requirements.txt",
     )
-
-
-@contextmanager
-def replaced(owner: object, name: str, value: object) -> Iterator[None]:
-    had, old = name in vars(owner), vars(owner).get(name)
-    assign = setattr if isinstance(owner, type) else object.__setattr__  # past a frozen dataclass
-    assign(owner, name, value)
-    try:
-        yield
-    finally:
-        if had:
-            assign(owner, name, old)
-        else:
-            object.__delattr__(owner, name)
 
 
 def watch_every_run_first(handler: BaseCallbackHandler) -> None:
@@ -171,6 +162,40 @@ def contexts_changed(change: Callable[[object], object]) -> Iterator[None]:
     with (
         replaced(Pregel, "stream", changing(Pregel.stream)),
         replaced(Pregel, "astream", changing(Pregel.astream)),
+    ):
+        yield
+
+
+@contextmanager
+def threads_in_order(head_start: float) -> Iterator[None]:
+    """Start each item of a batch, and each parallel tool, after the one before it.
+
+    That one must have ended, or have run for these seconds. Otherwise equal requests race for
+    their answers, and each run prints in another order.
+    """
+    original = ContextThreadPoolExecutor.submit
+    latest: WeakKeyDictionary[object, Future[object]] = WeakKeyDictionary()
+
+    def in_turn(pool: Any, job: Function, *args: object, **kwargs: object) -> Future[object]:
+        if pool in latest:
+            wait([latest[pool]], head_start)
+        latest[pool] = original(pool, job, *args, **kwargs)
+        return latest[pool]
+
+    def submit(pool: Any, job: Function, *args: object, **kwargs: object) -> Future[object]:
+        # A graph's other jobs, such as waiting for its stream, must run beside its tasks.
+        is_task = any(isinstance(arg, PregelExecutableTask) for arg in args)
+        if is_task:
+            return in_turn(pool, job, *args, **kwargs)
+        return original(pool, job, *args, **kwargs)
+
+    def each(pool: Any, job: Function, *columns: Iterable[object], **_: object) -> Iterator[object]:
+        futures = [in_turn(pool, job, *args) for args in zip(*columns, strict=False)]
+        return (future.result() for future in futures)
+
+    with (
+        replaced(ContextThreadPoolExecutor, "submit", submit),
+        replaced(ContextThreadPoolExecutor, "map", each),
     ):
         yield
 

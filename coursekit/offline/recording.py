@@ -1,26 +1,28 @@
-"""A real model's answers in a file, and the fingerprint by which a request finds its own."""
+"""The file that holds a real model's answers."""
 
-import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk
 from pydantic import AwareDatetime, BaseModel
 
 from coursekit.base.errors import SettingsError
-from coursekit.base.text import Json, as_json, hide_real_keys, save
-from coursekit.offline.request import Request, calls_in
+from coursekit.base.text import Json, check_writable, save
 
-FORMAT = 1
+FORMAT = 2
 BESIDE_SCRIPTS = "recorded_answers.json"
 MAX_BYTES = 50 * 2**20
-# Clients add or drop these in a schema, by how strict they ask the model to be.
-_STRICTNESS = ("additionalProperties", "required", "strict", "title", "default")
 
 
 class RecordedAnswer(BaseModel):
     request: str
-    """The request's fingerprint."""
+    """The request's fingerprint, without its options."""
+    parts: dict[str, str] = {}
+    """A hash of each part of it, by which a miss is explained."""
+    options: dict[str, str] | None = None
+    """A hash of each option that the script passed. None stands for any options."""
     asked: str
     """The start of its last message, for people who read the file."""
     at: AwareDatetime
@@ -29,37 +31,29 @@ class RecordedAnswer(BaseModel):
     """How it was streamed, if it was. A chunk that is only text is a string."""
 
 
-class Take(BaseModel):
+class ScriptAnswers(BaseModel):
     """The answers that one run of one script got, in the order of their requests."""
 
+    format: int = 1
+    """That of its fingerprints. A script keeps it when another one is recorded beside it."""
     model: str
     recorded_at: AwareDatetime
+    zone: str = ""
+    """The name of the author's time zone."""
     profile: Json | None = None
     answers: list[RecordedAnswer] = []
+    beginnings: list[str] = []
+    """Those of all its requests, each once, so that a long conversation takes linear room."""
+    unlike_live: dict[str, str] = {}
+    """Lines that a replay prints and the live run did not, and what a lesson gets for each."""
 
 
 class Recording(BaseModel):
     format: int
-    scripts: dict[str, Take]
+    scripts: dict[str, ScriptAnswers]
 
 
-def fingerprint(request: Request) -> str:
-    """Hash the messages, the tools and the wanted form of the answer, with no ids."""
-    messages = [
-        [
-            message.type.removesuffix("MessageChunk").lower(),
-            _content(message),
-            [[call["name"], call["args"]] for call in calls_in([message])],
-        ]
-        for message in request.messages
-    ]
-    tools = [[tool.name, tool.description, _shape(tool.parameters)] for tool in request.tools]
-    parts = [messages, tools, request.tool_choice, _shape(request.schema)]
-    text = json.dumps(json.loads(as_json(parts)), sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
-
-
-def read_takes(path: Path) -> dict[str, Take]:
+def read_recording(path: Path) -> dict[str, ScriptAnswers]:
     """Return each script's answers, or nothing if there is no such file."""
     advice = "верните файл из git, удалите его или запишите ответы заново, в новый файл."
     try:
@@ -78,29 +72,29 @@ def read_takes(path: Path) -> dict[str, Take]:
         raise SettingsError(f"запись ответов {path} повреждена или не читается.", advice) from None
 
 
-def save_takes(path: Path, takes: dict[str, Take]) -> None:
+def check_before_recording(path: Path) -> None:
+    """Refuse a file that is damaged or cannot be written, before any request is paid for."""
+    read_recording(path)
+    with _explained_if_unwritable(path):
+        check_writable(path)
+
+
+def save_recording(path: Path, new: dict[str, ScriptAnswers]) -> None:
     """Replace these scripts' answers, and keep the others'."""
-    scripts = dict(sorted((read_takes(path) | takes).items()))
+    scripts = dict(sorted((read_recording(path) | new).items()))
     data = Recording(format=FORMAT, scripts=scripts).model_dump(mode="json", exclude_defaults=True)
-    text = hide_real_keys(json.dumps(data, ensure_ascii=False, indent=1))
+    content = f"{json.dumps(data, ensure_ascii=False, indent=1)}\n".encode(errors="replace")
+    if len(content) > MAX_BYTES:  # it could not be read again, and the old answers with it
+        cause = f"запись ответов {path} стала бы больше {MAX_BYTES >> 20} МБ, и она не изменена."
+        raise SettingsError(cause, "разнесите скрипты по разным урокам или папкам.")
+    with _explained_if_unwritable(path):
+        save(path, content)
+
+
+@contextmanager
+def _explained_if_unwritable(path: Path) -> Iterator[None]:
     try:
-        save(path, f"{text}\n".encode(errors="replace"))
+        yield
     except OSError as error:
         cause = f"не удалось сохранить {path}: {error.strerror or error}."
         raise SettingsError(cause, "проверьте права на папку и место на диске.") from None
-
-
-def _content(message: BaseMessage) -> object:
-    if isinstance(message, AIMessage) or isinstance(message.content, str):
-        return message.text
-    return [{k: v for k, v in block.items() if k != "id"} for block in message.content_blocks]
-
-
-def _shape(schema: object) -> object:
-    if isinstance(schema, list):
-        return [_shape(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    # A field may be named "title" too, and then its value is a schema.
-    kept = [key for key, value in schema.items() if key not in _STRICTNESS or type(value) is dict]
-    return {key: _shape(schema[key]) for key in kept}

@@ -1,94 +1,143 @@
 """A model that gives recorded answers, and the offline model's to any other request."""
 
-import functools
-from collections import defaultdict, deque
-from collections.abc import Iterator
-from pathlib import Path
+import threading
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator
+from datetime import date
 from typing import Any
 
 from langchain_core.exceptions import OutputParserException
 from langchain_core.language_models import LanguageModelInput
+from langchain_core.language_models.model_profile import ModelProfile
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.output_parsers import JsonOutputParser, PydanticOutputParser
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field
 
-from coursekit.base.errors import warn
-from coursekit.base.text import Json, one_line
+from coursekit.base.text import Json
 from coursekit.offline.chat_model import in_chunks
-from coursekit.offline.model import NOTICE, OfflineModel
-from coursekit.offline.recording import (
-    BESIDE_SCRIPTS,
-    RecordedAnswer,
-    Take,
-    fingerprint,
-    read_takes,
-)
+from coursekit.offline.fingerprint import Difference, Fingerprint, Part
+from coursekit.offline.model import OfflineModel
+from coursekit.offline.recording import RecordedAnswer, ScriptAnswers
 from coursekit.offline.request import Request
+
+DATE_FORMS = ("%Y-%m-%d", "%d.%m.%Y")
 
 
 class Replay:
-    """Hands out each answer once. Those to one request come in their recorded order."""
+    """Hands out one script's answers. Those to one request come in their recorded order."""
 
-    def __init__(self, take: Take) -> None:
-        self.take = take
-        self.queues: dict[str, deque[RecordedAnswer]] = defaultdict(deque)
-        for answer in take.answers:
-            self.queues[answer.request].append(answer)
+    def __init__(self, recorded: ScriptAnswers, for_students: bool = False) -> None:
+        """A student's clock is not moved, and a student may ask the same any number of times."""
+        self.recorded = recorded
+        self._for_students = for_students
+        self._by_request: dict[str, list[int]] = defaultdict(list)  # the answers' indexes
+        for index, answer in enumerate(recorded.answers):
+            self._by_request[answer.request].append(index)
+        self._asked_with: dict[int, dict[str, str]] = {}  # the options, for each answer given
+        self._lock = threading.Lock()
+        self.missed: Request | None = None  # the first request that had no answer
+        self.moved_date = False  # the last request was looked up under the recorded date
 
     def find(self, request: Request) -> RecordedAnswer | None:
-        queue = self.queues.get(fingerprint(request))
-        return queue.popleft().model_copy(deep=True) if queue else None
+        found = self._take(Fingerprint(request))
+        self.moved_date = not found and bool(self._dates())
+        if self.moved_date:
+            found = self._take(Fingerprint(request, self._dates()))
+        if not found:
+            self.missed = self.missed or request
+        return found
 
     def build(self, model_name: str | None = None, **options: object) -> "RecordedModel":
-        name = (model_name or self.take.model).removeprefix("openai:")
-        own = {"model": name, "profile": self.take.profile, "replay": self}
+        name = (model_name or self.recorded.model).removeprefix("openai:")
+        # An older LangChain warns of each key that it does not know.
+        profile = self.recorded.profile or {}
+        known = {key: profile[key] for key in profile if key in ModelProfile.__annotations__}
+        own = {"model": name, "profile": known or None, "replay": self, "script_options": options}
         return RecordedModel.model_validate(own | options)
 
+    def with_options(self) -> ScriptAnswers:
+        """Return the answers, each tied to the options that the script has now asked for it with.
 
-class StudentReplay(Replay):
-    """Looks in the answers of every script of the folder, and says which answers are recorded."""
+        A live client cannot tell them: there they are mixed with its own and with `.env`'s.
+        """
+        recorded = self.recorded.model_copy(deep=True)
+        for index, options in self._asked_with.items():
+            recorded.answers[index].options = options
+        return recorded
 
-    def __init__(self, script: str, takes: dict[str, Take]) -> None:
-        super().__init__(takes.get(script) or next(iter(takes.values())))
-        self._script = script if script in takes else None
-        self._replays = [self, *map(Replay, takes.values())]
+    def difference(self, request: Request) -> Difference | None:
+        """Return the first part that is not as in the nearest recorded request.
 
-    def find(self, request: Request) -> RecordedAnswer | None:
-        wanted = fingerprint(request)
-        for replay in self._replays:
-            if queue := replay.queues.get(wanted):
-                answer = queue[0]
-                queue.rotate(-1)
-                return _labelled(answer.model_copy(deep=True), replay.take)
-        if self._script:
-            warn(
-                f"Запрос из {self._script} не такой, как в записи: после правки или из-за даты. "
-                "На него отвечает офлайн-модель."
-            )
-        warn(NOTICE)
+        None means that there is no such part, or that format 1 does not tell.
+        """
+        if self.recorded.format == 1:
+            return None
+        own = Fingerprint(request, self._dates())
+        candidates = []
+        for index, answer in enumerate(self.recorded.answers):
+            names = own.differing(answer.parts, answer.options)
+            is_other = answer.request != own.request
+            distance = is_other, Part.MESSAGE in names, index in self._asked_with, len(names), index
+            candidates.append((distance, names))
+        names = min(candidates)[1] if candidates else [Part.MESSAGE]
+        return own.difference(names[0], set(self.recorded.beginnings)) if names else None
+
+    def _take(self, own: Fingerprint) -> RecordedAnswer | None:
+        key = own.as_format_1() if self.recorded.format == 1 else own.request
+        with self._lock:
+            waiting = self._by_request.get(key, [])
+            for index in waiting:
+                answer = self.recorded.answers[index]
+                if answer.options in (None, own.options):
+                    waiting.remove(index)
+                    if self._for_students:
+                        waiting.append(index)
+                    self._asked_with.setdefault(index, own.options)
+                    return answer.model_copy(deep=True)
         return None
+
+    def _dates(self) -> dict[str, str]:
+        """For a student, today's date in a request stands for the day of the recording."""
+        today, then = date.today(), self.recorded.recorded_at.date()
+        if not self._for_students or today == then:
+            return {}
+        return {today.strftime(form): then.strftime(form) for form in DATE_FORMS}
 
 
 class RecordedModel(OfflineModel):
-    replay: Replay = Field(exclude=True)
+    replay: Replay = Field(exclude=True, repr=False)
+    script_options: Json = Field(exclude=True, repr=False)
 
     def answer(self, request: Request) -> AIMessage:
-        found = self.replay.find(request)
+        found = self._find(request)
         return found.message if found else super().answer(request)
 
     def answer_in_chunks(self, request: Request) -> Iterator[AIMessageChunk]:
-        found = self.replay.find(request)
+        found = self._find(request)
         if not found or not found.chunks:
             return in_chunks(found.message if found else super().answer(request))
         return (AIMessageChunk(content=c) if isinstance(c, str) else c for c in found.chunks)
+
+    def _find(self, request: Request) -> RecordedAnswer | None:
+        for_this_call = {k: v for k, v in request.options.items() if v is not None}
+        return self.replay.find(Request(request.messages, self.script_options | for_this_call))
+
+    # By default these two go through threads, in which equal requests would race for the answers.
+    async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return self._generate(*args, **kwargs)
+
+    async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
+        for chunk in self._stream(*args, **kwargs):
+            yield chunk
 
     def with_structured_output(
         self, schema: Any = None, *, include_raw: bool = False, **kwargs: object
     ) -> Runnable[LanguageModelInput, Any]:
         """Ask as the recorded client did: OpenAI's sends a schema, where others send a tool."""
-        messages = [answer.message for answer in self.replay.take.answers]
+        messages = [answer.message for answer in self.replay.recorded.answers]
         is_openai = any(m.response_metadata.get("model_provider") == "openai" for m in messages)
         if not is_openai or kwargs.get("method") == "function_calling":
             return super().with_structured_output(schema, include_raw=include_raw)
@@ -105,28 +154,3 @@ class RecordedModel(OfflineModel):
         wanted = {"type": "json_object"} if kwargs.get("method") == "json_mode" else schema
         model = self.bind(response_format=wanted)
         return model | with_raw if include_raw else model | parser
-
-
-def replay_beside(script: Path) -> Replay | None:
-    """Return the script's one replay, so that all its models take turns in the same answers."""
-    file = script.with_name(BESIDE_SCRIPTS)
-    return _replay(file, script.name, file.stat().st_mtime_ns) if file.is_file() else None
-
-
-@functools.cache
-def _replay(file: Path, script: str, _saved_at: int) -> Replay | None:
-    takes = read_takes(file)
-    return StudentReplay(script, takes) if takes else None
-
-
-def _labelled(answer: RecordedAnswer, take: Take) -> RecordedAnswer:
-    label = {"model": one_line(take.model), "date": str(take.recorded_at.date())}
-    warn(
-        f"Ответы записаны заранее: модель {label['model']}, {label['date']}. "
-        "Параметры модели на них не влияют."
-    )
-    answer.message.id = None  # or state would take a repeated answer for the same message
-    answer.message.response_metadata["recorded"] = label
-    if answer.chunks and isinstance(last := answer.chunks[-1], AIMessageChunk):
-        last.response_metadata["recorded"] = label
-    return answer

@@ -8,8 +8,9 @@ from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
 from coursekit.base.errors import SettingsError
+from coursekit.base.private import remember_key
 from coursekit.base.settings import ADDRESS, DEFAULT_TIMEOUT, NAME, Settings, clean_address
-from coursekit.base.text import Json, one_line, remember_key
+from coursekit.base.text import Json, one_line
 
 
 def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:

@@ -16,8 +16,9 @@ from langchain_core.exceptions import ModelAPIError, ModelError, ModelInvalidReq
 from langchain_openai.chat_models.base import OpenAIContextOverflowError
 
 from coursekit.base.errors import advise, causes
+from coursekit.base.private import redact
 from coursekit.base.settings import is_local
-from coursekit.base.text import one_line, redact
+from coursekit.base.text import one_line
 
 CHECK_ADDRESS = "проверьте MODEL_BASE_URL: нужен адрес API, обычно он кончается на /v1."
 TRY_LATER = "повторите позже или выберите другую модель в MODEL_NAME."

@@ -104,6 +104,14 @@ def answers_in(response: LLMResult) -> list[AIMessage]:
     return [message for message in messages if isinstance(message, AIMessage)]
 
 
+def is_cut(answer: AIMessage) -> bool:
+    """Tell whether the token limit ended the answer, as OpenAI's two APIs or Anthropic say it."""
+    details = answer.response_metadata
+    reasons = [details.get("finish_reason"), details.get("stop_reason")]
+    reasons.append((details.get("incomplete_details") or {}).get("reason"))
+    return any(reason in ("length", "max_tokens", "max_output_tokens") for reason in reasons)
+
+
 def _runaway(steps: int, is_simulated: bool) -> RunawayError:
     if is_simulated:
         return advise(
@@ -129,9 +137,8 @@ def _problem(answer: AIMessage, request_length: int) -> str:
             "сервер насчитал в запросе слишком мало токенов и, похоже, обрезал его. Увеличьте "
             "длину контекста (в Ollama это OLLAMA_CONTEXT_LENGTH) или сократите запрос."
         )
-    metadata = answer.response_metadata
     empty = not answer.text.strip() and not answer.tool_calls
-    if metadata.get("finish_reason") == "length" or metadata.get("stop_reason") == "max_tokens":
+    if is_cut(answer):
         what = "лимит токенов кончился раньше ответа" if empty else "ответ оборван лимитом токенов"
         return f"{what}. Увеличьте MODEL_MAX_TOKENS в .env."
     if answer.invalid_tool_calls:

@@ -7,18 +7,18 @@ from datetime import date
 from langchain_core.exceptions import ModelInvalidRequestError
 
 from coursekit.base.errors import explanation
-from coursekit.base.text import hide_real_keys
 from coursekit.commands.diff.compare import Comparison, compare
 from coursekit.commands.diff.doubts import doubt, failed_for_the_model, offers_tools
 from coursekit.commands.diff.examples import Block
 from coursekit.commands.diff.expected import exact_lines
+from coursekit.commands.diff.replayed import Replayed
 from coursekit.commands.diff.result import MayUpdate, Method, Result, Status
-from coursekit.commands.diff.runs import Replayed, Runs, Script, run
+from coursekit.commands.diff.runs import Runs, Script
+from coursekit.commands.diff.varying import as_output, with_wildcards
 from coursekit.harness.journal import Journal
-from coursekit.harness.recorder import recording
 from coursekit.harness.scripts import line_of_error
 from coursekit.harness.watch import Watched
-from coursekit.offline.recording import Take
+from coursekit.offline.recording import ScriptAnswers
 
 LIVE_OUTCOMES = {
     Status.REFUSED: "the provider refused the request as invalid, as some do a list of blocks",
@@ -27,7 +27,6 @@ LIVE_OUTCOMES = {
     Status.NO_USAGE: "the provider reported no usage or no model name",
     Status.EMPTY_ANSWER: "the model gave an empty answer; raise MODEL_MAX_TOKENS",
 }
-NOT_RECORDED = "a request is not in the recording: record again"
 
 
 @dataclass(frozen=True)
@@ -42,33 +41,24 @@ class Case:
 @dataclass(frozen=True)
 class Plan:
     method: Method
-    takes: dict[str, Take] = field(default_factory=dict)  # recorded answers, by script
+    recorded: dict[str, ScriptAnswers] = field(default_factory=dict)
 
     def check(self, case: Case) -> Result:
         match self.method:
             case Method.GUIDE:
                 return _against_guide(case)
             case Method.RECORDED:
-                return _against_recording(case, self.takes.get(case.key))
+                return _against_recording(case, self.recorded.get(case.key))
             case Method.PUBLISHED | Method.UNRECORDED:
                 return _with_masks(case, case.script.offline)
             case Method.LIVE:
                 return _against_provider(case)
 
 
-def record(empty: Take, case: Case) -> Result:
-    with recording(empty) as session:
-        seen = run(case.script.workspace, None)
-    if session.has_failures and not seen.outcome.exit_code:
-        return Result(case.script.name, Status.ERROR, "not recorded: one of its requests failed")
-    result = _exactly(case, seen)
-    return result if seen.outcome.exit_code else replace(result, recorded={case.key: session.take})
-
-
-def _exactly(case: Case, seen: Watched) -> Result:
+def exactly(case: Case, seen: Watched) -> Result:
     if seen.outcome.exit_code:
-        return _failure(case, seen)
-    expected = exact_lines(hide_real_keys(seen.text), [a.text for a in seen.journal.answers])
+        return failure(case, seen)
+    expected = exact_lines(seen.text, [a.text for a in seen.journal.answers])
     comparisons = [compare(block, expected) for block in case.blocks]
     return _verdict(case, seen, comparisons, MayUpdate.ANYTHING)
 
@@ -81,35 +71,56 @@ def _against_guide(case: Case) -> Result:
     if printed_on := re.search(r"\d{4}-\d\d-\d\d", shown):
         for today in (runs.started_on, date.today()):  # midnight may have come between them
             text = text.replace(str(today), printed_on[0])
-    return _exactly(case, replace(runs.first, text=text))
+    return exactly(case, replace(runs.first, text=text))
 
 
-def _against_recording(case: Case, take: Take | None) -> Result:
-    if take:
-        replayed = Replayed(case.script.workspace, take)
-        if replayed.missed_at is None:
-            return _exactly(case, replayed.seen)
-        printed = replayed.seen.text[: replayed.missed_at].rpartition("\n")[0]
-        opening = exact_lines(printed, [a.text for a in replayed.seen.journal.answers])
-        comparisons = [compare(block, opening, only_opening=True) for block in case.blocks]
-        if any(item.lines for item in comparisons):
-            return Result(case.script.name, Status.DRIFT, NOT_RECORDED, comparisons)
+def _against_recording(case: Case, recorded: ScriptAnswers | None) -> Result:
+    if not recorded:
+        result = _with_masks(case, case.script.offline)
+        if not case.script.offline.first.journal.calls:
+            return result
+        return _unrecorded(result, "it is not in the recording")
+    replayed = Replayed(case.script.workspace, recorded)
+    if not replayed.missed:
+        return _against_replay(case, replayed)
+    why = f"a request is not in the recording, so record again. {replayed.miss}"
+    printed = replayed.seen.text[: replayed.printed_before_miss].rpartition("\n")[0]
+    opening = exact_lines(printed, [answer.text for answer in replayed.seen.journal.answers])
+    comparisons = [compare(block, opening, only_opening=True) for block in case.blocks]
+    if any(item.lines for item in comparisons):
+        return Result(case.script.name, Status.DRIFT, why, comparisons)
     # The answers are not known, but masks may still show that the code's own lines have changed.
-    result = _with_masks(case, case.script.offline)
-    if not take and not case.script.offline.first.journal.calls:
+    return _unrecorded(_with_masks(case, case.script.offline), why)
+
+
+def _against_replay(case: Case, replayed: Replayed) -> Result:
+    result = exactly(case, replayed.seen)
+    if result.status is not Status.DRIFT:
         return result
-    if result.status is Status.MATCH:
-        result.status = Status.NEEDS_LIVE
-    if result.status in (Status.DRIFT, Status.NEEDS_LIVE):
-        result.detail, result.may_update = NOT_RECORDED, MayUpdate.NOTHING
-    return result
+    # What is shown, and written by `--update`, must hold no value that only a replay prints.
+    agreeing = {str(row.line) for item in result.comparisons for row in item.rows if row.agrees}
+    lines, again = replayed.output_of_two_runs()
+    texts = []
+    for line, steady in zip(lines, with_wildcards(lines, again), strict=True):
+        texts.append(
+            line if line in agreeing else replayed.recorded.unlike_live.get(steady, steady)
+        )
+    return exactly(case, replace(replayed.seen, text=as_output(texts)))
+
+
+def _unrecorded(result: Result, why: str) -> Result:
+    """A script that sends a request with no recorded answer is never a match."""
+    if result.status not in (Status.MATCH, Status.DRIFT, Status.NEEDS_LIVE):
+        return result
+    status = Status.NEEDS_LIVE if result.status is Status.MATCH else result.status
+    return replace(result, status=status, detail=why, may_update=MayUpdate.NOTHING)
 
 
 def _with_masks(case: Case, runs: Runs, vary: bool = True) -> Result:
     """Only a listing is given the benefit of a doubt: our scripts' steps are known."""
     first, may_doubt = runs.first, case.script.is_listing
     if first.outcome.exit_code:
-        result = _failure(case, first)
+        result = failure(case, first)
         if may_doubt and not runs.is_live and failed_for_the_model(runs):
             return _unchecked(result, f"it fails with {result.detail.splitlines()[-1][:100]}")
         return result
@@ -184,7 +195,7 @@ def _unchecked(result: Result, why: str) -> Result:
     return replace(result, status=Status.NEEDS_LIVE, detail=detail, may_update=MayUpdate.NOTHING)
 
 
-def _failure(case: Case, seen: Watched) -> Result:
+def failure(case: Case, seen: Watched) -> Result:
     outcome, error = seen.outcome, seen.outcome.error
     detail = outcome.message.strip() or f"exit code {outcome.exit_code}"
     result = Result(case.script.name, Status.ERROR, detail, warnings=list(seen.deprecations))

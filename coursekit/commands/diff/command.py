@@ -15,20 +15,19 @@ from coursekit.base.process import environment
 from coursekit.base.settings import load_settings
 from coursekit.base.text import printable
 from coursekit.commands.diff import report
-from coursekit.commands.diff.check import Plan, record
+from coursekit.commands.diff.check import Plan
 from coursekit.commands.diff.lesson import Lesson, read_lesson
+from coursekit.commands.diff.record import prove, run_live
 from coursekit.commands.diff.result import FAILING, Method, Result, Status
-from coursekit.commands.diff.rewrite import rewritten
 from coursekit.commands.diff.targets import OURS, Listings, OurScripts, guide_pages, is_guide
-from coursekit.commands.diff.update import objection
+from coursekit.commands.diff.update import update
 from coursekit.commands.terminal import make_console, show
 from coursekit.harness.examples import lesson_folder
 from coursekit.harness.patches import check_private_names
-from coursekit.harness.recorder import empty_take
+from coursekit.harness.recorder import no_answers_yet
 from coursekit.harness.scripts import script_context
-from coursekit.offline.recording import Take, read_takes, save_takes
+from coursekit.offline.recording import check_before_recording, read_recording, save_recording
 
-BREAKS_BLOCK = "a line of its output would be read as the end of the block, or as a new example"
 VARIES = "they vary between runs with the same answers; write […] for what varies"
 NOT_EXACT = "it agrees, but masks stood in for recorded answers"
 
@@ -112,16 +111,14 @@ class Diff:
         """The one place where the comparison is chosen."""
         if self.options.live:
             return Plan(Method.LIVE)
-        if takes := self._takes():
-            return Plan(Method.RECORDED, takes)
-        if isinstance(self.target, Listings):
+        are_ours = isinstance(self.target, OurScripts)
+        in_file = read_recording(self.lesson.answers_file)
+        recorded = {key: in_file[key] for key in in_file if key.startswith(OURS) == are_ours}
+        if recorded:
+            return Plan(Method.RECORDED, recorded)
+        if not are_ours:
             return Plan(Method.UNRECORDED)
         return Plan(Method.GUIDE if is_guide(self.lesson) else Method.PUBLISHED)
-
-    def _takes(self) -> dict[str, Take]:
-        are_ours = isinstance(self.target, OurScripts)
-        takes = read_takes(self.lesson.answers_file)
-        return {key: take for key, take in takes.items() if key.startswith(OURS) == are_ours}
 
     def _check(self, plan: Plan) -> list[Result]:
         if plan.method is not Method.LIVE:
@@ -130,57 +127,43 @@ class Diff:
             return self.target.each(self.lesson, plan.check, online=True)
 
     def _record(self) -> list[Result]:
-        """Save the answers, and return what `diff` will say from now on."""
-        self._takes()  # a damaged file is refused before any request is paid for
-        with environment(**self.options.provider):
-            empty = empty_take(lesson_folder() / "course_model.py")
-            live = self.target.each(self.lesson, partial(record, empty), online=True)
-        new = {key: take for result in live for key, take in result.recorded.items()}
-        if not new:
-            return live
-        save_takes(self.lesson.answers_file, new)
-        if self.options.update:
-            report.print_diffs(self.console, self.lesson, live)
-            self._update(live)
-        replayed = self._check(self._plan())
-        for was, now in zip(live, replayed, strict=True):
-            if now.status is Status.DRIFT and (self.options.update or was.status is Status.MATCH):
-                now.detail = VARIES
-        results = [now if was.recorded else was for was, now in zip(live, replayed, strict=True)]
-        report.print_diffs(self.console, self.lesson, results)
-        return results
-
-    def _update(self, results: list[Result]) -> bool:
-        """Return whether the file was changed."""
+        """Save the answers that replay, and return what `diff` will say from now on."""
         lesson = self.lesson
-        listings = {item.block.first: item.listing for item in lesson.examples() if item.block}
-        chosen = []
-        for result in results:
-            is_ours_instead = isinstance(self.target, OurScripts) and not result.recorded
-            for comparison in (item for item in result.comparisons if item.lines):
-                listing = listings[comparison.block.first] if is_ours_instead else ""
-                if why := objection(result, comparison, listing):
-                    self._leave_alone(result.example, why)
-                else:
-                    chosen.append((result.example, comparison))
-        if chosen and lesson.page_lines:
-            raise UnusableInput(
-                f"{lesson.path} is unchanged: --update does not rewrite a web page."
-            )
-        if chosen and not rewritten(lesson, [comparison for _, comparison in chosen]):
-            for name, comparison in chosen[:]:
-                if not rewritten(lesson, [comparison]):
-                    self._leave_alone(name, BREAKS_BLOCK)
-                    chosen.remove((name, comparison))
-        if not chosen or not (lines := rewritten(lesson, [item for _, item in chosen])):
-            return False
-        backup = lesson.save(lines)
-        names = ", ".join(name for name, _ in chosen)
-        show(self.console, f"Updated {names} in {lesson.path}; the previous text is in {backup}")
-        return True
+        check_before_recording(lesson.answers_file)
+        if self.options.update:
+            lesson.check_can_save()
+        with environment(**self.options.provider):
+            empty = no_answers_yet(lesson_folder() / "course_model.py")
+            live = self.target.each(lesson, partial(run_live, empty), online=True)
+        drafts = {result.draft.key: result.draft for result in live if result.draft}
+        proofs = self.target.each(lesson, partial(prove, drafts))
+        results = [proof if was.draft else was for was, proof in zip(live, proofs, strict=True)]
+        new = {result.draft.key: result.draft.recorded for result in results if result.draft}
+        if not new:
+            return results
+        save_recording(lesson.answers_file, new)
+        report.print_diffs(self.console, lesson, results)
+        if not self.options.update:
+            return _with_warnings_of(live, results)
 
-    def _leave_alone(self, example: str, why: str) -> None:
-        print(printable(f"Left alone: {example} in {self.lesson.path}: {why}."), file=sys.stderr)
+        updated = self._update(results)
+        for index, checked in enumerate(self._check(self._plan())):
+            if results[index].draft:
+                results[index] = checked
+                report.note_wildcards(lesson, checked)
+            if checked.status is Status.DRIFT and checked.example in updated:
+                checked.detail = VARIES
+                report.print_diffs(self.console, lesson, [checked])
+        return _with_warnings_of(live, results)
+
+    def _update(self, results: list[Result]) -> list[str]:
+        """Return the examples that were rewritten."""
+        with environment(**self.options.provider):  # so that its secrets are known, and hidden
+            names, backup = update(self.lesson, results, isinstance(self.target, OurScripts))
+        if names:
+            done = f"Updated {', '.join(names)} in {self.lesson.path}"
+            show(self.console, f"{done}; the previous text is in {backup}")
+        return names
 
     def _report(self, plan: Plan, results: list[Result]) -> None:
         report.print_summary(self.console, self.lesson, results)
@@ -192,7 +175,7 @@ class Diff:
         unchecked = [result.example for result in results if result.status is Status.NEEDS_LIVE]
         if unchecked:
             # A recording keeps the other examples' answers, so those need not be paid for again.
-            only = unchecked if plan.takes else self.target.only
+            only = unchecked if plan.recorded else self.target.only
             show(self.console, f"  To record, with a provider set: {self._record_command(only)}")
 
     def _record_command(self, only: list[str]) -> str:
@@ -205,6 +188,12 @@ class Diff:
         if only:
             words += ["--only", ",".join(dict.fromkeys(only))]
         return subprocess.list2cmdline([*words, self.lesson.path.as_posix()])
+
+
+def _with_warnings_of(live: list[Result], results: list[Result]) -> list[Result]:
+    for was, result in zip(live, results, strict=True):
+        result.warnings = list(dict.fromkeys(was.warnings + result.warnings))
+    return results
 
 
 def _provider_variables(flag: str) -> dict[str, str]:

@@ -57,7 +57,8 @@ class Example:
     name: str
     line: int  # of its heading
     block: Block | None = None
-    listing: str = ""  # with blank lines before it, so that its line numbers are the lesson's
+    listing: str = ""
+    lines_above: int = 0  # how many lines of the lesson stand before the listing
 
 
 def find_examples(lines: list[str]) -> list[Example]:
@@ -150,7 +151,7 @@ def _example(name: str, lines: list[str], section: range, fences: list[Fence]) -
             code = range(first, marker)
         example.block = _below_marker(lines, marker, section, holder)
     if source := textwrap.dedent("\n".join(lines[index] for index in code)).rstrip():
-        example.listing = "\n" * code.start + source + "\n"
+        example.listing, example.lines_above = source + "\n", code.start
     return example
 
 

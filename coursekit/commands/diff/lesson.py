@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
-from coursekit.base.text import decode, save
+from coursekit.base.text import check_writable, decode, save
 from coursekit.commands.diff.examples import Block, Example, find_examples
 from coursekit.commands.diff.page import read_page
 
@@ -52,6 +52,14 @@ class Lesson:
     @property
     def answers_file(self) -> Path:
         return self.path.with_name(f"{self.path.name}.answers.json")
+
+    def check_can_save(self) -> None:
+        if self.page_lines:
+            raise UnusableInput(f"{self.path} is unchanged: --update does not rewrite a web page.")
+        try:
+            check_writable(self.path)
+        except OSError as error:
+            raise UnusableInput(f"{self.path} is unchanged: {error}") from None
 
     def save(self, lines: list[str]) -> Path:
         """Replace the file in one step, and return the path of its new backup."""

@@ -79,7 +79,7 @@ def changed_spans(first: Watched, other: Watched) -> Iterator[Span]:
         same_count = end - start == other_end - other_start
         paired = end - start if same_count else min(1, end - start, other_end - other_start)
         for index in range(start, start + paired):
-            for a, b, mask in _in_line(old[index], new[other_start + index - start]):
+            for a, b, mask in spans_in_line(old[index], new[other_start + index - start]):
                 yield Span(starts[index] + a, starts[index] + b, mask)
         if not same_count and end:  # the model decides how many lines there are
             yield Span(min(starts[start + paired], starts[end] - 1), starts[end] - 1, Mask.ANSWER)
@@ -103,7 +103,7 @@ def _paired_lines(old: list[str], new: list[str], first: Watched, other: Watched
     return [Change(*step[1:]) for step in steps]
 
 
-def _in_line(old: str, new: str) -> Iterator[Span]:
+def spans_in_line(old: str, new: str) -> Iterator[Span]:
     if old == new:
         return
     a, b = _TOKEN.findall(old), _TOKEN.findall(new)

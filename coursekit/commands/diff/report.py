@@ -9,6 +9,7 @@ from rich.console import Console
 from coursekit.base.text import printable
 from coursekit.commands.diff.check import Plan
 from coursekit.commands.diff.compare import Row
+from coursekit.commands.diff.expected import WILDCARDS
 from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.diff.result import FAILING, Method, Result, Status
 from coursekit.commands.terminal import show
@@ -96,9 +97,16 @@ def print_warnings(console: Console, results: list[Result]) -> None:
 
 
 def print_method(console: Console, lesson: Lesson, plan: Plan) -> None:
-    origins = sorted({f"{take.model} on {take.recorded_at.date()}" for take in plan.takes.values()})
+    origins = sorted({f"{r.model} on {r.recorded_at.date()}" for r in plan.recorded.values()})
     told = METHODS[plan.method].format(origins=", ".join(origins), file=lesson.answers_file)
     show(console, f"  {told}")
+
+
+def note_wildcards(lesson: Lesson, result: Result) -> None:
+    """Name the lines that have `[…]` after a recording."""
+    rows = [row for item in result.comparisons for row in item.rows]
+    if numbers := [row.number for row in rows if WILDCARDS.search(row.old or "")]:
+        result.warnings.append(f"[…] stands for what varies, in lines {_ranges(lesson, numbers)}")
 
 
 def _ranges(lesson: Lesson, numbers: list[int]) -> str:

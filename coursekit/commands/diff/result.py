@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
 from coursekit.commands.diff.compare import Comparison
-from coursekit.offline.recording import Take
+from coursekit.offline.recording import ScriptAnswers
 
 
 class Method(StrEnum):
@@ -48,6 +48,15 @@ class MayUpdate(Enum):
     NOTHING = auto()
 
 
+@dataclass(frozen=True)
+class Draft:
+    """What `--record` got from a live run, and has not saved yet."""
+
+    key: str
+    recorded: ScriptAnswers
+    lines: list[str]  # what that run printed
+
+
 @dataclass
 class Result:
     example: str
@@ -61,8 +70,7 @@ class Result:
     """The script, for `--update` to tell its words from a model's."""
     opening: str = ""
     """What it printed before its first request, on which no model had any effect."""
-    recorded: dict[str, Take] = field(default_factory=dict)
-    """What this run has recorded."""
+    draft: Draft | None = None
 
     @property
     def is_exact(self) -> bool:

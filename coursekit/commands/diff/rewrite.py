@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from difflib import SequenceMatcher
 
+from coursekit.base.private import hide_private
 from coursekit.commands.diff.carry import TOKEN
 from coursekit.commands.diff.compare import Comparison, Row
 from coursekit.commands.diff.examples import find_examples
-from coursekit.commands.diff.expected import WILDCARDS
+from coursekit.commands.diff.expected import WILDCARD, WILDCARDS
 from coursekit.commands.diff.lesson import Lesson, clean
 
 
@@ -18,7 +19,10 @@ def rewritten(lesson: Lesson, comparisons: list[Comparison]) -> list[str] | None
     added: dict[int, list[str]] = defaultdict(list)  # what follows it
     for comparison in comparisons:
         block = comparison.block
-        texts = [row.old if row.agrees else new_text(row) for row in comparison.rows]
+        texts = [
+            row.old if row.agrees else hide_private(new_text(row), WILDCARD)
+            for row in comparison.rows
+        ]
         blocks[block.first] = [text for text in texts if text is not None]
         for row, text in zip(comparison.rows, texts, strict=True):
             new = [] if text is None else [f"{block.margin}{text}".rstrip()]

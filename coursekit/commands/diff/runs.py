@@ -1,14 +1,12 @@
 """Runs a script: on recorded answers, or on models that differ in all that a model decides."""
 
-import random
 import re
 import time
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -19,19 +17,17 @@ from coursekit.base import process
 from coursekit.base.text import Json, one_line
 from coursekit.commands.diff.expected import Line
 from coursekit.commands.diff.masks import ODD, TWO_LINES, answer_spans, changed_spans, masked_lines
-from coursekit.harness.patches import Build, replaced
+from coursekit.harness.follower import current
+from coursekit.harness.patches import Build
 from coursekit.harness.scripts import Workspace
 from coursekit.harness.watch import Watched, watch_script
 from coursekit.offline.chat_model import FunctionModel
 from coursekit.offline.model import OfflineModel, offline_model, usage
-from coursekit.offline.recording import RecordedAnswer, Take
-from coursekit.offline.replay import Replay
 from coursekit.offline.request import Request, calls_in
 
 if TYPE_CHECKING:
     from time_machine import Traveller
 
-LATER = 403 * 86400 + 11_111  # seconds: another year, month, weekday and hour
 SECONDS_FOR_AN_ANSWER = 77.7
 DEPRECATIONS = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
 # Returns the text of the answer with this number.
@@ -40,9 +36,11 @@ AnswerText = Callable[[int], str]
 
 def run(workspace: Workspace, build: Build | None, name: str = "offline", seed: int = 0) -> Watched:
     """Run on models from `build` and with no keys, or else on the configured provider."""
-    random.seed(seed)
-    settings = process.offline_environment(MODEL_NAME=name) if build else process.without_tracing()
-    with settings, warnings.catch_warnings(record=True) as caught:
+    with (
+        process.offline_environment(MODEL_NAME=name) if build else process.without_tracing(),
+        process.seeded(seed, _running_tool),
+        warnings.catch_warnings(record=True) as caught,
+    ):
         seen = watch_script(workspace, build)
     notices = [
         f"{item.category.__name__}: {one_line(str(item.message))}"
@@ -52,23 +50,9 @@ def run(workspace: Workspace, build: Build | None, name: str = "offline", seed: 
     return replace(seen, deprecations=tuple(dict.fromkeys(notices)))
 
 
-class Replayed(Replay):
-    """One run on recorded answers, with the clock as it stood when each of them came."""
-
-    def __init__(self, workspace: Workspace, take: Take) -> None:
-        super().__init__(take)
-        self._output = workspace.output
-        self.missed_at: int | None = None  # what had been printed at the first unrecorded request
-        with _clock_at(_on_the_wall(take.recorded_at), tick=False) as self._clock:
-            self.seen = run(workspace, self.build, take.model)
-
-    def find(self, request: Request) -> RecordedAnswer | None:
-        found = super().find(request)
-        if found:
-            self._clock.move_to(max(_on_the_wall(found.at), time.time()))
-        elif self.missed_at is None:
-            self.missed_at = self._output.length
-        return found
+def _running_tool() -> str:
+    frame = current.get()
+    return f"{frame.use.name} {frame.use.args}" if frame and frame.use else ""
 
 
 class Script:
@@ -117,7 +101,7 @@ class Runs:
         ]
         for order, text_for in enumerate(kinds_of_text):
             if order == len(self._others):
-                with _clock_at(time.time() + LATER) as clock:
+                with process.clock_at(time.time() + process.LATER) as clock:
                     model = _OtherModel(self.first, text_for, clock, varies_calls=order == 2)
                     other = run(self._workspace, model.build, "zq", seed=order + 1)
                 self._others.append(other)
@@ -203,16 +187,3 @@ def _varied(value: object, schema: Json, question: str) -> Any:
     if isinstance(value, int | float):
         return value - 1 if value >= schema.get("maximum", value + 1) else value + 1
     return f"{ODD}'" if isinstance(value, str) else value
-
-
-@contextmanager
-def _clock_at(moment: float, tick: bool = True) -> Iterator["Traveller"]:
-    import time_machine
-
-    with time_machine.travel(moment, tick=tick) as clock, replaced(time, "perf_counter", time.time):
-        yield clock
-
-
-def _on_the_wall(moment: datetime) -> float:
-    """Return when this machine's clock shows the same date and hour as the author's did."""
-    return moment.replace(tzinfo=None).timestamp()

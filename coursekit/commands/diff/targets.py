@@ -92,11 +92,7 @@ class Listings:
                     results[key] = Result(example.name, Status.ERROR, str(error))
 
         for key, result in run_isolated(tasks()):
-            if isinstance(result, Halt):
-                result = Result(
-                    chosen[key].name, Status.ERROR, result.cause, error_line=result.line
-                )
-            results[key] = result
+            results[key] = _at_lessons_line(result, chosen[key])
         for key, result in results.items():
             if result.status in (Status.ERROR, Status.MISSING):
                 result.error_line = result.error_line or chosen[key].line
@@ -140,6 +136,16 @@ def _on_listing(
         importlib.import_module("langchain_openai")  # so that it can be replaced
     blocks = [example.block] if example.block else []
     return job(Case(Script(workspace, is_listing=True), blocks, key))
+
+
+def _at_lessons_line(result: Result | Halt, example: Example) -> Result:
+    if isinstance(result, Halt):
+        line = result.line or 0
+        cause = result.cause.replace(f"строке {line}:", f"строке {line + example.lines_above}:")
+        result = Result(example.name, Status.ERROR, cause, error_line=result.line)
+    if result.error_line:
+        result.error_line += example.lines_above
+    return result
 
 
 def _is_named(example: Example, name: str) -> bool:

@@ -1,14 +1,18 @@
-"""`--update`: tells whether a block that drifted may be rewritten. In doubt it is left alone."""
+"""`--update`: rewrites the blocks that drifted, and leaves a block alone when in doubt."""
 
 import keyword
 import re
+import sys
+from pathlib import Path
 
+from coursekit.base.text import printable
 from coursekit.commands.diff.carry import carried, rename_between
 from coursekit.commands.diff.compare import Comparison, Row, label
 from coursekit.commands.diff.examples import Holds
 from coursekit.commands.diff.expected import Mask
+from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.diff.result import MayUpdate, Result
-from coursekit.commands.diff.rewrite import new_text
+from coursekit.commands.diff.rewrite import new_text, rewritten
 
 UNSURE = "it is not clear which parts of the block are the author's; use --record --update"
 NOT_OUTPUT = (
@@ -16,9 +20,38 @@ NOT_OUTPUT = (
     "close each fence, and put '# Вывод:' on the first line of the right one"
 )
 FOLLOWS_LISTING = "it may be true to the lesson's own listing; check that with --listings"
+BREAKS_BLOCK = "a line of its output would be read as the end of the block, or as a new example"
 # A listing that shares more of its lines than this with our script is that script, edited.
 # Code written apart shares little more than its imports.
 EDITED_COPY = 0.7
+
+
+def update(lesson: Lesson, results: list[Result], ran_ours: bool) -> tuple[list[str], Path | None]:
+    """Return the examples that were rewritten, and the backup."""
+
+    def leave_alone(example: str, why: str) -> None:
+        print(printable(f"Left alone: {example} in {lesson.path}: {why}."), file=sys.stderr)
+
+    listings = {item.block.first: item.listing for item in lesson.examples() if item.block}
+    names, chosen = [], []
+    for result in results:
+        for comparison in (item for item in result.comparisons if item.lines):
+            listing = listings[comparison.block.first] if ran_ours and not result.draft else ""
+            if why := objection(result, comparison, listing):
+                leave_alone(result.example, why)
+            else:
+                names.append(result.example)
+                chosen.append(comparison)
+    if not chosen:
+        return [], None
+    lesson.check_can_save()
+    if not rewritten(lesson, chosen):  # find the blocks at fault, so that they hold up no other
+        for index in reversed(range(len(chosen))):
+            if not rewritten(lesson, [chosen[index]]):
+                leave_alone(names.pop(index), BREAKS_BLOCK)
+                del chosen[index]
+    lines = rewritten(lesson, chosen)
+    return (names, lesson.save(lines)) if chosen and lines else ([], None)
 
 
 def objection(result: Result, comparison: Comparison, listing: str = "") -> str | None:

@@ -50,8 +50,8 @@ def _check_model() -> set[str]:
     if notice:
         print(f"  {notice}")
     if isinstance(model, RecordedModel):
-        take = model.replay.take
-        print(f"  есть записанные ответы: модель {one_line(take.model)}, {take.recorded_at.date()}")
+        name, day = model.replay.recorded.model, model.replay.recorded.recorded_at.date()
+        print(f"  есть записанные ответы: модель {one_line(name)}, {day}")
     if isinstance(model, OfflineModel):
         privacy = "" if notice else ", запросы никуда не уходят"
         print(f"  офлайн-модель: ответы имитируются{privacy}")

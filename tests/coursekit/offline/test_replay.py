@@ -1,12 +1,17 @@
 """An instructor records answers with `run --record`, and a student with no key gets them."""
 
+import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
+import time_machine
 
 from coursekit.base.errors import ROOT, warned
 from tests.server import calls_its_tool, completion, events
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
 
 OPENING = """
 import asyncio
@@ -120,3 +125,66 @@ def test_format_1_as_first_released(cli, script):
     script(Path(__file__).with_name("format_1.json").read_text("utf-8"), "recorded_answers.json")
     path = script(f"{OPENING}print(model.bind_tools([Card]).invoke('Раз').tool_calls[0]['args'])")
     assert cli("run", path).out == "{'title': 'San Francisco', 'note': 'San Francisco'}\n"
+
+
+def test_the_date_example_replays_on_a_later_day_and_says_what_the_model_was_told(cli, record):
+    path = Path(shutil.copy(ROOT / "lesson_05" / "05_append_context.py", Path.cwd()))
+    with time_machine.travel(1_773_140_400):  # midday of 10 March 2026, in UTC
+        record(path)
+    _, out, err = cli("run", path)
+    assert "ОТВЕТ: Первая строка." in out and f"Сегодня {time.strftime('%Y-%m-%d')}" in out
+    assert "модели при записи назвали 2026-03-1" in err and "флайн" not in err
+
+    path.write_text(path.read_text("utf-8").replace("=300", "=200"), "utf-8")
+    assert "Отличается параметр max_tokens. Сейчас там: 200" in cli("run", path).err
+
+
+def test_each_change_of_source_gets_a_line(cli, record, script):
+    source = f"{OPENING}for text in 'абвгде': model.invoke(text)"
+    record(script(source))
+    err = cli("run", script(source.replace("абвгде", "абЯЯдЮ"))).err
+    sources = [line.split()[0] for line in err.splitlines() if line.startswith(("Отв", "Дальше"))]
+    assert sources == ["Ответы", "Дальше", "Ответы", "Дальше"]
+    assert err.count("сравнивать их нельзя") == 1
+    assert err.count("Отличается сообщение 1. Сейчас там: Я") == 1
+
+
+def test_a_students_own_limit_and_a_repeat_are_no_miss(cli, record, script, monkeypatch):
+    source = f"{OPENING}for _ in range(1): print(build_model(max_tokens=9).invoke('?').text[:6])"
+    record(script(source))
+    monkeypatch.setenv("MODEL_MAX_TOKENS", "4096")
+    assert cli("run", script(source.replace("(1)", "(2)"))).out == "Первая\nПервая\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "reply", "cause"),
+    [
+        ("import uuid; model.invoke(str(uuid.uuid4()))", completion(), "Отличается сообщение 1"),
+        ("import time; model.invoke(time.strftime('%B'))", completion(), "в другой день"),
+        ("model.invoke('?')", completion(""), "пустой ответ"),
+    ],
+)
+def test_what_a_student_could_not_replay_is_not_saved(cli, provider, script, code, reply, cause):
+    provider.reply = reply
+    status, _, err = cli("run", "--record", script(OPENING + code))
+    assert status == 1 and cause in err and not Path("recorded_answers.json").exists()
+
+
+def test_the_proof_does_nothing_twice_and_admits_what_it_cannot_try(
+    cli, provider, script, monkeypatch
+):
+    monkeypatch.setattr("builtins.input", lambda: "Эй")
+    code = "print('раз', file=open('log.txt', 'a'), flush=True); model.invoke(input())"
+    status, _, err = cli("run", "--record", script(OPENING + code))
+    assert status == 0 and "повтор по записи не проверен" in err and "Записано ответов: 1" in err
+    assert len(Path("log.txt").read_bytes().splitlines()) == 1
+
+
+def test_a_profile_from_a_newer_langchain_gives_no_warning(cli, record, script, recwarn):
+    path, file = script(f"{OPENING}print(model.profile)"), Path("recorded_answers.json")
+    record(path)
+    data = json.loads(file.read_bytes())
+    data["scripts"]["mine.py"]["profile"] = {"tool_calling": True, "reads_minds": True}
+    file.write_text(json.dumps(data), "utf-8")
+    assert cli("run", path).out == "{'tool_calling': True}\n"
+    assert not [warning for warning in recwarn if "reads_minds" in str(warning.message)]

@@ -168,12 +168,6 @@ def test_wildcards_and_notes_survive_an_update(record):
     assert record(example(code, old)) == example(code, new)
 
 
-def test_what_varies_with_the_same_answers_is_named(cli, provider, script):
-    script(example("import uuid\nprint(uuid.uuid4())\n"), "урок.md")
-    code, out, _ = cli("diff", "--listings", "--record", "--update", "урок.md")
-    assert code == 1 and "write […] for what varies" in out
-
-
 def test_a_fence_grows_around_an_answer_that_holds_one(check, provider, script):
     provider.reply = completion("Вот:\n````\nкод\n````")
     listing = f"## Пример a.py\n```python\n{ASK}print(ask('?'))\n```\n"
@@ -224,7 +218,7 @@ def test_other_scripts_and_a_failed_run_keep_their_answers(record, check, provid
         ("{", "повреждена"),
         ("[]", "повреждена"),
         ('{"format": 1, "scripts": {"a.py": {}}}', "повреждена"),
-        ('{"format": 2}', "более новой версией"),
+        ('{"format": 3}', "более новой версией"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused_and_kept(cli, script, provider, content, cause):

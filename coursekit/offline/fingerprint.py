@@ -1,0 +1,150 @@
+"""A request as hashes, by which it finds its recorded answer or learns which part is new."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import accumulate, takewhile
+
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
+
+from coursekit.base.text import as_json, one_line
+from coursekit.offline.request import Request, calls_in
+
+# Clients add or drop these in a schema, by how strict they ask the model to be.
+_STRICTNESS = ("additionalProperties", "required", "strict", "title", "default")
+# These say where a request goes and who watches it, or are parts of their own.
+_NOT_OPTIONS = {"model", "model_name", "model_provider", "profile", "name", "tags", "metadata"}
+_NOT_OPTIONS |= {"api_key", "openai_api_key", "base_url", "openai_api_base", "openai_proxy"}
+_NOT_OPTIONS |= {"organization", "default_headers", "extra_headers", "default_query", "callbacks"}
+_NOT_OPTIONS |= {"timeout", "request_timeout", "max_retries", "verbose"}
+_NOT_OPTIONS |= {"tools", "tool_choice", "response_format", "strict", "ls_structured_output_format"}
+_ALIASES = {"max_completion_tokens": "max_tokens", "stop_sequences": "stop"}
+# Enough of a changed part to see an edit at the end of a page-long prompt.
+MAX_SHOWN = 1500
+
+
+class Part(StrEnum):
+    """A request's parts, in the order in which a difference is looked for."""
+
+    SYSTEM = "system"
+    MESSAGE = "message"
+    TOOL = "tool"
+    TOOL_LIST = "tools"
+    FORM = "form"
+    OPTION = "option"
+
+
+@dataclass(frozen=True)
+class Difference:
+    part: Part
+    name: str
+    """A message's number, or the name of a tool or an option."""
+    now: str
+    """How the part reads now; empty if it is gone."""
+
+
+class Fingerprint:
+    """`renamed` gives texts that count as others, such as today's date as the recorded one."""
+
+    def __init__(self, request: Request, renamed: dict[str, str] | None = None) -> None:
+        self._request, self._renamed = request, renamed or {}
+        self._system = list(takewhile(lambda m: isinstance(m, SystemMessage), request.messages))
+        self._talk = request.messages[len(self._system) :]
+        self.beginnings = list(accumulate(map(_message, self._talk), self._hash, initial=""))[1:]
+        """A hash of the conversation up to each message. Its later requests share them."""
+        self._values: dict[str, object] = {}
+        for tool in request.tools:
+            described = {"description": tool.description, "arguments": tool.parameters}
+            self._values[f"{Part.TOOL} {tool.name}"] = _shape(described, _one_spaced)
+        if request.tools:
+            self._values[Part.TOOL_LIST] = [tool.name for tool in request.tools]
+        if request.tool_choice or request.schema:
+            self._values[Part.FORM] = [request.tool_choice, _shape(request.schema, _one_spaced)]
+        self.parts = {name: self._hash(value) for name, value in self._values.items()}
+        self.parts[Part.SYSTEM] = self._hash(*map(_message, self._system))
+        self.parts[Part.MESSAGE] = self._hash(self.beginnings[-1:])
+        self.request = self._hash(self.parts)
+
+        options = {f"{Part.OPTION} {name}": value for name, value in _options(request).items()}
+        self.options = {name: self._hash(value) for name, value in options.items()}
+        self._values |= options
+
+    def as_format_1(self) -> str:
+        """Return the one hash that a file of format 1 has. It leaves the options out."""
+        request = self._request
+        tools = [[tool.name, tool.description, _shape(tool.parameters)] for tool in request.tools]
+        messages = [_message(message) for message in request.messages]
+        return self._hash(messages, tools, request.tool_choice, _shape(request.schema))
+
+    def differing(self, parts: dict[str, str], options: dict[str, str] | None) -> list[str]:
+        """Name the parts in which a recorded request is not like this one."""
+        own = self.parts | self.options
+        other = parts | (self.options if options is None else options)
+        names = [name for name in own | other if own.get(name) != other.get(name)]
+        return sorted(names, key=lambda name: list(Part).index(Part(name.split()[0])))
+
+    def difference(self, name: str, known_beginnings: set[str]) -> Difference:
+        kind, _, own_name = name.partition(" ")
+        if kind == Part.SYSTEM:
+            return Difference(Part.SYSTEM, "", _readable(self._system))
+        if kind == Part.MESSAGE:
+            known = len(list(takewhile(known_beginnings.__contains__, self.beginnings)))
+            number = len(self._system) + known + 1
+            return Difference(Part.MESSAGE, str(number), _readable(self._talk[known : known + 1]))
+        now = as_json(self._values[name]) if name in self._values else ""
+        return Difference(Part(kind), own_name, one_line(now, MAX_SHOWN))
+
+    def _hash(self, *values: object) -> str:
+        text = json.dumps(json.loads(as_json(values)), sort_keys=True)
+        for old, new in self._renamed.items():
+            text = text.replace(old, new)
+        return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _message(message: BaseMessage) -> object:
+    """Ids are left out: they are new in each run."""
+    content: object = message.text
+    if not isinstance(message, AIMessage) and not isinstance(message.content, str):
+        content = [{k: v for k, v in b.items() if k != "id"} for b in message.content_blocks]
+    calls = [[call["name"], call["args"]] for call in calls_in([message])]
+    return [message.type.removesuffix("MessageChunk").lower(), content, calls]
+
+
+def _readable(messages: list[BaseMessage]) -> str:
+    pieces = []
+    for message in messages:
+        for block in message.content_blocks:
+            pieces.append(block["text"] if block["type"] == "text" else as_json(block))
+    return one_line(" ".join(pieces), MAX_SHOWN)
+
+
+def _options(request: Request) -> dict[str, object]:
+    options: dict[str, object] = {}
+    for name, value in request.options.items():
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if name not in _NOT_OPTIONS and isinstance(value, str | int | float | list | tuple | dict):
+            options[_ALIASES.get(name, name)] = value
+    return options
+
+
+def _shape(schema: object, docstring: Callable[[str], str] = str) -> object:
+    if isinstance(schema, list):
+        return [_shape(item, docstring) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    shape = {}
+    for key, value in schema.items():
+        # A field may be named "title" too, and then its value is a schema.
+        if key not in _STRICTNESS or type(value) is dict:
+            shape[key] = _shape(value, docstring)
+        if key == "description" and isinstance(value, str):
+            shape[key] = docstring(value)
+    return shape
+
+
+def _one_spaced(docstring: str) -> str:
+    """Python 3.13 strips a docstring's indentation, which earlier versions keep."""
+    return " ".join(docstring.split())

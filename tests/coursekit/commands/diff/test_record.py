@@ -1,0 +1,309 @@
+"""What `--record` accepts replays anywhere, holds no secret, and explains a miss."""
+
+import json
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from coursekit.base.process import environment, offline_environment
+from tests.server import KEY, calls_its_tool, completion, events, tool_call
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
+
+OPENING = """\
+import asyncio, datetime, json, os, time, uuid
+from course_model import build_model
+from langchain.agents import create_agent
+from pydantic import BaseModel, Field
+model = build_model()
+"""
+LESSON, ANSWERS = Path("урок.md"), Path("урок.md.answers.json")
+
+
+@pytest.fixture
+def check(cli):
+    """Return the example's row. Without `--record` there is no provider, as in CI."""
+
+    def run(*options):
+        with environment() if "--record" in options else offline_environment():
+            code, out, err = cli("diff", "--listings", "--json", "--exact", LESSON, *options)
+        (row,) = json.loads(out)
+        assert code == (0 if row["status"] == "match" else 1), err
+        return row
+
+    return run
+
+
+@pytest.fixture
+def record(check, provider, script):
+    def run(code):
+        script(f"Пример a.py\n{OPENING}{code}\n# Вывод:\n\n", LESSON.name)
+        return check("--record", "--update")
+
+    return run
+
+
+def output():
+    block = LESSON.read_text("utf-8").partition("# Вывод:\n")[2]
+    return [line[2:] for line in block.strip().splitlines()]
+
+
+def edit(old, new):
+    text = LESSON.read_text("utf-8")
+    assert old in text
+    LESSON.write_text(text.replace(old, new, 1), "utf-8")
+
+
+def test_only_what_varies_becomes_a_wildcard_and_its_lines_are_named(record, check):
+    row = record(
+        "began = time.perf_counter()\n"
+        "question, answer = create_agent(model).invoke({'messages': 'Эй'})['messages']\n"
+        "print('всегда так')\n"
+        "print(question.content, 'с номером', question.id, 'готов')\n"
+        "print(f'ушло {time.perf_counter() - began:.0f} с')\n"
+        "print('клиент', type(model).__name__, 'и файл', __file__)\n"
+        "print(json.dumps({'клиент': hasattr(model, 'root_client') and [1, 2]}, indent=1))"
+    )
+    assert output()[:4] == [
+        "всегда так",
+        "Эй с номером […] готов",
+        "ушло […] с",
+        f"клиент […] и файл […]{os.sep}a.py",
+    ]
+    assert output()[4:] == ["{", "[…]", "}"]
+    assert row["warnings"] == ["[…] stands for what varies, in lines 16-18, 20"]
+    assert check()["status"] == "match"
+
+
+def test_a_later_update_writes_no_value_that_only_a_replay_prints(check, provider, script):
+    code = "print('клиент', type(model).__name__)\nanswer = model.invoke('?')\n"
+    script(f"Пример a.py\n{OPENING}{code}# Вывод:\n", LESSON.name)
+    assert check("--record")["actual"] == ["клиент […]"]
+    added = "began = time.time(); time.sleep(1); print(f'ушло {time.time() - began:.0f} с')\n"
+    added += "print('ключ', os.urandom(8).hex(), 'и', answer.usage_metadata['output_tokens'])\n"
+    edit("# Вывод:", added + "# Вывод:")
+    assert check("--update")["status"] == "match"
+    assert output() == ["клиент […]", "ушло […] с", "ключ […] и 5"]
+
+
+def test_a_replay_has_every_key_of_the_metadata_and_no_header(record, provider):
+    provider.headers = {"x-account": "ivan"}
+    record("print(build_model(include_response_headers=True).invoke('?').response_metadata)")
+    assert "'headers': " in output()[0] and "'finish_reason': 'stop'" in output()[0]
+    assert "ivan" not in LESSON.read_text("utf-8") + ANSWERS.read_text("utf-8")
+
+
+def test_a_printed_line_number_does_not_depend_on_the_text_above(record, check):
+    record("import sys\nprint(sys._getframe().f_lineno)")
+    edit("Пример", "Новое вступление.\n\nПример")
+    assert output() == ["7"] and check()["status"] == "match"
+
+
+@pytest.mark.parametrize(
+    ("code", "reply", "cause"),
+    [
+        ("model.invoke('код ' + os.urandom(4).hex())", completion(), "Message 1 now reads: код "),
+        ("model.invoke(os.environ['OPENAI_API_KEY'][:2])", completion(), "its replay fails: Key"),
+        ("model.invoke('?')", completion("", "length"), "no text and no call"),
+        ("list(model.stream('?'))", events({"reasoning_content": "Хм"}), "no text and no call"),
+    ],
+)
+def test_what_cannot_replay_is_an_error_and_the_old_answers_stay(
+    record, check, provider, code, reply, cause
+):
+    record("print(model.invoke('?').text)")
+    edit("print(model.invoke('?').text)", code)
+    before = LESSON.read_bytes(), ANSWERS.read_bytes()
+    provider.reply = reply
+    row = check("--record", "--update")
+    assert row["status"] == "error" and "not recorded" in row["detail"] and cause in row["detail"]
+    assert (LESSON.read_bytes(), ANSWERS.read_bytes()) == before
+
+
+def test_a_variable_of_the_env_file_is_not_there_in_the_proof(record, env_file):
+    env_file("CITY=Тула\n")
+    assert "now reads: нигде" in record("model.invoke(os.getenv('CITY', 'нигде'))")["detail"]
+
+
+def test_a_cut_answer_is_kept_with_a_warning(record, provider):
+    provider.reply = completion("Нача", "length")
+    row = record("print(model.invoke('?').text)")
+    assert (row["status"], output()) == ("match", ["Нача"]) and "cut short" in row["warnings"][0]
+
+
+def test_the_indentation_of_a_docstring_does_not_count(record, check):
+    record(
+        'class Form(BaseModel):\n    size: int = Field(0, description="Раз,\\n    два")\n'
+        'def find(name: str):\n    """Найти.\\n\\n    Быстро."""\n'
+        "print(model.bind_tools([find, Form]).invoke('?').tool_calls[0]['name'])"
+    )
+    edit("\\n    Быстро", "\\nБыстро")
+    edit("\\n    два", "\\nдва")
+    assert check()["status"] == "match"
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="Windows cannot change its zone")
+@pytest.mark.parametrize("zone", ["MSK-3", "NST3:30"])
+def test_it_replays_in_another_zone(record, check, zone):
+    moments = "datetime.datetime.now(datetime.UTC), datetime.datetime.now().astimezone()"
+    try:
+        with environment(TZ=zone):
+            time.tzset()
+            row = record(f"model.invoke([f'{{m:%F %H %z %Z}}' for m in ({moments})])")
+        with environment(TZ="JST-9"):
+            time.tzset()
+            assert row["status"] == check()["status"] == "match"
+    finally:
+        time.tzset()
+
+
+def test_parallel_tools_that_return_ids_replay(record, check, provider):
+    def two_calls(body):
+        reply = calls_its_tool(body)
+        more = tool_call("book", '{"room": "7"}', "call_2")["choices"][0]["message"]["tool_calls"]
+        reply["choices"][0]["message"].get("tool_calls", []).extend(more)
+        return reply
+
+    provider.reply = two_calls
+    record(
+        "class Slot(BaseModel):\n    id: uuid.UUID = Field(default_factory=uuid.uuid4)\n"
+        "def book(room: str):\n    'Занять.'\n    print('беру', room)\n"
+        "    return f'{uuid.uuid4().hex[:6]} {Slot().id.hex[:6]}'\n"
+        "for m in create_agent(model, [book]).invoke({'messages': '?'})['messages'][2:4]:\n"
+        "    print(m.text)"
+    )
+    assert output()[:2] == ["беру San Francisco", "беру 7"]
+    assert len(set(" ".join(output()[2:]).split())) == 4 and check()["status"] == "match"
+
+
+@pytest.mark.parametrize("ask", ["model.batch(['?'] * 6)", "asyncio.run(model.abatch(['?'] * 6))"])
+def test_equal_requests_of_a_batch_get_their_answers_in_one_order(record, check, provider, ask):
+    numbers = iter("абвгде")
+    provider.reply = lambda _: completion(next(numbers))
+    record(f"import sys\nsys.setswitchinterval(1e-6)\nfor answer in {ask}: print(answer.text)")
+    assert set(output()) <= {*"абвгде", "[…]"}
+    assert [check()["status"] for _ in range(4)] == ["match"] * 4
+
+
+CHAT = """\
+def find(name: str):
+    "Найти."
+def count(name: str):
+    "Сосчитать."
+hot = build_model(temperature=1.5, timeout=9).bind_tools([find, count], tool_choice="any")
+build_model(temperature=0).invoke("Иное")
+talk = [("system", "Будьте кратки."), ("user", "Раз"), ("ai", "Да"), ("user", "Два")]
+for _ in range(1): hot.invoke(talk, stop=["."], max_tokens=50)
+"""
+
+
+def test_a_miss_names_the_part_that_changed(record, check, cli):
+    misses = {
+        ("кратки", "добры"): "The system message now reads: Будьте добры.",
+        ('("system", "Будьте кратки."), ', ""): "The system message is now absent",
+        ('"Да"', '"Нет"'): "Message 3 now reads: Нет",
+        (', ("user", "Два")', ""): "Message 4 is now absent",
+        ("Найти", "Искать"): 'The tool find now reads: {"description": "Искать."',
+        ("[find, count]", "[find]"): "The tool count is now absent",
+        ("[find, count]", "[count, find]"): 'The list of tools now reads: ["count", "find"]',
+        ('"any"', '"find"'): 'The form of the answer now reads: ["find"',
+        ("=1.5", "=0"): "The option temperature now reads: 0",
+        ("=50", "=60"): "The option max_tokens now reads: 60",
+        (' stop=["."],', ""): "The option stop is now absent",
+        ("timeout=9", "top_p=0.5"): "The option top_p now reads: 0.5",
+        ("range(1)", "range(2)"): "It is sent more often than it was recorded",
+    }
+    same = [("timeout=9", "timeout=5"), ("=0)", "=0.0)"), ("max_tokens", "max_completion_tokens")]
+    with environment(MODEL_MAX_TOKENS="777"):
+        record(CHAT)
+    text, stored = LESSON.read_text("utf-8"), json.loads(ANSWERS.read_bytes())
+    edits = [*misses, *same]
+    # One lesson holds them all, so that they run on every core.
+    stored["scripts"] |= {f"a.py#{n + 2}": stored["scripts"]["a.py"] for n in range(len(edits))}
+    ANSWERS.write_text(json.dumps(stored), "utf-8")
+    LESSON.write_text("".join(text.replace(*change) for change in edits), "utf-8")
+    rows = json.loads(cli("diff", "--listings", "--json", LESSON).out)
+    assert [row["status"] for row in rows] == ["needs_live"] * len(misses) + ["match"] * len(same)
+    for row, told in zip(rows, misses.values(), strict=False):
+        assert told in row["detail"]
+
+
+def test_the_file_grows_as_a_conversation_does(record):
+    def size(turns):
+        record(
+            f"talk = []\nfor n in range({turns}): talk += [str(n)]; talk += [model.invoke(talk)]"
+        )
+        return ANSWERS.stat().st_size
+
+    assert size(60) < 3.1 * size(20)
+
+
+@pytest.mark.parametrize(
+    ("variable", "secret"),
+    [
+        ("OPENAI_API_KEY", KEY),
+        ("BOT_TOKEN", "123456:abcDEF"),
+        ("APP_SECRET", 'two"parts\\here'),
+        ("DB_PASSWORD", "qw3rty"),
+        ("MODEL_BASE_URL", "pa55word!"),
+    ],
+)
+def test_a_secret_reaches_neither_file(record, check, provider, monkeypatch, variable, secret):
+    address = provider.url.replace("://", f"://ivan:{secret}@")
+    monkeypatch.setenv(variable, address if variable == "MODEL_BASE_URL" else secret)
+    head, tail = secret[:4], secret[4:]
+    stream = events({"content": f"Вот {head}"}, {"content": f"{tail} ."})
+    provider.reply = lambda body: stream if body.get("stream") else completion(f"Это {secret} .")
+    row = record(
+        "first = model.invoke('?')\n"
+        "print(first.text, repr(first.text))\n"
+        "print([chunk.text for chunk in model.stream(['?', first, 'Ещё'])])\n"
+        f"print(os.getenv('{variable}'))"
+    )
+    written = LESSON.read_text("utf-8") + ANSWERS.read_text("utf-8")
+    assert output()[0] == "Это *** . 'Это *** .'" and f"Вот {head}" not in written
+    assert tail not in written and "ivan" not in written
+    assert row["status"] == check()["status"] == "match"
+
+
+def test_a_later_update_hides_a_secret_too(record, cli, monkeypatch):
+    record("")
+    edit("# Вывод:", "print('пароль', 'qw3' + 'rty')\n# Вывод:")
+    monkeypatch.setenv("DB_PASSWORD", "qw3rty")
+    assert cli("diff", "--listings", "--update", LESSON).code == 0 and output() == ["пароль […]"]
+
+
+@pytest.mark.parametrize("path", ["/home/ivan/models/tiny.gguf", "C:\\Users\\ivan\\tiny.gguf"])
+def test_a_models_folders_are_left_out(record, provider, monkeypatch, path):
+    monkeypatch.setenv("MODEL_NAME", path.replace("tiny", "asked"))
+    provider.reply = completion(model=path)
+    record("print([model.invoke('?').response_metadata['model_name'], model.model_name])")
+    assert output() == ["['tiny.gguf', 'asked.gguf']"] and "ivan" not in ANSWERS.read_text("utf-8")
+
+
+@pytest.mark.parametrize("locked", [LESSON, ANSWERS])
+def test_a_file_that_cannot_be_written_costs_no_request(record, cli, provider, monkeypatch, locked):
+    record("model.invoke('?')")
+    monkeypatch.setattr(os, "access", lambda path, _: Path(path).name != locked.name)
+    code, _, err = cli("diff", "--listings", "--record", "--update", LESSON)
+    assert (code, len(provider.bodies)) == (2, 1) and "read-only" in err
+
+
+def test_format_1_replays_as_it_did_also_beside_new_answers(cli, provider):
+    for name in ("format_1.md", "format_1.md.answers.json"):
+        shutil.copy(Path(__file__).with_name(name), name)
+    lesson, file = Path("format_1.md"), Path("format_1.md.answers.json")
+    old = json.loads(file.read_bytes())["scripts"]["a.py"]
+    text = lesson.read_text("utf-8")
+    lesson.write_text(text.replace("temperature=0", "temperature=1"), "utf-8")
+    assert cli("diff", "--listings", "--exact", lesson).code == 0
+    assert cli("diff", "--listings", "--record", "--update", "--only", "b", lesson).code == 0
+    new = json.loads(file.read_bytes())
+    assert (new["format"], new["scripts"]["b.py"]["format"], new["scripts"]["a.py"]) == (2, 2, old)
+    assert cli("diff", "--listings", "--exact", lesson).code == 0
+
+    lesson.write_text(text.replace("Где ключ", "Где замок"), "utf-8")
+    assert "format 1 does not tell" in cli("diff", "--listings", "--only", "a", lesson).out
