@@ -8,6 +8,7 @@ import contextlib
 import errno
 import functools
 import gc
+import inspect
 import io
 import itertools
 import logging
@@ -18,6 +19,7 @@ import signal
 import subprocess
 import sys
 import time
+import traceback
 import uuid
 import warnings
 from collections import Counter
@@ -248,12 +250,13 @@ def seeded(seed: int, place: Callable[[], str]) -> Iterator[None]:
 
 
 def _is_called_by_the_script() -> bool:
-    """Tell whether the caller's caller is the running script, or a file beside it."""
-    frame = sys._getframe(2)
-    # pydantic calls a field's default factory for whoever makes the object.
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("pydantic."):
-        frame = frame.f_back
-    return Path(frame.f_globals.get("__file__") or "/").parent == Path(sys.argv[0]).parent
+    """Tell whether this file was called by the running script, or a file beside it."""
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        module = str(frame.f_globals.get("__name__"))
+        # pydantic calls a field's default factory for whoever makes the object.
+        if module != __name__ and not module.startswith("pydantic."):
+            return Path(frame.f_globals.get("__file__") or "/").parent == Path(sys.argv[0]).parent
+    return False
 
 
 def _assign(values: Mapping[str, str | None]) -> None:

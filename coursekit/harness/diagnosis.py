@@ -9,7 +9,17 @@ from itertools import combinations
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ToolCallRequest
 
-from coursekit.harness.journal import Run, is_dynamic_prompt, is_users, system_blocks
+from coursekit.harness.journal import (
+    Agent,
+    Middleware,
+    Run,
+    is_dynamic_prompt,
+    is_users,
+    system_blocks,
+)
+
+HOOKS = ["before_agent", "before_model", "wrap_model_call"]
+HOOKS += ["after_model", "wrap_tool_call", "after_agent"]
 
 
 class Kind(Enum):
@@ -20,6 +30,7 @@ class Kind(Enum):
     TWICE = auto()
     ASYNC = auto()
     TRIM = auto()
+    SET_UP = auto()
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,33 @@ def mistakes(runs: list[Run]) -> list[Mistake]:
     silent = (_appended_early, _lost_override, _twice, _trim_in_vain)
     found = (mistake for check in fatal + silent for run in runs for mistake in check(run))
     return list(dict.fromkeys(found))
+
+
+def prompt_is_code(agents: list[Agent]) -> Mistake | None:
+    if not any(
+        callable(a.system_prompt) or isinstance(a.system_prompt, AgentMiddleware) for a in agents
+    ):
+        return None
+    cause = "В system_prompt передана функция, а он принимает строку или SystemMessage."
+    fix = "Пометьте её @dynamic_prompt и поставьте в список middleware."
+    return Mistake(Kind.SET_UP, cause, fix)
+
+
+def without_hooks(agents: list[Agent]) -> list[Mistake]:
+    """LangChain accepts a class whose methods it does not know, and never calls them."""
+    idle = [item for agent in agents for item in agent.middleware if not _has_any_effect(item)]
+    fix = f"LangChain вызывает только методы с именами {', '.join(HOOKS)}."
+    found = [
+        Mistake(Kind.SET_UP, f"{m.name} ничего не сделал: в нём нет хуков.", fix) for m in idle
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _has_any_effect(middleware: Middleware) -> bool:
+    for name in (*HOOKS, *(f"a{hook}" for hook in HOOKS), "state_schema"):
+        if getattr(type(middleware), name) is not getattr(AgentMiddleware, name):
+            return True
+    return any(getattr(middleware, name, None) for name in ("tools", "transformers"))
 
 
 def _wrong_return(run: Run) -> Iterator[Mistake]:

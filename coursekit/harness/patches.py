@@ -100,12 +100,12 @@ def followed(follower: Follower, rewrite: Rewrite | None) -> Iterator[None]:
         if rewrite:
             agent = rewrite(agent)
             given |= {"middleware": agent.middleware, "system_prompt": agent.system_prompt}
+        follower.journal.agents.append(agent)  # first, as LangChain may refuse it
         with one_at_a_time, ExitStack() as spies:
             for middleware in agent.middleware:
                 for name, spy in _wrapper_spies(middleware, follower):
                     spies.enter_context(replaced(middleware, name, spy))
             graph = original(**given)
-        follower.journal.agents.append(agent)
         _follow_nodes(graph.nodes, agent, follower)
         return graph
 

@@ -81,6 +81,10 @@ class Arguments:
                 found.append(f"{told}, хотя подходит и «{'», «'.join(sorted(others)[:3])}»")
             elif taken.source is not Source.QUESTION:
                 found.append(told)
+            elif (
+                taken.piece.kind == "place" and self._request.question[taken.piece.start].islower()
+            ):
+                found.append(f"{told}: без заглавных букв не видно, всё ли это название")
         return found + self._placeholders
 
     def is_taken(self, piece: Value) -> bool:

@@ -57,9 +57,6 @@ class LocalChatModel(BaseChatModel):
         schemas = [convert_to_openai_tool(tool) for tool in tools]
         return self.bind(tools=schemas, tool_choice=tool_choice, **kwargs)
 
-    def get_num_tokens(self, text: str) -> int:
-        return len(self.get_token_ids(text))
-
     def get_token_ids(self, text: str) -> list[int]:
         return [ord(letter) for letter in text[::CHARS_PER_TOKEN]]
 
@@ -117,9 +114,8 @@ def in_chunks(answer: AIMessage) -> Iterator[AIMessageChunk]:
         opening = tool_call_chunk(name=call["name"], args="", id=call["id"], index=index)
         yield AIMessageChunk(content="", tool_call_chunks=[opening])
         for piece in re.findall(r".{1,8}", as_json(call["args"])):
-            yield AIMessageChunk(
-                content="", tool_call_chunks=[tool_call_chunk(args=piece, index=index)]
-            )
+            more = tool_call_chunk(args=piece, index=index)
+            yield AIMessageChunk(content="", tool_call_chunks=[more])
     yield AIMessageChunk(
         content="",
         usage_metadata=answer.usage_metadata,

@@ -11,7 +11,7 @@ from coursekit.offline import words
 from coursekit.offline.arguments import UNKNOWN
 from coursekit.offline.request import Answer, Request, is_simulated
 
-COPIED = "ответ скопирован из примера, у которого больше общих слов с вопросом"
+COPIED = "ответ скопирован из примера, который по словам ближе всех к вопросу"
 COPIED_AT_RANDOM = "ни один пример не ближе к вопросу, чем другие, и ответ скопирован наугад"
 BY_WORDS = "значения выбраны по общим словам с вопросом, без понимания смысла"
 
@@ -29,6 +29,7 @@ _ASKS_FOR_LABEL = re.compile(
     r"одним словом|одно из|категорию|классифиц|one word|one of|classify", re.I
 )
 _ITEM = r"[«\"']?[\w-]+[»\"']?(?: ?\([^()]*\))?"
+_NOTE = re.compile(r"\b(\w+) ?\(([^()]*)\)")
 _LIST = re.compile(rf"{_ITEM}(?:(?:,? или |,? or |, ?| ?/ ?){_ITEM})+")
 _ROW = re.compile(r"(?<![\w-])([\w-]+)[»\"']?(?: [—–-] | ?(?:[—=:|→]|->|=>) ?)[«\"']?(?=([\w-]+))")
 
@@ -45,12 +46,17 @@ def by_example(request: Request) -> Answer | None:
     examples = _examples_in_prompt(request.prompt) + _examples_in_history(request)
     if not examples:
         return None
-    scores = [_score(request, f"{item.question} {item.answer}") for item in examples]
+    # Of equally near examples, the one whose label the prompt explains in the question's words.
+    notes = dict(_NOTE.findall(request.prompt))
+    scores = []
+    for item in examples:
+        note = " ".join(notes.get(word, "") for word in words.WORD.findall(item.answer))
+        scores.append((_score(request, f"{item.question} {item.answer}"), _score(request, note)))
     top = max(scores)
-    if top == 0 and request.tools:
+    if top[0] == 0 and request.tools:
         return None
     best = [item for item, score in zip(examples, scores, strict=True) if score == top]
-    is_clear = top > 0 and len({item.answer for item in best}) == 1
+    is_clear = any(top) and len({item.answer for item in best}) == 1
     return Answer(
         best[0].answer,
         used={sentence for item in examples for sentence in words.sentences(item.source)},

@@ -51,11 +51,7 @@ _WORDINGS = [
     (Kind.CLOSING, rf"(?:заканчива\w+|законч\w+|заверш\w+|end|finish){_WITH}", ""),
     (Kind.CLOSING, rf"в конце{_ANSWER} (?:пиши|добавляй)(?:те)?{_WITH}", ""),
     (Kind.FIXED_REPLY, rf"{_TO_ANY} {_REPLY}{_MORE}: ([^«\"'“.]+)", ""),
-    (
-        Kind.FIXED_REPLY,
-        rf"(?:{_TO_ANY} )?{_REPLY}{_MORE}:? (?:{_QUOTED})",
-        "",
-    ),
+    (Kind.FIXED_REPLY, rf"(?:{_TO_ANY} )?{_REPLY}{_MORE}:? (?:{_QUOTED})", ""),
     (Kind.CASE, r"заглавн\w+|прописн\w+|капсом|большими буквами|верхнем регистре", "upper"),
     (Kind.CASE, r"upper ?case|capitals?|caps", "upper"),
     (Kind.CASE, r"строчн\w+|маленькими буквами|нижнем регистре|lower ?case", "lower"),
@@ -87,6 +83,12 @@ def latest(request: Request, kind: Kind) -> Instruction | None:
     """Of two instructions of one kind, the later wins."""
     found = of_kind(request, kind)
     return found[-1] if found else None
+
+
+def rivals(request: Request, obeyed: Instruction) -> list[str]:
+    """A real model may follow either of two that disagree, even the one in the question."""
+    others = [item for item in of_kind(request, obeyed.kind) if item.value != obeyed.value]
+    return [f"выполнено «{obeyed.sentence}», а не «{others[0].sentence}»"] if others else []
 
 
 @lru_cache(maxsize=20_000)

@@ -31,10 +31,11 @@ class OfflineModel(LocalChatModel):
         ]
         message = AIMessage(self._until_stop(answer.text, request), tool_calls=calls)
         finish_reason = "tool_calls" if calls else "stop"
-        output_tokens = estimate([message])
+        billed = answer.text[: max(len(answer.text) - answer.unbilled, 0)][: len(message.text)]
+        output_tokens = estimate([AIMessage(billed, tool_calls=calls)])
         if limit := request.options.get("max_tokens") or self.max_tokens:
             output_tokens = min(output_tokens, limit)
-            if len(message.text) > limit * CHARS_PER_TOKEN:
+            if len(billed) > limit * CHARS_PER_TOKEN:
                 message = AIMessage(message.text[: limit * CHARS_PER_TOKEN])
                 finish_reason = "length"
 
@@ -64,12 +65,8 @@ class OfflineModel(LocalChatModel):
         return MODEL_NAME if name in (MODEL_NAME, "offline") else f"{MODEL_NAME}:{name}"
 
 
-def usage(input_tokens: int, output_tokens: int) -> UsageMetadata:
-    return UsageMetadata(
-        input_tokens=input_tokens,
-        output_tokens=output_tokens,
-        total_tokens=input_tokens + output_tokens,
-    )
+def usage(sent: int, received: int) -> UsageMetadata:
+    return UsageMetadata(input_tokens=sent, output_tokens=received, total_tokens=sent + received)
 
 
 def offline_model(model_name: str | None = None, **options: object) -> OfflineModel:

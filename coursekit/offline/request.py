@@ -38,6 +38,8 @@ class Answer:
     """The prompt's sentences that the rule acted on."""
     guesses: list[str] = field(default_factory=list)
     """Each choice that the request did not settle, in Russian."""
+    unbilled: int = 0
+    """How many of its characters are a remark, which a real model would not have written."""
 
 
 class Request:
@@ -51,13 +53,12 @@ class Request:
         self.whole_question = str(talk[last].text) if asked_at else ""
         self.question = self.whole_question[-MAX_QUESTION:]
         self.since_question = talk[last + 1 :]
+        self.has_question = bool(self.question.strip()) and talk[-1].type in ("human", "tool")
         self.results = [item for item in self.since_question if isinstance(item, ToolMessage)]
 
     @cached_property
     def prompt(self) -> str:
-        system = [message for message in self.messages if isinstance(message, SystemMessage)]
-        blocks = [block for message in system for block in message.content_blocks]
-        return "\n\n".join(block["text"] for block in blocks if block["type"] == "text")
+        return "\n\n".join(text_of(m) for m in self.messages if isinstance(m, SystemMessage))
 
     @cached_property
     def prompt_sentences(self) -> list[str]:
@@ -121,6 +122,11 @@ class Request:
 def calls_in(messages: list[BaseMessage]) -> list[ToolCall]:
     answers = [message for message in messages if isinstance(message, AIMessage)]
     return [call for answer in answers for call in answer.tool_calls]
+
+
+def text_of(message: BaseMessage) -> str:
+    """`message.text` would run the blocks together."""
+    return "\n\n".join(block["text"] for block in message.content_blocks if block["type"] == "text")
 
 
 def is_simulated(message: BaseMessage) -> bool:

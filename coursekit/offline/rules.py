@@ -12,18 +12,15 @@ from coursekit.offline.request import LABEL, Answer, Request
 
 # The order in which these are applied to a text.
 SHAPING = (Kind.OPENING, Kind.CLOSING, Kind.CASE, Kind.JSON)
+# The other rules would answer a request with no question as if it had one.
+WITHOUT_QUESTION = ("forced_call", "schema", "tool_results", "show_request")
 
 
 def fixed_reply(request: Request) -> Answer | None:
     found = instructions.latest(request, Kind.FIXED_REPLY)
     if not found or request.schema:
         return None
-    return Answer(found.value, used={found.sentence})
-
-
-def summary(request: Request) -> Answer | None:
-    text = quoting.summarise(request)
-    return Answer(text) if text else None
+    return Answer(found.value, used={found.sentence}, guesses=instructions.rivals(request, found))
 
 
 def tool_call(request: Request) -> Answer | None:
@@ -34,7 +31,8 @@ def tool_call(request: Request) -> Answer | None:
         return None
     fields = ", ".join(chosen[0].arguments.missing)
     ask = f"Уточните {fields}: это значение для {chosen[0].tool.name} я выбрать не смогла."
-    return Answer(f"{LABEL} {ask} {quoting.show_request(request, _ignored_in_free_text(request))}")
+    remark = quoting.show_request(request, _ignored_in_free_text(request))
+    return Answer(f"{LABEL} {ask} {remark}", unbilled=len(remark))
 
 
 def schema(request: Request) -> Answer | None:
@@ -48,7 +46,8 @@ def schema(request: Request) -> Answer | None:
 def tool_results(request: Request) -> Answer | None:
     if not request.results:
         return None
-    return Answer(quoting.repeat_results(request, _ignored_in_free_text(request)))
+    unused = set(_ignored_in_free_text(request)) - tool_calls.sentences_drawn_on(request)
+    return quoting.repeat_results(request, unused)
 
 
 def show_request(request: Request) -> Answer:
@@ -61,7 +60,7 @@ RULES: dict[str, Callable[[Request], Answer | None]] = {
     "tool_call": tool_call,
     "schema": schema,
     "tool_results": tool_results,
-    "summary": summary,
+    "summary": quoting.summarise,
     "example": forms.by_example,
     "described_form": forms.by_description,
     "show_request": show_request,
@@ -71,7 +70,7 @@ RULES: dict[str, Callable[[Request], Answer | None]] = {
 def respond(request: Request) -> tuple[str, Answer]:
     """Return the name of the first rule that answers, and its answer."""
     for name, rule in RULES.items():
-        answer = rule(request)
+        answer = rule(request) if request.has_question or name in WITHOUT_QUESTION else None
         if answer is None:
             continue
         if rule is not tool_calls.forced_call:
@@ -104,6 +103,7 @@ def _shaping(request: Request) -> list[Instruction]:
 def _shape(answer: Answer, request: Request) -> None:
     for instruction in _shaping(request):
         answer.used.add(instruction.sentence)
+        answer.guesses += instructions.rivals(request, instruction)
         match instruction.kind:
             case Kind.OPENING:
                 answer.text = f"{instruction.value} {answer.text}"
@@ -114,9 +114,7 @@ def _shape(answer: Answer, request: Request) -> None:
             case Kind.CASE:
                 answer.text = answer.text.lower()
             case Kind.JSON:
-                keys = [
-                    key for key in re.findall(r"\w+", instruction.value) if key not in ("и", "and")
-                ]
+                keys = re.findall(r"\b(?!и\b|and\b)\w+", instruction.value)
                 _wrap_in_json(answer, keys or ["answer"])
     if (request.options.get("response_format") or {}).get("type") == "json_object":
         _wrap_in_json(answer, ["answer"])

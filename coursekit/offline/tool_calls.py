@@ -11,7 +11,7 @@ from coursekit.offline import instructions, words
 from coursekit.offline.arguments import Arguments, Choice, Source
 from coursekit.offline.instructions import Instruction, Kind
 from coursekit.offline.request import MAX_QUESTION, Answer, Request, Tool, calls_in
-from coursekit.offline.values import LINK
+from coursekit.offline.values import LINK, find_values
 
 FILLED_BLINDLY = "поля заполнены словами из запроса, без понимания смысла"
 _SMALL_TALK = "привет здравствуйте добрый день вечер утро дела спасибо пока hello hi thanks bye"
@@ -31,10 +31,6 @@ class Fit:
     shared: set[str]
     """The question's words that are in the tool's name or description."""
 
-    @property
-    def has_a_value_from_the_question(self) -> bool:
-        return any(choice.taken.source is Source.QUESTION for choice in self.arguments.choices)
-
 
 def choose(request: Request) -> list[Fit]:
     """Return the tools that the question asks for, the likeliest first."""
@@ -42,7 +38,8 @@ def choose(request: Request) -> list[Fit]:
         return []
     if not request.tools or request.question_stems <= words.stems(_SMALL_TALK):
         return []
-    fits = [_fit(tool, request) for tool in request.tools]
+    asked = request.question_stems
+    fits = [Fit(t, Arguments(request, t.parameters), _stems_of(t) & asked) for t in request.tools]
     # Among equals, «А в Перми?» goes to the tool of the previous question.
     previous = _previous_subject(request)
     fits.sort(
@@ -95,13 +92,17 @@ def forced_call(request: Request) -> Answer | None:
     return Answer(calls=[(final.name, arguments.values)], guesses=guesses)
 
 
+def sentences_drawn_on(request: Request) -> set[str]:
+    """Return the prompt's sentences that gave a value to this question's calls."""
+    before = Request(request.messages[: -len(request.since_question)], request.options)
+    taken = [choice.taken for fit in choose(before) for choice in fit.arguments.choices]
+    pieces = {candidate.piece for candidate in taken if candidate.source is Source.PROMPT}
+    return {s for s in request.prompt_sentences if pieces and pieces.intersection(find_values(s))}
+
+
 def bans(request: Request, tool: Tool) -> list[Instruction]:
     found = instructions.of_kind(request, Kind.BAN)
     return [ban for ban in found if ban.value in ("", tool.name)]
-
-
-def _fit(tool: Tool, request: Request) -> Fit:
-    return Fit(tool, Arguments(request, tool.parameters), _stems_of(tool) & request.question_stems)
 
 
 def _stems_of(tool: Tool) -> set[str]:
@@ -120,7 +121,7 @@ def _fits_without_words(fit: Fit, request: Request) -> bool:
         return False
     is_question = "?" in request.question
     is_about_oneself = bool(_ABOUT_ONESELF.search(request.question))
-    if fit.has_a_value_from_the_question:
+    if any(choice.taken.source is Source.QUESTION for choice in fit.arguments.choices):
         return is_question or not is_about_oneself
     is_alone = len(request.tools) == 1
     return is_alone and is_question and not is_about_oneself and not fit.arguments.choices

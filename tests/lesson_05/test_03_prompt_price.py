@@ -12,6 +12,7 @@ def test_the_long_prompt_is_sent_at_both_steps(example, received):
     assert [len(request[0][1]) for request in received] == [30, 30, 1078, 1078]
     short, long = (int(re.search(r"вход (\d+)", lines[index])[1]) for index in (3, 8))
     assert long - short == pytest.approx(2 * (1078 - 30) / 3, abs=2)
+    assert re.search(r"выход \d+", lines[3])[0] == re.search(r"выход \d+", lines[8])[0]
 
 
 def test_each_run_is_priced_alone(example, provider):

@@ -14,7 +14,7 @@ HEAD = """\
 TAIL = """\
 ПРИМЕРЫ СООБЩЕНИЯМИ
   оплата не проходит, карта рабочая      -> 'оплата|низкая|Q-14'         код из таблицы
-  когда приедет заказ 4412?              -> 'оплата|низкая|Q-14'         код из таблицы
+  когда приедет заказ 4412?              -> 'доставка|высокая|Q-3'       код из таблицы
   хочу вернуть куртку, размер не подошёл -> 'возврат|низкая|Q-22'        код из таблицы
   ИТОГ: код из таблицы 3 из 3
 
@@ -44,6 +44,8 @@ def test_output_and_the_eight_messages_received(example, received):
     assert lines[:7] == HEAD.splitlines()
     assert lines[20:] == TAIL.splitlines()
     assert totals(lines) == ["0 из 3", "3 из 3", "3 из 3"]
+    categories = [line.partition("-> '")[2].partition("|")[0] for line in lines if "->" in line]
+    assert categories == ["оплата", "доставка", "возврат"] * 3
     (first_kind, _), *rest = received[-1]
     assert first_kind == "SystemMessage"
     assert [f"  {kind:<14} {text!r}" for kind, text in rest] == lines[27:34]

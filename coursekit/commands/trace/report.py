@@ -12,7 +12,7 @@ from coursekit.commands.terminal import paragraph
 from coursekit.commands.trace.authors import STATE, Authors, Loss, Signed, Story
 from coursekit.commands.trace.observers import early_observers
 from coursekit.commands.trace.secrets import HIDDEN, Secrets
-from coursekit.harness.diagnosis import mistakes
+from coursekit.harness.diagnosis import mistakes, prompt_is_code, without_hooks
 from coursekit.harness.journal import (
     SYSTEM,
     TOOL,
@@ -73,9 +73,18 @@ class Report:
         self._last_system: set[Part] = set()
 
     def show(self) -> None:
-        if not self._journal.runs:
+        journal = self._journal
+        if journal.runs:
+            self._runs()
+        else:
             self._say("\nВ этом процессе скрипт не обращался к модели через LangChain.", margin="")
-            return
+        found = [prompt_is_code(journal.agents), *mistakes(journal.runs)]
+        for mistake in found + without_hooks(journal.agents):
+            if mistake:
+                self._say(f"ОШИБКА: {mistake.cause} {mistake.fix}", "red")
+        self._unseen()
+
+    def _runs(self) -> None:
         for number, run in enumerate(self._journal.runs, start=1):
             inside = f" (внутри: {run.inside})" if run.inside else ""
             self._run(run, f"ПРОГОН {number}{inside}")
@@ -83,9 +92,6 @@ class Report:
         for observer, editor in early_observers(self._journal):
             note = f"ПОРЯДОК: {observer} ничего не меняет и стоит раньше, чем {editor}. "
             self._say(note + "Он видит запрос без этой правки: поставьте его после.", "yellow")
-        for mistake in mistakes(self._journal.runs):
-            self._say(f"ОШИБКА: {mistake.cause} {mistake.fix}", "red")
-        self._unseen()
 
     def _run(self, run: Run, title: str) -> None:
         # What hooks did before a call is told under that call's heading.

@@ -93,3 +93,11 @@ def test_a_table_that_does_not_name_the_field_is_an_admitted_guess():
 def test_a_note_in_brackets_helps_to_choose():
     system = "Ответь одним словом: спорт (мяч, бег) или кино (фильм)."
     assert ask(system, "хороший фильм").text == "кино"
+
+
+def test_a_note_in_brackets_breaks_a_tie_between_examples_and_nothing_more():
+    system = "Отделы: техника (мышь, экран), кадры (премия).\n"
+    system += "\n".join(f"{question} → {answer}" for question, answer in EXAMPLES.items())
+    assert ask(system, "где премия").text == "кадры;K7"
+    assert simulation(ask(system, "где премия"))["guessed"] == [COPIED]
+    assert ask(system, "в отпуск без экрана и мыши").text == "кадры;K7"

@@ -4,7 +4,7 @@ import re
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import SummarizationMiddleware
-from langchain.messages import AIMessage, HumanMessage
+from langchain.messages import AIMessage, HumanMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from coursekit.offline.model import OfflineModel
@@ -23,8 +23,9 @@ NOTHING = "[имитация] Кроме вопроса, в запросе ни�
     ],
 )
 def test_a_fact_is_shown_as_a_quote_and_not_as_the_answer(fact, question):
-    assert ask(fact, question).text == f"[имитация] В запросе: «{fact}» Смысл промпта я не учла."
-    assert ask("", question, AIMessage(fact)).text == f"[имитация] В запросе: «{fact}»"
+    shown = f"[имитация] В запросе: система «{fact}» Смысл промпта я не учла."
+    assert ask(fact, question).text == shown
+    assert ask("", question, AIMessage(fact)).text == f"[имитация] В запросе: модель «{fact}»"
     assert ask("", question).text == NOTHING
 
 
@@ -33,17 +34,51 @@ def test_every_earlier_question_is_shown_and_its_own_answers_do_not_nest():
     for question in ["Что такое стек?", "А куча?", "А дерево?"]:
         talk += [HumanMessage(question), AIMessage(ask("", question, *talk).text)]
     assert ask("", "О чём я спрашивал в самом начале?", *talk).text == (
-        "[имитация] В запросе: «Что такое стек? А куча? А дерево?» "
-        "Не цитирую свои ответы и сообщения без текста: 3."
+        "[имитация] В запросе: вы «Что такое стек?»; модель «…»; вы «А куча?»; модель «…»; "
+        "вы «А дерево?»; модель «…»"
     )
 
 
-def test_what_shares_a_word_comes_first_and_the_rest_is_counted(with_and_without_pymorphy):
+def test_the_quote_keeps_the_order_the_speakers_and_a_repeat():
+    blocks = [{"type": "text", "text": text} for text in ("Вы гид", "Где музей? Там.", "Вы гид")]
+    talk = [
+        SystemMessage(blocks),
+        *turns("Я Аня.", "Я Борис. Музей закрыт."),
+        SystemMessage("Тише."),
+    ]
+    assert OfflineModel().invoke([*talk, "Где музей?"]).text == (
+        "[имитация] В запросе: система «Вы гид Где музей? Там. Вы гид»; вы «Я Аня.»; "
+        "модель «Я Борис. Музей закрыт.»; система «Тише.» Смысл промпта я не учла."
+    )
+
+
+def test_shared_words_choose_what_stays_and_each_gap_is_marked(with_and_without_pymorphy):
     filler = " ".join(f"Правило {number} важно." for number in range(100))
-    system = f"{filler} Столовая внизу."
-    text = ask(system, "Где найти столовую?").text
-    shown, left_out = re.search(r"«(.*)…» И ещё знаков: (\d+)", text).groups()
-    assert shown.startswith("Столовая внизу.") and len(shown) + int(left_out) == len(system)
+    talk = turns(*["Ясно."] * 50, "А столовая далеко?", *["Нет."] * 50)
+    text = ask(f"{filler} Столовая внизу. Конец.", "Где найти столовую?", *talk).text
+    assert text.startswith("[имитация] В запросе: система «Правило 0 важно. Правило 1 важно. ")
+    assert text.endswith(
+        "… Столовая внизу. …»; …; вы «А столовая далеко?»; … Смысл промпта я не учла."
+    )
+    assert len(text) < 550
+
+
+def test_any_quote_is_a_part_of_the_request_in_its_order():
+    chance = random.Random(26)
+    for _ in range(50):
+        said = [
+            f"{chance.choice(['Кот', 'Дом', 'Лес'])} {n}." for n in range(chance.randint(1, 150))
+        ]
+        cut = chance.randint(0, len(said))
+        text = ask(" ".join(said[:cut]), "Где кот?", *turns(*said[cut:])).text
+        shown = [int(number) for number in re.findall(r"(\d+)\.", text)]
+        assert shown == sorted(set(shown)) and ("…" in text) == (len(shown) < len(said)), text
+
+
+@pytest.mark.parametrize("system", [None, "Вы гид.", "Примеры:\nа -> б|в\nг -> д|е"])
+def test_a_misspelt_input_key_leaves_no_question(system):
+    state = create_agent(OfflineModel(), system_prompt=system).invoke({"message": "Где музей?"})
+    assert state["messages"][-1].text.startswith("[имитация] В конце запроса нет вопроса")
 
 
 def test_no_answer_denies_what_the_request_holds(with_and_without_pymorphy):

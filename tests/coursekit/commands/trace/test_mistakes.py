@@ -94,3 +94,22 @@ def test_any_crash_shows_how_far_the_request_got(traced, told):
 def test_no_mistake(told, code):
     out = told(code)
     assert "ОТВЕТ" in out and "ОШИБКА" not in out
+
+
+@pytest.mark.parametrize("prompt", ["lambda request: 'Да'", "dynamic_prompt(lambda request: 'Да')"])
+def test_a_function_as_the_system_prompt(told, prompt):
+    assert "Пометьте её @dynamic_prompt и поставьте" in told(f"agent(prompt={prompt})")
+
+
+def test_a_middleware_with_no_hook_is_named(told):
+    code = """
+class Old(AgentMiddleware):
+    def modify_model_request(self, request): return request
+class Giver(AgentMiddleware):
+    tools = [__import__("langchain.tools").tools.tool(find)]
+class Late(AgentMiddleware):
+    def after_agent(self, state, runtime): pass
+agent(Old(), Giver(), Late(), look).invoke(ask)
+"""
+    trace = told(code)
+    assert "Old ничего не сделал: в нём нет хуков" in trace and trace.count("ОШИБКА") == 1

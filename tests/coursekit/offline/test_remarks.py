@@ -1,0 +1,57 @@
+"""What the offline model says after a tool's result."""
+
+import pytest
+from langchain.agents import create_agent
+
+from coursekit.offline.model import OfflineModel
+from tests.talk import run, simulation
+
+
+def get_weather(city: str) -> str:
+    """Узнать погоду."""
+    return "Ясно."
+
+
+def get_rate(amount: int) -> str:
+    """Пересчитать валюту."""
+    return "Дорого."
+
+
+def test_what_was_not_taken_into_account_keeps_its_order_and_its_repeats():
+    _, answer = run("Какая погода в Туле?", [get_weather], "Шутите. Погода важна. Шутите.")
+    assert answer.text == "Ясно. [имитация] Не учтено: «Шутите. Погода важна. Шутите.»"
+    assert simulation(answer)["ignored"] == ["Шутите.", "Погода важна."]
+
+
+def test_a_sentence_that_gave_a_call_its_value_is_not_listed():
+    system = "Я живу в Казани. Шутите."
+    assert run("Какая погода?", [get_weather], system)[1].text.endswith("Не учтено: «Шутите.»")
+    assert run("Какая погода в Туле?", [get_weather], system)[1].text.endswith(f"«{system}»")
+
+
+def test_a_tool_that_an_earlier_turn_called_is_not_named():
+    agent = create_agent(OfflineModel(), [get_weather, get_rate])
+    first = agent.invoke({"messages": "Какая погода в Туле?"})["messages"]
+    second = agent.invoke({"messages": [*first, "Пересчитай 5 в валюту"]})["messages"]
+    assert (first[-1].text, second[-1].text) == (
+        "Ясно. [имитация] Я не вызвала: get_rate.",
+        "Дорого.",
+    )
+
+
+@pytest.mark.parametrize("question", ["Какая погода в Туле?", "Какая погода?"])
+def test_a_remark_is_not_billed_and_does_not_use_up_the_limit(question):
+    def last_answer(system):
+        agent = create_agent(OfflineModel(max_tokens=60), [get_weather], system_prompt=system)
+        return agent.invoke({"messages": question})["messages"][-1]
+
+    short, long = last_answer("Шутите."), last_answer("Шутите почаще. " * 30)
+    assert len(long.text) > 400 and long.response_metadata["finish_reason"] == "stop"
+    assert short.usage_metadata["output_tokens"] == long.usage_metadata["output_tokens"] > 0
+
+
+def test_a_place_in_small_letters_is_an_admitted_guess(capsys):
+    run("Какая погода в Нижнем Новгороде?", [get_weather])
+    assert capsys.readouterr().err == ""
+    run("Какая погода в нижнем новгороде?", [get_weather])
+    assert "угадывала: для city взято «Новгород»" in capsys.readouterr().err
