@@ -51,6 +51,17 @@ def save(path: Path, data: bytes) -> None:
         draft.replace(target)
 
 
+def back_up(path: Path, data: bytes) -> Path:
+    """Save a file's content as `NAME.bak`, or `NAME.2.bak` and so on: no backup is replaced."""
+    backup, number = path.with_name(f"{path.name}.bak"), 1
+    while os.path.lexists(backup):
+        number += 1
+        backup = path.with_name(f"{path.name}.{number}.bak")
+    save(backup, data)
+    shutil.copymode(path, backup)
+    return backup
+
+
 def printable(text: str) -> str:
     """Hide keys and spell out control characters, so that a terminal obeys none of them."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], redact(text))

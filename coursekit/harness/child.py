@@ -26,6 +26,7 @@ from coursekit.harness.scripts import Output, Workspace, line_in, place
 
 MAX_OUTPUT = 1_000_000  # bytes, in one run of a script
 MAX_INPUTS = 50
+GIGABYTE = 2**30
 
 Result = TypeVar("Result")
 
@@ -41,6 +42,7 @@ class Task(Generic[Result]):
     job: Callable[[Workspace], Result]
     timeout: float
     online: bool = False  # with the keys and the network, for a real provider
+    max_memory: int = 4 * GIGABYTE  # a lesson's script may load a local model
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Halt:
     cause: str
     line: int | None = None  # where the script was
     died: bool = False
+    out_of_memory: bool = False
 
 
 @dataclass(frozen=True)

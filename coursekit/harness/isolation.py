@@ -16,14 +16,18 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import psutil
+
 from coursekit.base.process import environment, exit_on_first_signal, replaced
-from coursekit.harness.child import Halt, Parent, Result, Task, kill_family, run_task
+from coursekit.harness.child import GIGABYTE, Halt, Parent, Result, Task, kill_family, run_task
 
 # A forked process has LangChain imported already. On macOS only a clean server process may fork.
 START_METHOD = {"linux": "fork", "darwin": "forkserver"}.get(sys.platform, "spawn")
 WORKERS = min(os.cpu_count() or 1, 4)
 # Seconds beyond the limit, for starting up. A process that cannot stop itself is then killed.
 GRACE = {"fork": 2, "forkserver": 60, "spawn": 60}
+# Seconds between looks at a process's memory. A runaway loop takes some tens of MB in this time.
+WATCH_EVERY = 0.05
 
 Key = TypeVar("Key")
 
@@ -43,8 +47,7 @@ def run_isolated(tasks: Iterable[tuple[Key, Task[Result]]]) -> Iterator[tuple[Ke
                     worker.start()
                 if not running:
                     return
-                deadline = min(worker.deadline for worker in running)
-                wait([worker.pipe for worker in running], min(deadline - time.monotonic(), 0.5))
+                wait([worker.pipe for worker in running], WATCH_EVERY)
                 for worker in list(running):
                     result = worker.result()
                     if result is not None:
@@ -86,10 +89,23 @@ class Worker(Generic[Result]):
                 return sent
             if is_alive and time.monotonic() > self.deadline:
                 return Halt(f"Скрипт не закончил за {self._task.timeout:g} с.")
+            if is_alive and self._memory() > self._task.max_memory:
+                limit = f"{self._task.max_memory / GIGABYTE:g} ГБ"
+                return Halt(
+                    f"Скрипт остановлен: он занял больше {limit} памяти.", out_of_memory=True
+                )
             if is_alive:
                 return None
         self._process.join(1)
         return Halt(f"Процесс оборвался с кодом {self._process.exitcode}.", died=True)
+
+    def _memory(self) -> int:
+        """The parent looks, because a thread of the script's own process may never get its turn."""
+        assert self._process
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss
+        except psutil.Error:  # it has just ended
+            return 0
 
     def close(self) -> None:
         if self._process and self._process.pid:

@@ -9,9 +9,9 @@ from typing import Any
 from langchain_core.exceptions import OutputParserException
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.language_models.model_profile import ModelProfile
-from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.output_parsers import JsonOutputParser, PydanticOutputParser
-from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field
@@ -126,12 +126,17 @@ class RecordedModel(OfflineModel):
         return self.replay.find(Request(request.messages, self.script_options | for_this_call))
 
     # By default these two go through threads, in which equal requests would race for the answers.
-    async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
-        return self._generate(*args, **kwargs)
+    async def _agenerate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        answer = self.answer(Request(messages, {"stop": stop, **kwargs}))
+        return ChatResult(generations=[ChatGeneration(message=answer)])
 
-    async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
-        for chunk in self._stream(*args, **kwargs):
-            yield chunk
+    async def _astream(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        for chunk in self.answer_in_chunks(Request(messages, {"stop": stop, **kwargs})):
+            yield ChatGenerationChunk(message=chunk)
 
     def with_structured_output(
         self, schema: Any = None, *, include_raw: bool = False, **kwargs: object

@@ -1,15 +1,13 @@
 """Reads a lesson file, and writes it back."""
 
-import os
 import re
-import shutil
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
-from coursekit.base.text import check_writable, decode, save
+from coursekit.base.text import back_up, check_writable, decode, save
 from coursekit.commands.diff.examples import Block, Example, find_examples
 from coursekit.commands.diff.page import read_page
 
@@ -63,16 +61,12 @@ class Lesson:
 
     def save(self, lines: list[str]) -> Path:
         """Replace the file in one step, and return the path of its new backup."""
-        backup, number = self.path.with_name(f"{self.path.name}.bak"), 1
-        while os.path.lexists(backup):
-            number += 1
-            backup = self.path.with_name(f"{self.path.name}.{number}.bak")
+        backup = None
         try:
             data = (self.bom + "".join(lines)).encode(self.encoding)
             if self.path.read_bytes() != self.data:
                 raise OSError("it was saved while the examples ran. Run the command again.")
-            save(backup, self.data)
-            shutil.copymode(self.path, backup)
+            backup = back_up(self.path, self.data)
             save(self.path, data)
         except UnicodeEncodeError as error:
             raise UnusableInput(
@@ -80,8 +74,9 @@ class Lesson:
                 "Save the file as UTF-8."
             ) from None
         except OSError as error:
-            with suppress(OSError):
-                backup.unlink()
+            if backup:
+                with suppress(OSError):
+                    backup.unlink()
             raise UnusableInput(f"{self.path} is unchanged: {error}") from None
         self.lines, self.data = lines, data
         return backup

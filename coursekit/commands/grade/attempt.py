@@ -1,5 +1,6 @@
 """Runs a solution once, as it is or with one thing changed, and keeps the evidence."""
 
+import subprocess
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from functools import cached_property
@@ -8,12 +9,13 @@ from pathlib import Path
 
 import time_machine
 
+from coursekit.base.text import one_line
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.fake_model import ForgiveTools, Replies
 from coursekit.commands.grade.wording import OPENING, letters
 from coursekit.harness.journal import Agent, Call, Journal, Layer, Run, system_blocks
 from coursekit.harness.patches import Rewrite, metered_answers
-from coursekit.harness.scripts import Outcome, Workspace
+from coursekit.harness.scripts import Outcome, Workspace, is_notebook, line_of_error, place
 from coursekit.harness.watch import watch_script
 
 
@@ -51,6 +53,23 @@ class Attempt:
 
     def times_printed(self, text: str, length: int | None = OPENING) -> int:
         return self._letters.count(letters(text)[:length])
+
+    def lines_with(self, text: str, length: int) -> list[str]:
+        """Return the printed lines that hold this many of the text's first letters."""
+        opening = letters(text)[:length]
+        return [line for line in self.output.splitlines() if opening and opening in letters(line)]
+
+    def described(self, error: BaseException) -> str:
+        text = one_line(str(error).replace(str(self.script.parent), "."), 200).rstrip(".")
+        where = place(self.script, line_of_error(self.script, error))
+        return f"{type(error).__name__}{where}: {text}."
+
+    @property
+    def trace_advice(self) -> str:
+        if is_notebook(self.script.read_bytes()):
+            return ""
+        command = subprocess.list2cmdline(["python", "-m", "coursekit", "trace", self.script.name])
+        return f"Путь запроса покажет команда:\n{command}"
 
     @cached_property
     def _letters(self) -> str:

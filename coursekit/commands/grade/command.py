@@ -20,14 +20,16 @@ from coursekit.commands.grade.submissions import (
 )
 from coursekit.commands.grade.verdict import Fault, Graded, Status, Verdict
 from coursekit.commands.terminal import make_console, progress
-from coursekit.harness.child import Halt, Task
+from coursekit.harness.child import GIGABYTE, Halt, Task
 from coursekit.harness.files import Unreadable
 from coursekit.harness.isolation import run_isolated
 from coursekit.harness.patches import check_private_names
 
 MAX_TIMEOUT = 3600
 MAX_SOURCE = 2**20
+MAX_MEMORY = GIGABYTE
 STOPPED = "Нет ли там цикла без выхода? Медленному решению дайте больше времени: --timeout."
+SWOLLEN = "Нет ли там цикла без выхода, в котором растёт список или строка?"
 DIED = "Так бывает после os._exit() или при сбое в библиотеке. Запустите файл сами."
 
 
@@ -77,9 +79,7 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
     warm_up()
     for row, result in run_isolated(tasks()):
         if isinstance(result, Halt):
-            result = Verdict(
-                fatal=Fault(result.cause, DIED if result.died else STOPPED, unsure=True)
-            )
+            result = Verdict(fatal=Fault(result.cause, _tip_for(result), unsure=True))
         row.verdict = result
     alike = defaultdict(list)
     alike[fingerprint([(ROOT / "lesson_05" / OURS).read_bytes()])].append(OURS)
@@ -89,6 +89,12 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
         if row.fingerprint:
             row.same_as = [name for name in alike[row.fingerprint] if name != row.student]
     return rows
+
+
+def _tip_for(halt: Halt) -> str:
+    if halt.out_of_memory:
+        return SWOLLEN
+    return DIED if halt.died else STOPPED
 
 
 def _task(row: Graded, submission: Submission, timeout: float, as_class: bool) -> Task[Verdict]:
@@ -111,4 +117,4 @@ def _task(row: Graded, submission: Submission, timeout: float, as_class: bool) -
         sources = [source, *(files[other] for other in files if PurePosixPath(other).name in names)]
         if sum(map(len, sources)) <= MAX_SOURCE:  # parsing happens outside the time limit
             row.fingerprint = fingerprint(sources)
-    return Task(files, script, judge, timeout)
+    return Task(files, script, judge, timeout, max_memory=MAX_MEMORY)

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from coursekit.base.text import one_line
 from coursekit.commands.grade.attempt import Attempt
+from coursekit.commands.grade.slips import fix_for
 from coursekit.commands.grade.verdict import Fault
-from coursekit.harness.diagnosis import mistakes
+from coursekit.harness.diagnosis import mistakes, prompt_is_code
 from coursekit.harness.scripts import is_notebook, line_of_error, place
 
 RUN_IT = "Запустите файл сами и прочитайте сообщение."
@@ -47,16 +48,19 @@ def unfinished(normal: Attempt) -> Fault | None:
     error, is_complete = normal.outcome.error, len(normal.finished) >= 2
     known = mistakes([run for run in normal.journal.runs if run.error])
     if known and not is_complete:
-        return Fault(
-            f"{known[0].cause} {_described(normal.errors[0], normal.script)}", known[0].fix
-        )
+        return Fault(f"{known[0].cause} {normal.described(normal.errors[0])}", known[0].fix)
     if error and not isinstance(error, SystemExit):
-        seen = f"Скрипт упал. {_described(error, normal.script)}"
+        seen = f"Скрипт упал. {normal.described(error)}"
+        if mistake := prompt_is_code(normal.journal.agents):
+            return Fault(f"Скрипт упал. {mistake.cause}", mistake.fix)
+        if fix := fix_for(error):
+            return Fault(seen, fix)
         return Fault(seen, RUN_IT) if _is_certain(error, normal) else Fault(seen, MAY_BE_OURS, True)
     if normal.errors and not is_complete:
         hidden = normal.errors[0]
-        seen = "except скрыл не сбой провайдера, а ошибку скрипта. "
-        seen += _described(hidden, normal.script)
+        seen = f"except скрыл не сбой провайдера, а ошибку скрипта. {normal.described(hidden)}"
+        if fix := fix_for(hidden):
+            return Fault(seen, fix)
         if _is_certain(hidden, normal):
             return Fault(seen, "Исправьте её и подумайте, какие исключения стоит ловить.")
         return Fault(seen, MAY_BE_OURS, unsure=True)
@@ -108,8 +112,3 @@ def _is_never_defined(name: str | None, source: bytes) -> bool:
             if imported in (name, "*"):
                 return False
     return True
-
-
-def _described(error: BaseException, script: Path) -> str:
-    text = one_line(str(error).replace(str(script.parent), "."), 200).rstrip(".")
-    return f"{type(error).__name__}{place(script, line_of_error(script, error))}: {text}."

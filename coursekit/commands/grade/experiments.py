@@ -30,9 +30,10 @@ class Work:
         }
 
     def new_error(self, other: Attempt) -> str:
-        """Name an error that a change caused. A script may also fail a run on purpose."""
+        """Describe an error that a change caused. A script may also fail a run on purpose."""
         known = {type(error).__name__ for error in self.normal.errors}
-        return min({type(error).__name__ for error in other.errors} - known, default="")
+        new = [error for error in other.errors if type(error).__name__ not in known]
+        return other.described(new[0]) if new else ""
 
     @cached_property
     def swapped(self) -> list[Run]:

@@ -4,13 +4,14 @@ import csv
 import io
 import os
 import re
+import sys
 import zlib
 from pathlib import Path
 
 from rich.console import Console
 
 from coursekit.base.errors import UnusableInput
-from coursekit.base.text import one_line, printable, save
+from coursekit.base.text import back_up, one_line, printable, save
 from coursekit.commands.grade.judge import CHECKS
 from coursekit.commands.grade.report import JUDGED, STATUSES, print_one, score
 from coursekit.commands.grade.verdict import Graded, Mark, Status
@@ -54,12 +55,26 @@ def write(rows: list[Graded], table: Path | None, pages: Path | None) -> None:
     for path, text in files.items():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            if path == table:
+                _keep_other_students(path, rows)
             save(path, text.encode("utf-8-sig"))  # Excel needs the BOM to see UTF-8
         except OSError as error:
             raise UnusableInput(
                 f"Не удалось записать {path}: {error.strerror or error}. Прежний файл цел. "
                 "Если он открыт в Excel, закройте его."
             ) from None
+
+
+def _keep_other_students(table: Path, rows: list[Graded]) -> None:
+    if not table.exists():
+        return
+    old = table.read_bytes()
+    listed = {row[0] for row in csv.reader(_as_text(old).splitlines()[1:], delimiter=";") if row}
+    if others := listed - {_cell(row.student) for row in rows}:
+        kept = f"Прежняя ведомость сохранена как {back_up(table, old)}"
+        print(
+            printable(f"{kept}: в этой проверке нет её студентов ({len(others)})."), file=sys.stderr
+        )
 
 
 def _table(rows: list[Graded]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from coursekit.base.process import environment
 from coursekit.commands.grade import crashes
+from coursekit.commands.grade import observer_checks as observer
 from coursekit.commands.grade import output_checks as output
 from coursekit.commands.grade import prompt_checks as prompts
 from coursekit.commands.grade.experiments import Work
@@ -24,7 +25,7 @@ CHECKS = [
     Check("R1", "роль и проект приходят через контекст", prompts.through_context),
     Check("R2", "@dynamic_prompt даёт базовые правила и строку о правах", prompts.dynamic_prompt),
     Check("R3", "отдельная обёртка дописывает блок с проектом и датой", prompts.appended_block),
-    Check("R4", "наблюдатель стоит последним и печатает запрос", output.observer),
+    Check("R4", "наблюдатель стоит последним и печатает запрос", observer.observer),
     Check("R5", "у агента один инструмент", prompts.one_tool),
     Check(
         "R6", "прогон для каждой роли, и у каждого свой расход токенов", output.usage_of_each_run
@@ -34,7 +35,7 @@ CHECKS = [
     Check("C2", "блоков два или больше, и в первом базовые правила", prompts.base_comes_first),
     Check("C3", "у ролей общая основа и разные права", prompts.roles_differ),
     Check("C4", "в состоянии нет системного сообщения", prompts.clean_state),
-    Check("C5", "наблюдатель в начале списка не видит ни прав, ни даты", output.observer_first),
+    Check("C5", "наблюдатель в начале списка не видит ни прав, ни даты", observer.observer_first),
 ]
 # The checks that each common mistake may fail, in the same order.
 CONSEQUENCES = {

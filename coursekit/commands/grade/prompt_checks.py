@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import is_dataclass
+from itertools import zip_longest
 
 from langchain_core.messages import SystemMessage
 
@@ -17,8 +18,8 @@ from coursekit.commands.grade.experiments import (
     own_blocks,
     share_rules,
 )
-from coursekit.commands.grade.verdict import Fault
-from coursekit.commands.grade.wording import has_date, has_today, letters, rights_fit
+from coursekit.commands.grade.verdict import Fault, quoted
+from coursekit.commands.grade.wording import has_date, has_today, letters, own_clauses, rights_fit
 from coursekit.harness.journal import Run, system_blocks
 
 ONE_ROLE = Fault("Прогон был только один, сравнивать не с чем.", "Ролей в задании две.")
@@ -50,12 +51,14 @@ def dynamic_prompt(work: Work) -> Fault | None:
         return fault
     viewer, editor = map(anonymous, work.runs, prompts)
     rights = rights_fit(viewer, editor) if role_of(work.runs[0].context) else True
+    if rights:
+        return None
+    viewers, editors = (quoted("; ".join(own), 300) for own in own_clauses(*prompts))
+    seen = f"viewer получает {viewers}, а editor получает {editors}."
     if rights is None:
-        seen = "По словам промпта не понять, что viewer только читает, а editor может править."
-        return Fault(seen, "Перечитайте строки о правах.", unsure=True)
-    if not rights:
-        return Fault("У viewer право править, а у editor только чтение.", "Проверьте условие.")
-    return None
+        tip = "Проверка не поняла по этим словам, что viewer только читает, а editor может править."
+        return Fault(seen, f"{tip} Если это так, пункт выполнен.", unsure=True)
+    return Fault(seen, "По условию наоборот: viewer только читает, а editor может править.")
 
 
 def appended_block(work: Work) -> Fault | None:
@@ -64,19 +67,20 @@ def appended_block(work: Work) -> Fault | None:
         text = " ".join(blocks)
         if not other_editors(run):
             return Fault(
-                "Никакая отдельная обёртка промпт не дополняет.", "Вернитесь к примеру 05."
+                f"Никакая отдельная обёртка промпт не дополняет. {_sent(run)}",
+                "Вернитесь к примеру 05.",
             )
         if not blocks:
             return Fault(
-                "Обёртка меняет промпт, но не добавляет к прежним блокам новый.",
+                f"Обёртка меняет промпт, но не добавляет к прежним блокам новый. {_sent(run)}",
                 "Чем склейка строк отличается от списка блоков? Сравните с примером 05.",
             )
         if not all(block in "".join(sent_blocks(run)) for block in blocks):
             return Fault(
-                "Блок дописан, но до модели не дошёл.",
-                "Кто работает с запросом после вашей обёртки? Это покажет coursekit trace.",
+                f"Блок {quoted(text)} дописан, но до модели не дошёл.",
+                f"Кто работает с запросом после вашей обёртки? {work.normal.trace_advice}",
             )
-        seen, projects = f"Дописано: «{one_line(text, 100)}».", projects_of(run.context)
+        seen, projects = f"Дописано: {quoted(text)}.", projects_of(run.context)
         is_unfilled = re.search(r"\{[^{}\"']*\}|\{[^{}]*(today|now)\(", text)
         no_prefix = "В скобки ничего не подставлено. Есть ли перед строкой буква f?"
         # A project's name may hold another year, or be a piece of the date.
@@ -98,13 +102,14 @@ def _typed_in(work: Work) -> Fault | None:
         sent = system_blocks(call.received)
         blocks += sent + anonymous(call.run, sent)
     if calls and not any(has_date(block, work.other_day) for block in blocks):
-        return Fault("В другой день дата в блоке осталась прежней.", "Дата должна меняться сама.")
+        block = " ".join(appended(work.runs[0]))
+        seen = f"В другой день, {work.other_day}, дата в блоке не стала новой: {quoted(block)}."
+        return Fault(seen, "Дата должна меняться сама.")
     for run in work.swapped:
         renamed = OTHER_PROJECT in projects_of(run.context)
         if renamed and letters(OTHER_PROJECT) not in letters(" ".join(sent_blocks(run))):
-            return Fault(
-                "В контекст подставлен другой проект, а блок прежний.", "Откуда в нём имя?"
-            )
+            seen = f"В контекст подставлен проект {quoted(OTHER_PROJECT)}, а в промпте его нет."
+            return Fault(f"{seen} {_sent(run)}", "Откуда блок берёт название проекта?")
     return None
 
 
@@ -118,24 +123,25 @@ def one_tool(work: Work) -> Fault | None:
 def same_at_every_step(work: Work) -> Fault | None:
     for run in work.runs:
         for number, call in enumerate(steps(run), start=1):
-            if system_blocks(call.received) != sent_blocks(run):
+            pairs = zip_longest(sent_blocks(run), system_blocks(call.received))
+            if changed := [(first, later) for first, later in pairs if first != later]:
+                first, later = (quoted(block or "", 300) for block in changed[0])
                 return Fault(
-                    f"На шаге {number} системное сообщение не такое, как на первом.",
+                    f"На шаге 1 в промпте стоит {first}, а на шаге {number} уже {later}.",
                     "Не копится ли что-то между шагами, и нет ли в промпте счётчика или времени?",
                 )
     return None
 
 
 def base_comes_first(work: Work) -> Fault | None:
-    if (count := min(len(sent_blocks(run)) for run in work.runs)) < 2:
-        return Fault(
-            f"Модель получила блоков: {count}.", "Куда делся блок, покажет coursekit trace."
-        )
+    for run in work.runs:
+        if len(sent_blocks(run)) < 2:
+            return Fault(_sent(run), f"Блоков нужно хотя бы два. {work.normal.trace_advice}")
     firsts = [own_blocks(run)[:1] for run in work.runs]
     in_place = firsts == [sent_blocks(run)[:1] for run in work.runs]
     if not in_place or not share_rules(work.runs, firsts):
         return Fault(
-            f"Первый блок: «{one_line(sent_blocks(work.runs[0])[0], 100)}».",
+            f"Первый блок: {quoted(sent_blocks(work.runs[0])[0])}.",
             "Где в нём правила, общие для обеих ролей?",
         )
     return None
@@ -147,18 +153,25 @@ def roles_differ(work: Work) -> Fault | None:
 
 def clean_state(work: Work) -> Fault | None:
     for run in work.runs:
-        if any(isinstance(item, SystemMessage) for item in (run.state or {}).get("messages", ())):
+        messages = (run.state or {}).get("messages", ())
+        if kept := [item for item in messages if isinstance(item, SystemMessage)]:
             return Fault(
-                "После прогона в состоянии лежит SystemMessage.",
+                f"После прогона в состоянии лежит SystemMessage: {quoted(kept[0].text)}.",
                 "Чем правка запроса отличается от правки состояния? Вернитесь к примеру 01.",
             )
     return None
 
 
+def _sent(run: Run) -> str:
+    blocks = sent_blocks(run)
+    listed = " ".join(quoted(block, 200) for block in blocks[:4])
+    return f"Системных блоков в запросе: {len(blocks)}. {listed}".strip()
+
+
 def _base_and_rights(runs: list[Run], prompts: list[list[str]]) -> Fault | None:
     if len(runs) < 2:
         return ONE_ROLE
-    shown = [f"«{one_line(' '.join(blocks), 100)}»" for blocks in prompts]
+    shown = [quoted(" ".join(blocks)) for blocks in prompts]
     if prompts[0] == prompts[1]:
         return Fault(
             f"У обеих ролей один промпт: {shown[0]}.", "Что в нём должно зависеть от роли?"

@@ -51,16 +51,16 @@ def print_one(console: Console, row: Graded) -> None:
 
     verdict, points = row.verdict, score(row.verdict)
     paragraph(console, row.student, "bold")
-    if points is not None:
+    if not verdict.fatal:
         for check in CHECKS:
             mark = MARKS[verdict.mark(check.id)]
             console.print(Text.assemble("  ", mark, f" {check.id} {check.title}"))
             if check.id in verdict.faults:
                 explain(verdict.faults[check.id])
-    if verdict.fatal:
+    else:
+        explain(verdict.fatal)
         if not verdict.fatal.unsure:
             paragraph(console, "Решение не дошло до конца, поэтому не зачтён ни один пункт.", "red")
-        explain(verdict.fatal)
     if points is not None:
         paragraph(console, f"Выполнено: {points} из {len(CHECKS)}.", "bold")
     if verdict.status not in JUDGED:

@@ -3,6 +3,13 @@
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
+from coursekit.base.text import one_line
+
+
+def quoted(text: str, limit: int = 100) -> str:
+    """Evidence for a hint: something that the student's own run printed or sent."""
+    return f"«{one_line(text, limit)}»"
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -11,7 +18,7 @@ class Fault:
     unsure: bool = False  # a person has to decide
 
     def __str__(self) -> str:
-        return f"{self.seen} {self.tip}".strip()
+        return f"{self.seen.strip()} {self.tip}".strip()
 
 
 class Status(StrEnum):

@@ -47,12 +47,15 @@ def has_date(text: str, day: date) -> bool:
     return bool(found) and (not years or str(day.year) in years)
 
 
+def own_clauses(viewer: list[str], editor: list[str]) -> list[list[str]]:
+    """Return what each role's prompt says that the other's does not."""
+    shared = set(clauses(viewer)) & set(clauses(editor))
+    return [[item for item in clauses(own) if item not in shared] for own in (viewer, editor)]
+
+
 def rights_fit(viewer: list[str], editor: list[str]) -> bool | None:
     """Tell whether the roles' own lines give the right rights; None if the words do not show."""
-    shared = set(clauses(viewer)) & set(clauses(editor))
-    viewers_own = [clause for clause in clauses(viewer) if clause not in shared]
-    editors_own = [clause for clause in clauses(editor) if clause not in shared]
-    match [_grants_editing(viewers_own), _grants_editing(editors_own)]:
+    match [_grants_editing(own) for own in own_clauses(viewer, editor)]:
         case [True, False]:
             return False
         case [False, True] | [False, None] | [None, True]:

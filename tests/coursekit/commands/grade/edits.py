@@ -160,6 +160,9 @@ WRONG = {
         *("tools=[get_task],", "tools=[get_task], system_prompt='Заглушка',"),
     ),
     "first_block_only": ("R4", OBSERVED, OBSERVED.replace(":", "[:1]:")),
+    "step_never_grows": ("R4", "шаг {step}", "шаг 1"),
+    "first_block_never": ("R4", OBSERVED, OBSERVED.replace(":", "[1:]:")),
+    "config_key_misspelt": ("R6", '"callbacks"', '"callback"'),
     "no_step_number": ("R4", "шаг {step}", "шаг"),
     "no_types": ("R4", "{type(message).__name__:<14} ", ""),
     "not_cut": ("R4", "[:60]", ""),
@@ -252,12 +255,36 @@ FATAL = {
         f"    __import__('os')._exit(3)\n{MAIN}",
     ),
     "flood": ("в строке N: он напечатал больше", MAIN, f"    while 1: print('я' * 999)\n{MAIN}"),
+    "forgotten_global": (
+        "Напишите в её начале: global steps",
+        *('    print(f"  шаг {step}")', "    steps += 1"),
+        *("PROJECT = ", "steps = 0\nPROJECT = "),
+    ),
+    "forgotten_nonlocal_behind_except": (
+        "Напишите в её начале: nonlocal steps",
+        "def main() -> None:\n",
+        "def main():\n    steps = 0\n    @wrap_model_call\n    def count(request, handler):\n"
+        "        steps = steps + 1\n        return handler(request)\n",
+        *("add_project, report]", "add_project, count, report]"),
+        *("except ModelError", "except Exception"),
+    ),
+    "unbound_on_this_machine": (
+        "дело в проверке",
+        MAIN,
+        f"    if __import__('os').getenv('K'): PROJECT = 'А'\n    print(PROJECT)\n{MAIN}",
+    ),
+    "context_on_the_request": ("Пишите request.runtime.context", ROLE, "request.context.role"),
+    "misspelt_attribute": ("нет атрибута txt. Есть похожие: text", "message.text[", "message.txt["),
+    "function_as_the_prompt": (
+        "Пометьте её @dynamic_prompt",
+        *("tools=[get_task],", "tools=[get_task], system_prompt=system_blocks,"),
+    ),
     "never_started": ("ни разу не обратился", "\n    main()", "\n    main"),
 }
 FOR_REVIEW = {"rights_unclear", "input", "other_package", "file_not_handed_in", "needs_a_key"}
 FOR_REVIEW |= {"checks_for_a_key", "hard_exit", "flood", "exit", "exit_halfway", "locale"}
 FOR_REVIEW |= {"cp1251_file", "other_system", "descriptor", "optional_import", "prints_cp1251"}
-FOR_REVIEW |= {"says_why_it_leaves"}
+FOR_REVIEW |= {"says_why_it_leaves", "unbound_on_this_machine"}
 
 
 def edited(*edits):

@@ -73,9 +73,29 @@ def test_what_cannot_be_judged_is_for_review():
     [
         ("no_f_prefix", "буква f"),
         ("old_date", "Дата должна меняться сама"),
+        ("step_never_grows", "не растёт. На первом шаге напечатано «шаг 1», на втором «шаг 1»"),
+        ("no_step_number", "Вывод второго шага начинается с «шаг»"),
+        ("first_block_never", "только чтение.». Он не напечатан ни разу"),
+        ("no_types", "напечатано так: «'Я проверочная имитация"),
+        ("cut_short", "Напечатано: «AIMessage 'Я проверочная имитация и вызыв'», а нужны"),
+        ("not_cut", "хвост.'». Это больше, чем первые 60"),
+        ("rights_unclear", "viewer получает «Права пользователя: уровень один», а editor"),
+        ("rights_unclear", "editor получает «Права пользователя: уровень два»"),
+        ("config_key_misspelt", 'здесь: «config={"callback": [usage]},»'),
+        ("one_handler", "Напечатано: «токены: вход 257, выход 49», «токены: вход 662"),
+        ("type_not_printed", "Вывод кончается так: «СБОЙ ПРОВАЙДЕРА: "),
+        ("prompt_grows", ".!», а на шаге 2 уже «Проект: Портал заявок."),
         ("one_handler", "Их дала проверочная модель"),
         ("usage_summed_by_hand", "UsageMetadataCallbackHandler не видел"),
     ],
 )
 def test_the_hint_fits_the_mistake(name, hint):
     assert hint in verdicts()[Path(name)].reason
+
+
+def test_a_command_in_a_hint_works_as_typed(cli, script):
+    command = str(verdicts()[Path("date_joined_as_a_string")].faults["C2"]).partition("python -m ")[
+        2
+    ]
+    script(edited(), "a.py")
+    assert command == "coursekit trace a.py" and cli(*command.split()[1:]).code == 0

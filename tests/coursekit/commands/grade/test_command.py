@@ -1,8 +1,10 @@
 import json
 import multiprocessing
 
+import psutil
 import pytest
 
+from coursekit.commands.grade import command
 from coursekit.harness import isolation
 from tests.coursekit.commands.grade.edits import SOLUTION, WRONG, edited
 
@@ -77,6 +79,24 @@ def test_an_endless_loop_is_stopped_even_if_it_catches_everything(hints, script)
 def test_a_process_that_cannot_stop_itself_is_killed(hints, script, monkeypatch):
     monkeypatch.setitem(isolation.GRACE, isolation.START_METHOD, 0)
     assert "не закончил за 0.3 с" in hints(script("9 ** 9 ** 99"), "--timeout", "0.3")[0]
+
+
+def test_a_hand_in_that_swells_is_stopped_for_review(cli, script, monkeypatch):
+    """It ends by itself a little past the limit, which is set just above what it starts with."""
+    monkeypatch.setattr(command, "MAX_MEMORY", psutil.Process().memory_info().rss + 150 * 2**20)
+    swell = f"kept = b'x' * {command.MAX_MEMORY}\n__import__('threading').Event().wait(5)"
+    script(swell, "g/a.py")
+    script(edited(), "g/b.py")
+    swollen, right = json.loads(cli("grade", "--class", "--json", "g").out)
+    assert (swollen["status"], right["status"]) == ("review", "passed")
+    assert "ГБ памяти. Нет ли там цикла" in swollen["checks"][0]["hint"]
+
+
+def test_after_a_crash_the_cause_comes_first(cli, script):
+    script("1 / 0")
+    lines = cli("grade", "mine.py").out.splitlines()
+    assert "ZeroDivisionError в строке 1" in lines[1] and not any("✗" in line for line in lines)
+    assert lines[-1] == "Выполнено: 0 из 12."
 
 
 def test_encodings(hints, tmp_path):

@@ -98,3 +98,17 @@ def test_pages_for_long_paths_have_short_distinct_names(cli, script):
     names = sorted(path.name for path in Path("pages").iterdir())
     assert [name[-32:-13] for name in names] == ["_а_prompt_report.py", "_б_prompt_report.py"]
     assert max(map(len, names)) < 60
+
+
+def test_a_late_student_does_not_erase_the_class(cli, students, script):
+    cli("grade", "--class", "g", "--csv", "book.csv", "--feedback", "pages")
+    whole = Path("book.csv").read_bytes()
+    again = cli("grade", "--class", "g", "--csv", "book.csv", "--feedback", "pages")
+    assert (again.code, again.err, list(Path().glob("*.bak"))) == (1, "", [])
+
+    script("1 / 0", "late/Ли.py")
+    err = cli("grade", "--class", "late", "--csv", "book.csv", "--json").err
+    assert "сохранена как book.csv.bak: в этой проверке нет её студентов (3)" in err
+    script("1 / 0", "later/Пак.py")
+    assert "book.csv.2.bak" in cli("grade", "--class", "later", "--csv", "book.csv").err
+    assert Path("book.csv.bak").read_bytes() == whole

@@ -1,0 +1,137 @@
+"""Checks of what the observer prints. Each returns its fault, or None."""
+
+import re
+from collections import Counter
+
+from coursekit.commands.grade.attempt import Attempt, sent_blocks, steps, wrappers
+from coursekit.commands.grade.experiments import Work
+from coursekit.commands.grade.fake_model import HEAD, PREAMBLE, TAIL
+from coursekit.commands.grade.verdict import Fault, quoted
+from coursekit.commands.grade.wording import STEP, clauses, counts_steps, has_today
+from coursekit.harness.journal import SYSTEM, Part
+
+# How a message's type may be written.
+TYPES = {
+    "HumanMessage": r"human|user|пользовател|человек",
+    "AIMessage": r"\bai\b|aimessage|assistant|модел|ассистент",
+    "ToolMessage": r"tool|инструмент",
+}
+# Letters that are enough to find a text which is printed cut short.
+GLIMPSE = 8
+NO_OBSERVER = Fault(
+    "Нет обёртки, которая только смотрит на запрос и не меняет его.", "Вернитесь к примеру 02."
+)
+
+
+def observer(work: Work) -> Fault | None:
+    if not work.observers:
+        return NO_OBSERVER
+    for run in work.runs:
+        if (last := wrappers(run)[-1]).edits:
+            order = ", ".join(layer.name for layer in wrappers(run))
+            return Fault(
+                f"Обёртки идут так: {order}. Последним стоит {last.name}, и он меняет запрос.",
+                "Видит ли тогда наблюдатель то же, что и модель?",
+            )
+    normal = work.normal
+    sent = Counter(part for run in normal.runs for call in steps(run) for part in call.received)
+    fault = _text_left_out(normal, sent) or _type_left_out(normal, sent)
+    if not fault and any(len(steps(run)) > 1 for run in normal.runs):
+        fault = _wrongly_cut(normal) or _step_not_counted(normal)
+    if fault:
+        return fault
+    if error := work.new_error(work.without_prompt()):
+        return Fault(
+            f"Без системного сообщения наблюдатель падает. {error}",
+            "Что лежит в запросе на месте промпта, если промпта нет?",
+        )
+    return None
+
+
+def _text_left_out(normal: Attempt, sent: Counter[Part]) -> Fault | None:
+    for part, times in sent.items():
+        printed = normal.times_printed(part.text)
+        if part.kind not in (SYSTEM, "HumanMessage") or printed >= times:
+            continue
+        if part.kind == SYSTEM:
+            what, tip = f"системный блок {part.block}", "Печатайте каждый блок на каждом шаге."
+        else:
+            what, tip = "вопрос", "Печатайте на каждом шаге все сообщения из request.messages."
+        seen = f"Модель получила {what}: {quoted(part.text)}."
+        if printed:
+            return Fault(f"{seen} Шагов с ним: {times}, а раз в выводе: {printed}.", tip)
+        if lines := normal.lines_with(part.text, GLIMPSE):
+            return Fault(f"{seen} Похожа на него только строка {quoted(lines[0])}.", tip)
+        return Fault(f"{seen} Он не напечатан ни разу.", tip)
+    return None
+
+
+def _type_left_out(normal: Attempt, sent: Counter[Part]) -> Fault | None:
+    for kind, pattern in TYPES.items():
+        parts = [part for part in sent.elements() if part.kind == kind]
+        if len(re.findall(pattern, normal.output, re.IGNORECASE)) >= len(parts):
+            continue
+        seen = f"В запросах были сообщения {kind}, а этот тип напечатан не у каждого."
+        lines = normal.lines_with(parts[0].text, GLIMPSE)
+        if untyped := [line for line in lines if not re.search(pattern, line, re.IGNORECASE)]:
+            seen += f" Одно из них напечатано так: {quoted(untyped[0])}."
+        return Fault(seen, "У каждого сообщения из request.messages нужны и тип, и начало текста.")
+    return None
+
+
+def _wrongly_cut(normal: Attempt) -> Fault | None:
+    # By count, since the script may also print the whole state after a run.
+    heads = normal.times_printed(HEAD, None)
+    if heads > normal.times_printed(TAIL):
+        return None
+    seen = f"Проверочная модель, вызывая инструмент, сказала: {quoted(PREAMBLE)}."
+    lines = normal.lines_with(PREAMBLE, GLIMPSE)
+    shown = f"Напечатано: {quoted(lines[0], 160)}" if lines else "Этого текста в выводе нет"
+    tip = "В вашем запуске сообщения могут быть короче. Проверьте на вопросе длиннее 60 знаков."
+    if heads:
+        return Fault(f"{seen} {shown}. Это больше, чем первые 60 знаков.", tip)
+    return Fault(f"{seen} {shown}, а нужны первые 60 знаков.", tip)
+
+
+def _step_not_counted(normal: Attempt) -> Fault | None:
+    # A report that is kept and printed later cannot be cut into steps, so there it is not judged.
+    # Nor is it where two runs print at once.
+    printing = [piece for piece in normal.pieces if piece.strip()]
+    as_it_goes = len(printing) >= sum(len(steps(run)) for run in normal.runs)
+    if normal.journal.overlapping or not as_it_goes or counts_steps(normal.pieces):
+        return None
+    numbered = rf"(?im)^.*\b(?:{STEP})[^\W\d_]*[ :#№=]*\d.*"
+    first, second = (re.search(numbered, piece) for piece in printing[:2])
+    if first and second:
+        return Fault(
+            f"Номер шага не растёт. На первом шаге напечатано {quoted(first[0])}, "
+            f"на втором {quoted(second[0])}.",
+            "Обёртку вызывают на каждом шаге заново. Как считает шаги пример 02?",
+        )
+    opening = printing[1].strip().splitlines()[0]
+    return Fault(
+        f"Не видно растущего номера шага. Вывод второго шага начинается с {quoted(opening)}.",
+        "Печатайте перед каждым запросом его номер, как в примере 02.",
+    )
+
+
+def observer_first(work: Work) -> Fault | None:
+    if not work.observers:
+        return NO_OBSERVER
+    moved = work.observer_first
+    if error := work.new_error(moved):
+        return Fault(
+            f"В начале списка наблюдатель падает. {error}",
+            "Какой промпт лежит в запросе, пока его не тронул ни один middleware?",
+        )
+    prompts = [clauses(sent_blocks(run)) for run in work.runs]
+    for clause in (clause for prompt in prompts for clause in prompt):
+        is_rights = not all(clause in prompt for prompt in prompts)
+        # By count, since the script may print the same words for other reasons.
+        before, after = (item.times_printed(clause, None) for item in (work.normal, moved))
+        if (is_rights or has_today(clause)) and after >= before > 1:
+            return Fault(
+                f"И в начале списка напечатано: {quoted(clause)}.",
+                "Наблюдатель показывает сам запрос или свою догадку о нём?",
+            )
+    return None
