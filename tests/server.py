@@ -49,6 +49,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.reply = calls_its_tool
         self.headers = {}
+        self.stalls_after = None  # bytes of the body
         self.bodies, self.paths, self.keys = [], [], []
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
@@ -82,7 +83,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(data)))
         with contextlib.suppress(OSError):
             self.end_headers()
-            self.wfile.write(data)
+            self.wfile.write(data[: server.stalls_after])
+        if server.stalls_after:
+            server.closing.wait(20)
 
     def log_message(self, *args):
         pass

@@ -15,11 +15,12 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
+import httpx2
 import openai
 from langchain_core.messages import convert_to_messages
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, TypeAdapter, ValidationError
 
 from coursekit.base import process
 from coursekit.base.errors import SettingsError, warn
@@ -31,6 +32,10 @@ from coursekit.provider import explanations, reasoning
 OPENAI_OWN_MODEL = re.compile(r"(.*/)?(ft:)?(gpt-\d|o\d)", re.IGNORECASE)
 # Settings that only tune an answer, so a request may go without one that the model refuses.
 OPTIONAL = ("temperature", "top_p", "frequency_penalty", "presence_penalty")
+# Those whose docs offer usage in a stream, with Ollama's port. Some gateways refuse the option.
+STREAM_USAGE_HOSTS = {"api.openai.com", "api.deepseek.com", "openrouter.ai"}
+STREAM_USAGE_HOSTS |= {"generativelanguage.googleapis.com"}
+OLLAMA_PORT = 11434
 # Loading certificates takes longer than all the rest of building a client.
 _certificates = functools.cache(ssl.create_default_context)
 
@@ -39,6 +44,11 @@ def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
     """Build the client for `kwargs["base_url"]`, or for OpenAI if that is None."""
     process.listen_to_log("openai._base_client", _tell_of_retry)
     address = kwargs["base_url"]
+    url = urlsplit(address or "")
+    if url.hostname in STREAM_USAGE_HOSTS or url.port == OLLAMA_PORT:
+        kwargs.setdefault("stream_usage", True)
+    if isinstance(kwargs["timeout"], int | float):  # an async stream has a limit of its own
+        kwargs.setdefault("stream_chunk_timeout", kwargs["timeout"])
     if address and is_local(address):  # a system proxy cannot reach this computer's servers
         direct: Json = {"trust_env": False, "verify": _certificates()}
         kwargs.setdefault("openai_proxy", None)
@@ -111,12 +121,18 @@ class GatewayModel(ChatOpenAI):
     # In these four, control passes the `with` block only when the request should go again.
     def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
         with self._explained():
-            return super()._generate(*args, **kwargs)
+            try:
+                return super()._generate(*args, **kwargs)
+            except (AttributeError, TypeError, ValueError) as error:
+                return self._read_past_the_parser(error, kwargs.get("response_format"))
         return self._generate(*args, **kwargs)
 
     async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
         with self._explained():
-            return await super()._agenerate(*args, **kwargs)
+            try:
+                return await super()._agenerate(*args, **kwargs)
+            except (AttributeError, TypeError, ValueError) as error:
+                return self._read_past_the_parser(error, kwargs.get("response_format"))
         return await self._agenerate(*args, **kwargs)
 
     def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
@@ -133,6 +149,20 @@ class GatewayModel(ChatOpenAI):
         async for chunk in self._astream(*args, **kwargs):
             yield chunk
 
+    def _read_past_the_parser(self, error: Exception, schema: Any) -> ChatResult:
+        """The SDK parses a structured answer first, and fails on an error or on `<think>`."""
+        response = getattr(error, "response", None)
+        if not response or not response.url.path.endswith("/chat/completions"):
+            raise error
+        is_json = "json" in response.headers.get("content-type", "")
+        result = self._create_chat_result(response.json() if is_json else response.text)
+        message = result.generations[0].message
+        if not isinstance(error, ValidationError):
+            raise error
+        # An answer that does not fit the schema fails here as it did there.
+        message.additional_kwargs["parsed"] = TypeAdapter(schema).validate_json(message.text)
+        return result
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         """Raise a failure with its cause and fix, or swallow one that changed the settings."""
@@ -147,6 +177,8 @@ class GatewayModel(ChatOpenAI):
             if sent_with == (self._adjusted, self.use_responses_api):
                 # `from None`: the original error quotes the server, which may quote the key.
                 raise explanations.explain(error, self._server) from None
+        except (TimeoutError, httpx2.TimeoutException):
+            raise explanations.timed_out(self._server) from None
         except (json.JSONDecodeError, UnicodeDecodeError):
             raise explanations.not_an_answer(self._server) from None
 

@@ -12,8 +12,13 @@ from typing import Any, NamedTuple
 
 import httpx2
 import openai
-from langchain_core.exceptions import ModelAPIError, ModelError, ModelInvalidRequestError
-from langchain_openai.chat_models.base import OpenAIContextOverflowError
+from langchain_core.exceptions import (
+    ContextOverflowError,
+    ModelAPIError,
+    ModelError,
+    ModelInvalidRequestError,
+)
+from langchain_openai.chat_models.base import OpenAIContextOverflowError, OpenAITimeoutError
 
 from coursekit.base.errors import advise, causes
 from coursekit.base.private import redact
@@ -33,8 +38,12 @@ class Cause(NamedTuple):
 
 INVALID = Cause("сервер отклонил запрос", "проверьте параметры: python -m coursekit doctor.")
 NO_CREDIT = Cause("на счёте нет средств", f"пополните баланс или {OTHER_MODEL}")
-TOO_LONG = Cause("запрос слишком велик для сервера или модели", "сократите промпт или историю.")
+TOO_LONG = Cause(
+    "запрос слишком велик для сервера или модели",
+    "сократите промпт или историю, а у своего сервера увеличьте длину контекста.",
+)
 TOO_OFTEN = Cause("слишком много запросов", "подождите {wait} и повторите; сверьте лимиты тарифа.")
+UNKNOWN = Cause("причина не распознана", f"прочитайте ответ сервера; {TRY_LATER}")
 WRONG_KEY = Cause("сервер не принял ключ", "сверьте OPENAI_API_KEY и MODEL_BASE_URL.", True)
 NO_API = Cause("по адресу {address} нет API этой модели", f"{CHECK_ADDRESS} Сверьте и MODEL_NAME.")
 # What a server's own words mean, whatever its status. The first that fits is taken.
@@ -54,6 +63,14 @@ BY_WORDS = {
     r"api.key (is )?(not valid|invalid)|(invalid|incorrect|wrong|a valid) (api.)?key\b": WRONG_KEY,
     r"insufficient.(quota|credit|balance|funds)|depleted": NO_CREDIT,
     r"per.?(minute|day)|retry ?(in|delay)|rate.?limit": TOO_OFTEN,
+    r"context.?(length|size|window)|(prompt|input) (is )?too long|maximum prompt length"
+    r"|reduce the length of the messages"
+    r"|input (token count|tokens|length)\b.{,20}exceeds?\b": TOO_LONG,
+    r"not support.{,12}tool.choice": Cause(
+        "модель не принимает обязательный вызов инструмента, а им запрашивают и ответ по схеме",
+        'отключите рассуждение (у DeepSeek это extra_body={{"thinking": {{"type": "disabled"}}}} '
+        f"в build_model) или {OTHER_MODEL}",
+    ),
     r"(invalid|unknown|no such|not a valid) model|supported (api )?model names|endpoints found for"
     r"|model\W+(\S+\W+)?(is |was |does )?not\W(found|exist)": Cause(
         "сервер не знает модель {model}", "сверьте MODEL_NAME со списком его моделей.", True
@@ -64,6 +81,7 @@ BY_STATUS = {400: INVALID, 401: WRONG_KEY, 402: NO_CREDIT, 404: NO_API, 405: NO_
 BY_STATUS |= {422: INVALID, 429: TOO_OFTEN, 500: Cause("у сервера сбой", TRY_LATER)}
 BY_STATUS[403] = Cause("доступ запрещён", "проверьте, открыта ли модель вашему ключу и стране.")
 BY_STATUS[408] = Cause("сервер не дождался запроса", "повторите запуск; проверьте сеть и прокси.")
+BY_STATUS |= dict.fromkeys(range(300, 400), NO_API)
 
 
 class Server(NamedTuple):
@@ -124,10 +142,37 @@ def not_an_answer(server: Server, body: object = None) -> BadResponseError:
     return _bad_response(server, f"и {what} вместо ответа модели", CHECK_ADDRESS)
 
 
-def _error_inside(body: object, server: Server) -> BadResponseError:
-    reason = _reason(body)  # LM Studio answers a wrong path this way
-    advice = CHECK_ADDRESS if "unexpected endpoint" in reason.lower() else TRY_LATER
-    return _bad_response(server, f"с ошибкой внутри: {reason}", advice)
+def timed_out(server: Server) -> openai.APIError:
+    """A stream that stalls is ended by LangChain or by the transport, past the SDK's own errors."""
+    return explain(OpenAITimeoutError(httpx2.Request("POST", server.address)), server)
+
+
+def _error_inside(body: object, server: Server) -> openai.APIError:
+    """The error's own code stands for the status that the response should have had."""
+    reason, details = _reason(body), body if isinstance(body, dict) else {}
+    code = str(details.get("code"))
+    cause = _by_words(reason, code, details.get("type"))
+    if not cause and code.isdecimal():
+        cause = BY_STATUS.get(int(code))
+    if not cause:  # LM Studio answers a wrong path with a 200 too
+        advice = CHECK_ADDRESS if "unexpected endpoint" in reason.lower() else TRY_LATER
+        return _bad_response(server, f"с ошибкой внутри: {reason}", advice)
+    text, advice = _filled_in(cause, server)
+    error = _bad_response(server, f"с ошибкой внутри: {text}. Ответ сервера: {reason}", advice)
+    if cause is TOO_LONG:
+        response = httpx2.Response(200, request=error.request)
+        return advise(RequestTooLongError(error.message, response=response, body=None), advice)
+    return error
+
+
+def _by_words(*told: object) -> Cause | None:
+    text = " ".join(map(str, told)).lower()
+    return next((cause for words, cause in BY_WORDS.items() if re.search(words, text)), None)
+
+
+def _filled_in(cause: Cause, server: Server, seconds: str = "") -> tuple[str, str]:
+    text = cause.text.format(model=one_line(server.model), address=redact(server.address))
+    return text, cause.advice.format(wait=f"{seconds} с" if seconds.isdigit() else "минуту")
 
 
 def _bad_response(server: Server, what: str, advice: str) -> BadResponseError:
@@ -138,21 +183,22 @@ def _bad_response(server: Server, what: str, advice: str) -> BadResponseError:
 
 def _refusal(error: openai.APIStatusError, server: Server) -> openai.APIStatusError:
     status, reason = error.status_code, _reason(error.body)
-    told = f"{reason} {error.code} {error.type}".lower()
-    known = next((cause for words, cause in BY_WORDS.items() if re.search(words, told)), None)
+    known = _by_words(reason, error.code, error.type)
     kind: type[openai.APIStatusError] = type(error)
-    if isinstance(error, OpenAIContextOverflowError):
+    if known is TOO_LONG or isinstance(error, ContextOverflowError):
         known, kind = TOO_LONG, RequestTooLongError
     elif known and known.is_in_settings and status in (400, 422):
         kind = WrongSettingError
     elif not isinstance(error, ModelError):
         kind = UnprocessableRequestError if status == 422 else ProviderStatusError
 
-    cause = known or BY_STATUS.get(min(status, 500), NO_API)
-    text = cause.text.format(model=one_line(server.model), address=redact(server.address))
-    text = f"{text} (статус {status})" if known else f"статус {status}, обычно это значит: {text}"
+    usual = BY_STATUS.get(min(status, 500))
     seconds = error.response.headers.get("retry-after", "")
-    advice = cause.advice.format(wait=f"{seconds} с" if seconds.isdigit() else "минуту")
+    text, advice = _filled_in(known or usual or UNKNOWN, server, seconds)
+    if usual and not known:
+        text = f"статус {status}, обычно это значит: {text}"
+    else:
+        text = f"{text} (статус {status})"
     message = f"{text}. Ответ сервера: {reason}"
     return advise(kind(message, response=error.response, body=_without_keys(error.body)), advice)
 

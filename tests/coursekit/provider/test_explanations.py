@@ -1,9 +1,13 @@
 import asyncio
+import json
 
 import openai
 import pytest
 from course_model import build_model
-from langchain_core.exceptions import ModelError
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy
+from langchain_core.exceptions import ContextOverflowError, ModelError
+from pydantic import BaseModel, ValidationError
 
 from tests.server import DROP, HANG, KEY, completion, events
 
@@ -53,6 +57,14 @@ CASES = {
     "200 calls": (completion(message={"tool_calls": "ping"}), ["статус 200", "непонятные данные"]),
     "200 usage": (completion(usage={"prompt_tokens": "many"}), ["статус 200", "непонятные данные"]),
     "200 list": ([completion()], ["статус 200", "непонятные данные"]),
+    "409": (status(409, "busy"), ["причина не распознана (статус 409)", "busy"]),
+    "302": ((302, "moved"), ["статус 302", "нет API"]),
+    "200 code 401": ({"error": {"code": 401, "message": "Who?"}}, ["200", "OPENAI_API_KEY"]),
+    "200 code 402": ({"error": {"code": "402", "message": "Pay."}}, ["200", "пополните баланс"]),
+    "400 forced call": (
+        status(400, "Thinking mode does not support this tool_choice"),
+        ["обязательный вызов", '{"thinking": {"type": "disabled"}}'],
+    ),
     "dropped": (DROP, ["оборвал соединение"]),
 }
 
@@ -70,7 +82,7 @@ def assert_explained(result, expected):
 def test_a_failure_is_explained(cli, provider, reply, expected):
     provider.reply = reply
     assert_explained(cli("run", "02"), expected)
-    is_passing = reply == DROP or isinstance(reply, tuple) and reply[0] in (408, 429, 500, 502)
+    is_passing = reply == DROP or isinstance(reply, tuple) and reply[0] in (408, 409, 429, 500, 502)
     assert len(provider.bodies) == (3 if is_passing else 1)
 
 
@@ -132,3 +144,96 @@ def test_a_client_that_the_script_built_itself_is_explained_too(cli, provider, s
         "init_chat_model('m', **gateway_kwargs()).invoke('?')\n"
     )
     assert_explained(cli("run", path), ["401"])
+
+
+# The wordings that each server is reported to use, with other numbers and shortened.
+TOO_LONG = {
+    "openai": {"message": "That is too much.", "code": "context_length_exceeded"},
+    "openai limit": {"message": "Input tokens exceed the configured limit of 900 tokens."},
+    "openai window": {"message": "Your input exceeds the context window of this model."},
+    "deepseek": {"message": "This model's maximum context length is 900 tokens. You asked 950."},
+    "openrouter": {"message": "This endpoint's maximum context length is 900 tokens", "code": 400},
+    "vllm": {"message": "Input length (950) exceeds model's maximum context length (900)."},
+    "llama.cpp": {
+        "message": "request (950 tokens) exceeds the available context size (900 tokens)"
+    },
+    "lm studio": "The number of tokens to keep is greater than the context length",
+    "gemini": {"message": "The input token count (950) exceeds the maximum number of tokens (900)"},
+    "anthropic": {"message": "prompt is too long: 950 tokens > 900 maximum"},
+    "ollama": {"message": "prompt too long; exceeded max context length by 50 tokens"},
+    "xai": {"message": "This model's maximum prompt length is 900 but the request has 950 tokens"},
+    "groq": {"message": "Please reduce the length of the messages or completion."},
+}
+
+
+@pytest.mark.parametrize("error", TOO_LONG.values(), ids=TOO_LONG)
+def test_a_request_that_is_too_long_with_any_status_and_inside_a_stream(provider, error):
+    model, body = build_model(), {"error": error}
+    event = 200, f"data: {json.dumps(body)}\n\n", "text/event-stream"
+    for reply, ask in [((400, body), model.invoke), (body, model.invoke), (event, model.stream)]:
+        provider.reply = reply
+        with pytest.raises(ContextOverflowError, match="запрос слишком велик") as caught:
+            list(ask("?"))
+        assert "сократите" in caught.value.advice and isinstance(caught.value, openai.APIError)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        status(429, "Request too large: input tokens exceed 900 tokens per minute"),
+        status(402, "Prompt tokens limit exceeded: 950 > 900. Add credits"),
+        status(400, "max_tokens is too large: 9000"),
+    ],
+)
+def test_another_limit_is_not_taken_for_the_context(provider, reply):
+    provider.reply = reply
+    with pytest.raises(ModelError) as caught:
+        build_model(max_retries=0).invoke("?")
+    assert not isinstance(caught.value, ContextOverflowError)
+
+
+class Card(BaseModel):
+    title: str
+
+
+STRUCTURED = [
+    lambda model: model.with_structured_output(Card).invoke("?"),
+    lambda model: asyncio.run(model.with_structured_output(Card).ainvoke("?")),
+    lambda model: create_agent(model, response_format=ProviderStrategy(Card)).invoke(
+        {"messages": "?"}
+    )["structured_response"],
+]
+
+
+@pytest.mark.parametrize("ask", STRUCTURED)
+@pytest.mark.parametrize("case", ["200 code 401", "200 html", "200 null choices", "200 list"])
+def test_a_false_success_is_explained_for_a_structured_answer_too(provider, ask, case):
+    provider.reply, expected = CASES[case]
+    with pytest.raises(ModelError) as caught:
+        ask(build_model())
+    assert all(part in f"{caught.value} {caught.value.advice}" for part in expected)
+
+
+@pytest.mark.parametrize("ask", STRUCTURED)
+def test_reasoning_before_a_structured_answer(provider, ask):
+    provider.reply = completion('<think>Хм.</think>\n{"title": "Да"}')
+    assert ask(build_model()) == Card(title="Да") and len(provider.bodies) == 1
+
+
+def test_an_answer_that_does_not_fit_its_schema_still_fails_as_such(provider):
+    provider.reply = completion('{"name": "Да"}')
+    with pytest.raises(ValidationError, match="title"):
+        STRUCTURED[0](build_model())
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_stream_that_stalls(provider, monkeypatch, is_async):
+    async def read():
+        return [chunk async for chunk in model.astream("?")]
+
+    monkeypatch.setenv("MODEL_TIMEOUT", "0.2")
+    provider.reply, model = events({"content": "На"}), build_model(max_retries=0)
+    provider.stalls_after = provider.reply[1].index("\n\n") + 2
+    with pytest.raises(ModelError, match="не ответил за 0.2 с"):
+        asyncio.run(read()) if is_async else list(model.stream("?"))
+    assert model.stream_chunk_timeout == 0.2

@@ -256,3 +256,40 @@ def test_leftover_tracing_is_told_and_the_checks_upload_nothing(server, env_file
     assert run("diff", "--only", "02").code == 0
     assert run("grade", ROOT / "lesson_05" / "solution_prompt_report.py").code == 0
     assert server.paths == []
+
+
+@pytest.mark.parametrize(
+    ("address", "asks"),
+    [
+        ("https://api.openai.com/v1", True),
+        ("https://api.deepseek.com", True),
+        ("https://openrouter.ai/api/v1", True),
+        ("https://generativelanguage.googleapis.com/v1beta/openai", True),
+        ("http://localhost:11434/v1", True),
+        ("https://gateway.example/v1", False),
+        ("http://localhost:8090/v1", False),
+    ],
+)
+def test_usage_in_a_stream_is_asked_of_known_servers_only(provider, monkeypatch, address, asks):
+    assert f"={address}\n" in (ROOT / ".env.example").read_text(encoding="utf-8")
+    monkeypatch.setenv("MODEL_BASE_URL", address)
+    assert bool(build_model().stream_usage) == asks
+    assert build_model(stream_usage=False).stream_usage is False
+
+
+def test_the_responses_api_warns_of_a_cut_and_replays_its_blocks(
+    cli, provider, script, monkeypatch
+):
+    text = {"type": "output_text", "text": "Нача", "annotations": []}
+    provider.reply = {
+        **{"id": "resp_1", "object": "response", "created_at": 1, "model": "test-model"},
+        **{"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}},
+        "output": [{"type": "message", "id": "msg_1", "role": "assistant", "content": [text]}],
+    }
+    ask = "print(build_model(use_responses_api=True).invoke('?').content)"
+    path = script(f"from course_model import build_model\n{ask}")
+    _, live, err = cli("run", "--record", path)
+    assert "оборван лимитом" in err and live.startswith("[{'type': 'text', 'text': 'Нача'")
+    for name in ("MODEL_NAME", "MODEL_BASE_URL", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name)
+    assert cli("run", path).out == live
