@@ -292,4 +292,5 @@ def test_the_responses_api_warns_of_a_cut_and_replays_its_blocks(
     assert "оборван лимитом" in err and live.startswith("[{'type': 'text', 'text': 'Нача'")
     for name in ("MODEL_NAME", "MODEL_BASE_URL", "OPENAI_API_KEY"):
         monkeypatch.delenv(name)
-    assert cli("run", path).out == live
+    _, out, err = cli("run", path)
+    assert out == live and "ещё при записи" in err and "Увеличьте" not in err
