@@ -1,0 +1,68 @@
+"""What counts in a request. A stored hash must never change, so each format has one written out."""
+
+import pytest
+from langchain.messages import AIMessage, AIMessageChunk, HumanMessage, SystemMessage, ToolMessage
+
+from coursekit.offline.fingerprint import Difference, Fingerprint, Part
+from coursekit.offline.request import Request
+
+FIELDS = {"title": {"type": "string", "description": "Имя,\n  кратко", "default": "а"}}
+SCHEMA = {"type": "object", "properties": FIELDS, "required": [], "anyOf": [{"title": "Т"}]}
+TOOL = {"name": "find", "description": "Найти.\n  Быстро.", "parameters": SCHEMA}
+TALK = [
+    SystemMessage([{"type": "text", "text": "Раз", "id": "1"}, {"type": "text", "text": "два"}]),
+    HumanMessage("Где 2026-01-01?", id="2"),
+    AIMessage(
+        [{"type": "text", "text": "Ищу"}],
+        tool_calls=[{"name": "find", "args": {"a": 1}, "id": "3"}],
+    ),
+    ToolMessage("Тут", tool_call_id="3"),
+    AIMessageChunk("Вот"),
+]
+OPTIONS = {"tools": [TOOL], "tool_choice": "find", "response_format": {"schema": SCHEMA}}
+
+
+def fingerprint(messages=TALK, **options):
+    return Fingerprint(Request(messages, OPTIONS | options))
+
+
+def test_stored_hashes_stay_as_they_are():
+    own = fingerprint(temperature=1.0, stop=["."], timeout=5, rate_limiter=object())
+    assert own.as_format_1() == "6105988733563744b1c9eddb"
+    assert own.request == "6738f5fb60378eee932b27ac"
+    assert own.beginnings[0] == "abfde12e1ebc2b6ca655ddf5"
+    assert own.options == {
+        "option temperature": "080a9ed428559ef602668b4c",
+        "option stop": "23ca943540d38fc159656e63",
+    }
+
+
+def test_a_renamed_text_counts_as_the_other_and_is_shown_as_it_is():
+    later = [TALK[0], HumanMessage("Где 2027-02-02?"), *TALK[2:]]
+    own = Fingerprint(Request(later, OPTIONS), {"2027-02-02": "2026-01-01"})
+    assert own.request == fingerprint().request != fingerprint(later).request
+    assert own.difference("message", set()) == Difference(Part.MESSAGE, "2", "Где 2027-02-02?")
+
+
+@pytest.mark.parametrize("option", ["tool_choice", "response_format"])
+def test_either_half_of_the_form_counts_alone(option):
+    with_it, without = (Fingerprint(Request(TALK, o)) for o in ({option: OPTIONS[option]}, {}))
+    assert with_it.differing(without.parts, {}) == ["form"]
+
+
+def test_differences_come_in_the_order_of_a_request():
+    old, new = fingerprint(top_p=0.5), fingerprint([HumanMessage("?")], tools=[], tool_choice=None)
+    names = ["system", "message", "tool find", "tools", "form", "option top_p"]
+    assert new.differing(old.parts, old.options) == names
+    assert fingerprint(top_p=0.9).differing(old.parts, None) == []
+
+
+def test_how_each_part_reads():
+    own = fingerprint(top_p=0.5)
+    assert own.difference("system", set()) == Difference(Part.SYSTEM, "", "Раз два")
+    assert own.difference("option top_p", set()) == Difference(Part.OPTION, "top_p", "0.5")
+    assert own.difference("tool gone", set()) == Difference(Part.TOOL, "gone", "")
+    call = own.difference("message", set(own.beginnings[:1]))
+    assert call.name == "3" and call.now.startswith("Ищу {") and '"name": "find"' in call.now
+    long = fingerprint([SystemMessage("я" * 9000)], stop="ю" * 9000)
+    assert {len(long.difference(name, set()).now) for name in ("system", "option stop")} == {1500}
