@@ -98,7 +98,8 @@ def _against_replay(case: Case, replayed: Replayed) -> Result:
     if result.status is not Status.DRIFT:
         return result
     # What is shown, and written by `--update`, must hold no value that only a replay prints.
-    agreeing = {str(row.line) for item in result.comparisons for row in item.rows if row.agrees}
+    rows = [row for item in result.comparisons for row in item.rows]
+    agreeing = {str(row.line) for row in rows if row.agrees and row.line}
     lines, again = replayed.output_of_two_runs()
     texts = []
     for line, steady in zip(lines, with_wildcards(lines, again), strict=True):

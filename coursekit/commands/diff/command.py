@@ -142,19 +142,22 @@ class Diff:
         if not new:
             return results
         save_recording(lesson.answers_file, new)
-        report.print_diffs(self.console, lesson, results)
-        if not self.options.update:
-            return _with_warnings_of(live, results)
-
-        updated = self._update(results)
+        updated = []
+        if self.options.update:
+            report.print_diffs(self.console, lesson, results)
+            updated = self._update(results)
         for index, checked in enumerate(self._check(self._plan())):
-            if results[index].draft:
-                results[index] = checked
-                report.note_wildcards(lesson, checked)
-            if checked.status is Status.DRIFT and checked.example in updated:
+            proof = results[index]
+            if not proof.draft:
+                continue
+            should_match = proof.status is Status.MATCH or proof.example in updated
+            if checked.status is Status.DRIFT and should_match:
                 checked.detail = VARIES
-                report.print_diffs(self.console, lesson, [checked])
-        return _with_warnings_of(live, results)
+            checked.warnings = list(dict.fromkeys(live[index].warnings + checked.warnings))
+            report.note_wildcards(lesson, checked)
+            results[index] = checked
+        report.print_diffs(self.console, lesson, results)
+        return results
 
     def _update(self, results: list[Result]) -> list[str]:
         """Return the examples that were rewritten."""
@@ -188,12 +191,6 @@ class Diff:
         if only:
             words += ["--only", ",".join(dict.fromkeys(only))]
         return subprocess.list2cmdline([*words, self.lesson.path.as_posix()])
-
-
-def _with_warnings_of(live: list[Result], results: list[Result]) -> list[Result]:
-    for was, result in zip(live, results, strict=True):
-        result.warnings = list(dict.fromkeys(was.warnings + result.warnings))
-    return results
 
 
 def _provider_variables(flag: str) -> dict[str, str]:

@@ -19,6 +19,8 @@ ALIKE = 0.6
 GAP = 1.0
 # Small against a gap: it only settles which of two equal readings is taken.
 NUDGE = 0.05
+# Letters by which a renamed label may have grown. Past them is the answer, alike only by chance.
+LONGER_LABEL = 10
 # Longer lines are model text or noise, and are only compared by how they start.
 LONG_LINE = 1000
 
@@ -35,7 +37,7 @@ class Row:
     @property
     def is_skipped(self) -> bool:
         """More of an answer, a note or a line of `[…]`: it was compared with nothing."""
-        return self.agrees and self.line in (None, MORE_ANSWER)
+        return self.agrees and self.line is None
 
     @property
     def is_masked(self) -> bool:
@@ -89,9 +91,8 @@ def compare(block: Block, expected: list[Line], only_opening: bool = False) -> C
         agrees = price((i, j), step) == 0
         old = texts[j] if step[1] > j else None
         line = expected[i] if step[0] > i else None
-        if not line and agrees and expected[i : i + 1] == [MORE_ANSWER]:
-            line = MORE_ANSWER
-        if not agrees or old or (line and old is not None):
+        is_blank_at_the_end = old == "" and i == len(expected)
+        if not agrees or (old is not None and not is_blank_at_the_end):
             rows.append(Row(block.first + j, old, line, agrees))
     return Comparison(block, rows)
 
@@ -182,7 +183,7 @@ def _notes(texts: list[str]) -> set[int]:
 def _likeness(line: Line, text: str) -> float:
     """Return the share of the expected pairs of letters that the text has, from 0 to 1."""
     if line.masks == (Mask.ANSWER,):
-        text = text[: len(line.literals[0]) + 10]
+        text = text[: len(line.literals[0]) + LONGER_LABEL]
     wanted, present = _pairs(line.literals), _pairs((text,))
     total = len(wanted) if line.masks else (len(wanted) + len(present)) / 2
     return len(wanted & present) / total if total else 0

@@ -57,11 +57,20 @@ def test_differences_come_in_the_order_of_a_request():
     assert fingerprint(top_p=0.9).differing(old.parts, None) == []
 
 
+def test_other_spellings_are_the_same_request():
+    def with_variant(text):
+        return fingerprint(response_format={"schema": {**SCHEMA, "anyOf": [{"description": text}]}})
+
+    assert with_variant("Раз,\n    два").request == with_variant("Раз,\nдва").request
+    assert fingerprint(max_completion_tokens=5).options == fingerprint(max_tokens=5).options
+
+
 def test_how_each_part_reads():
     own = fingerprint(top_p=0.5)
     assert own.difference("system", set()) == Difference(Part.SYSTEM, "", "Раз два")
     assert own.difference("option top_p", set()) == Difference(Part.OPTION, "top_p", "0.5")
     assert own.difference("tool gone", set()) == Difference(Part.TOOL, "gone", "")
+    assert own.difference("tools", set()) == Difference(Part.TOOL_LIST, "", '["find"]')
     call = own.difference("message", set(own.beginnings[:1]))
     assert call.name == "3" and call.now.startswith("Ищу {") and '"name": "find"' in call.now
     long = fingerprint([SystemMessage("я" * 9000)], stop="ю" * 9000)

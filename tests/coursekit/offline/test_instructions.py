@@ -90,3 +90,11 @@ def test_ignored_is_every_sentence_that_no_rule_acted_on(with_and_without_pymorp
         answer = ask(chance.choice(" \n").join(parts), WHY)
         assert answer.text.startswith(f"{word} "), parts
         assert simulation(answer)["ignored"] == [part for part in parts if part != order]
+
+
+def test_an_instruction_is_read_in_any_case_and_up_to_the_length_of_a_sentence():
+    def obeyed(sentence):
+        return ask(sentence, WHY).text.startswith("Итак ")
+
+    order = "НАЧИНАЙТЕ СО СЛОВА Итак"
+    assert obeyed(order.ljust(599, ",") + ".") and not obeyed(order.ljust(600, ",") + ".")

@@ -66,3 +66,8 @@ def test_a_file_that_cannot_be_used_says_what_to_do(content, cause, advice):
 def test_a_folder_that_is_not_there(act):
     with pytest.raises(SettingsError, match="не удалось сохранить .*a.json"):
         act(Path("absent", "a.json"))
+
+
+def test_half_of_an_emoji_does_not_stop_the_saving():
+    save_recording(FILE, {"a.py": answers("Да\ud83d")})
+    assert read_recording(FILE)["a.py"].answers[0].message.text.startswith("Да")

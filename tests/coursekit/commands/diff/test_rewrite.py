@@ -1,6 +1,7 @@
 """`--update` writes output, and nothing else."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,7 @@ def update(cli, script):
 def test_a_fence_that_may_be_something_else_is_left_alone(update, rest):
     code, text, err = update(LISTING + rest)
     assert (code, text) == (1, LISTING + rest) and "put '# Вывод:'" in err
+    assert err.startswith("Left alone: a.py in ")
 
 
 @pytest.mark.parametrize(
@@ -89,6 +91,10 @@ def test_output_that_cannot_stand_in_a_block_holds_up_no_other(update):
     )
     code, after, err = update(text)
     assert (code, after) == (1, text.replace("# 1", "# 2")) and "Left alone: a.py" in err
+    backups = sorted(Path().glob("*.bak"))
+    assert (
+        "would be read as the end" in update(after)[2] and sorted(Path().glob("*.bak")) == backups
+    )
 
 
 @pytest.mark.parametrize(

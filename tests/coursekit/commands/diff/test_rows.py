@@ -20,6 +20,7 @@ def differences(lesson, code):
         ("ответ: Да.|ЭТО ВАЖНО", "ответ: <a>"),
         ("ВОТ ИТОГ|ответ: Да.|Я РАД|ОЧЕНЬ рад", "ВОТ ИТОГ|ответ: <a>"),
         ("7 8|ответ: Да.|1 2", "<n> <n>|ответ: <a>"),
+        ("7 = 8|ответ: Да.|1 = 2", "<n> = <n>|ответ: <a>"),
         ("итог 1|ответ: Да.|итог", "итог 1|ответ: <a>"),
         ("итог: 1|ответ: Да.|итог", "итог: 1|ответ: <a>"),
         ("1: раз|ответ: Да.|2: пункт", "1: раз|ответ: <a>"),
@@ -89,6 +90,25 @@ def test_a_renamed_label_keeps_its_line_and_its_value_beside_an_answer():
 
 def test_unlike_lines_in_one_place_are_a_pair():
     assert differences("раз|икс|три", "раз|два|три") == [("икс", "два")]
+
+
+def test_a_note_is_never_taken_for_a_line_that_looks_like_it():
+    assert differences(NOTE, "вывод: <n>") == [(None, "вывод: […]")]
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "is_an_edit"),
+    [
+        ("мой второй - итог Нет.", "итог: <a>", False),
+        ("ну вот - итог Нет.", "итог: <a>", True),
+        ("в сумме всего, если считать подряд, около 7", "всего <n>", True),
+        ("в сумме всего, если считать подряд, около 7", "всего 7", False),
+        ("Нет.", "<n>", False),
+    ],
+)
+def test_what_is_alike_beside_an_answer(line, code, is_an_edit):
+    ((old, _),) = differences(f"ответ: Да.|{line}", f"ответ: <a>|{code}")
+    assert old == (line if is_an_edit else None)
 
 
 def test_rows_know_what_was_masked_or_skipped():

@@ -143,7 +143,14 @@ def test_a_label_changed_in_the_listing_too_is_left_alone(cli, lesson, whole):
     listing = source if whole else 'print(f"  шагов: {steps}")\n'
     text = TEXT.replace(heading, heading + listing).replace("шагов", "ходов")
     code, _, err = cli("diff", path := lesson(text), "--update")
-    assert code == 1 and "--listings" in err and path.read_text(encoding="utf-8") == text
+    assert code == 1 and "Left alone: 03_prompt_price.py" in err
+    assert "--listings" in err and path.read_text(encoding="utf-8") == text
+
+
+def test_a_recording_of_our_script_is_written_whatever_the_listing_says(cli, lesson, provider):
+    path = lesson('Пример 03_prompt_price.py\nprint(f"  ходов: {steps}")\n# Вывод:\n#   ходов: 2\n')
+    assert cli("diff", path, "--only", "03", "--record", "--update").code == 0
+    assert path.read_text(encoding="utf-8").count("#   шагов: 2\n") == 2
 
 
 def test_a_file_saved_meanwhile_is_left_as_saved(cli, lesson, monkeypatch):
