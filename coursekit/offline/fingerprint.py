@@ -21,6 +21,7 @@ _NOT_OPTIONS |= {"organization", "default_headers", "extra_headers", "default_qu
 _NOT_OPTIONS |= {"timeout", "request_timeout", "max_retries", "verbose"}
 _NOT_OPTIONS |= {"tools", "tool_choice", "response_format", "strict", "ls_structured_output_format"}
 _ALIASES = {"max_completion_tokens": "max_tokens", "stop_sequences": "stop"}
+_CANONICAL = json.JSONEncoder(sort_keys=True, skipkeys=True, default=str)
 # Enough of a changed part to see an edit at the end of a page-long prompt.
 MAX_SHOWN = 1500
 
@@ -76,7 +77,8 @@ class Fingerprint:
         request = self._request
         tools = [[tool.name, tool.description, _shape(tool.parameters)] for tool in request.tools]
         messages = [_message(message) for message in request.messages]
-        return self._hash(messages, tools, request.tool_choice, _shape(request.schema))
+        parts = [messages, tools, request.tool_choice, _shape(request.schema)]
+        return self._hash(*json.loads(as_json(parts)))  # it sorted number keys as text
 
     def differing(self, parts: dict[str, str], options: dict[str, str] | None) -> list[str]:
         """Name the parts in which a recorded request is not like this one."""
@@ -97,7 +99,7 @@ class Fingerprint:
         return Difference(Part(kind), own_name, one_line(now, MAX_SHOWN))
 
     def _hash(self, *values: object) -> str:
-        text = json.dumps(json.loads(as_json(values)), sort_keys=True)
+        text = _CANONICAL.encode(values)
         for old, new in self._renamed.items():
             text = text.replace(old, new)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
