@@ -56,6 +56,7 @@ def test_what_agrees(lesson, code):
         (f"конец|{NOTE}", "~Да.|конец", [1]),
         ("конец|Да […]", "~Нет.|конец|Да и нет", [1]),
         ("[вывод подрезан: раз||два]", "~Да.", [1, 3]),
+        (f"лишнее|конец|{NOTE}|лишнее", "конец", [1, 4]),
         (f"{NOTE}|конец|лишнее]", "~Да.|конец", [3]),
         ("[вывод подрезан: раз|конец|два]", "~Да.|конец|конец", [3]),
     ],
@@ -109,6 +110,10 @@ def test_a_note_is_never_taken_for_a_line_that_looks_like_it():
 def test_what_is_alike_beside_an_answer(line, code, is_an_edit):
     ((old, _),) = differences(f"ответ: Да.|{line}", f"ответ: <a>|{code}")
     assert old == (line if is_an_edit else None)
+
+
+def test_blank_lines_at_the_end_are_not_counted_and_a_note_there_stays():
+    assert [row.old for row in compared(f"раз|{NOTE}||", "раз").rows] == ["раз", NOTE]
 
 
 def test_rows_know_what_was_masked_or_skipped():
