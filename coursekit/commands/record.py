@@ -73,6 +73,8 @@ def _replay(recorded: ScriptAnswers, workspace: Workspace) -> ScriptAnswers | st
             return f"в другой день и без .env скрипт шлёт другой запрос. {why}"
     if seen.outcome.exit_code:
         return Halt(f"Без ключей, .env и сети скрипт упал: {one_line(repr(seen.outcome.error))}")
+    if replay.unasked:
+        return Halt("Без ключей, .env и сети скрипт отправил не все запросы.")
     return replay.with_options()
 
 

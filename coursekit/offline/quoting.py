@@ -83,14 +83,17 @@ def _quote_of_prompt(wanted: set[str], request: Request) -> str:
 
 def _quote(turns: list[tuple[str, list[str]]], request: Request) -> str:
     """Keep the order. If not all fits, words shared with the question choose what stays."""
-    every = [(t, s, text) for t, (_, texts) in enumerate(turns) for s, text in enumerate(texts)]
+    every = []
+    for turn, (_, texts) in enumerate(turns):
+        every += [(turn, place, text) for place, text in enumerate(texts)]
     every.sort(key=lambda item: -len(words.stems(item[2]) & request.question_stems))
     kept: dict[int, dict[int, str]] = {}
     room = MAX_QUOTE
     for turn, place, text in every:
         if room <= 0:
             break
-        room -= 0 if turn in kept else len(f"{turns[turn][0]}«»; ")
+        if turn not in kept:
+            room -= len(f"{turns[turn][0]}«»; ")
         kept.setdefault(turn, {})[place] = _cut(text, room)
         room -= len(text) + 1
     quotes = [GAP] * len(turns)

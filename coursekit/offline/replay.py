@@ -58,6 +58,10 @@ class Replay:
         own = {"model": name, "profile": known or None, "replay": self, "script_options": options}
         return RecordedModel.model_validate(own | options)
 
+    @property
+    def unasked(self) -> int:
+        return len(self.recorded.answers) - len(self._asked_with)
+
     def with_options(self) -> ScriptAnswers:
         """Return the answers, each tied to the options that the script has now asked for it with.
 

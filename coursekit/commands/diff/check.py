@@ -84,6 +84,11 @@ def _against_recording(case: Case, recorded: ScriptAnswers | None) -> Result:
     if not replayed.missed:
         return _against_replay(case, replayed)
     why = f"a request is not in the recording, so record again. {replayed.miss}"
+    # If only options have changed, the old answers still show a change in the code's own lines.
+    answers = [answer.model_copy(update={"options": None}) for answer in recorded.answers]
+    loosely = Replayed(case.script.workspace, recorded.model_copy(update={"answers": answers}))
+    if not loosely.missed:
+        return _unrecorded(_against_replay(case, loosely), why)
     printed = replayed.seen.text[: replayed.printed_before_miss].rpartition("\n")[0]
     opening = exact_lines(printed, [answer.text for answer in replayed.seen.journal.answers])
     comparisons = [compare(block, opening, only_opening=True) for block in case.blocks]
@@ -103,9 +108,8 @@ def _against_replay(case: Case, replayed: Replayed) -> Result:
     lines, again = replayed.output_of_two_runs()
     texts = []
     for line, steady in zip(lines, with_wildcards(lines, again), strict=True):
-        texts.append(
-            line if line in agreeing else replayed.recorded.unlike_live.get(steady, steady)
-        )
+        true = replayed.recorded.unlike_live.get(steady, steady)
+        texts.append(line if line in agreeing else true)
     return exactly(case, replace(replayed.seen, text=as_output(texts)))
 
 

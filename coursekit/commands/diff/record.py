@@ -46,6 +46,9 @@ def prove(drafts: dict[str, Draft], case: Case) -> Result:
         result = failure(case, replayed.seen)
         why = "not recorded: with no key, .env or network, its replay fails"
         return replace(result, detail=f"{why}: {result.detail}")
+    if replayed.unasked:  # it took another way, so its output would be nothing but wildcards
+        why = f"with no key, .env or network it leaves out {replayed.unasked} of its requests"
+        return _not_recorded(case, why)
 
     recorded, runs = replayed.with_options(), replayed.output_of_two_runs()
     steady, true = with_wildcards(*runs), with_wildcards(*runs, draft.lines)

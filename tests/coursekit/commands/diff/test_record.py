@@ -107,6 +107,7 @@ def test_a_printed_line_number_does_not_depend_on_the_text_above(record, check):
     [
         ("model.invoke('код ' + os.urandom(4).hex())", completion(), "Message 1 now reads: код "),
         ("model.invoke(os.environ['OPENAI_API_KEY'][:2])", completion(), "its replay fails: Key"),
+        ("os.getenv('OPENAI_API_KEY') and model.invoke('?')", completion(), "leaves out 1 of"),
         ("model.invoke('?')", completion("", "length"), "no text and no call"),
         ("list(model.stream('?'))", events({"reasoning_content": "Хм"}), "no text and no call"),
     ],
@@ -229,6 +230,14 @@ def test_a_miss_names_the_part_that_changed(record, check, cli):
     assert [row["status"] for row in rows] == ["needs_live"] * len(misses) + ["match"] * len(same)
     for row, told in zip(rows, misses.values(), strict=False):
         assert told in row["detail"]
+
+
+def test_a_changed_option_does_not_hide_a_wrong_formula(record, check):
+    record("print(build_model(temperature=1).invoke('?').usage_metadata['input_tokens'] * 2)")
+    edit("temperature=1", "temperature=0")
+    assert check()["status"] == "needs_live"
+    edit("* 2", "* 20")
+    assert (check("--update")["status"], output()) == ("drift", ["2000"])
 
 
 def test_the_file_grows_as_a_conversation_does(record):
