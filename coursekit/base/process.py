@@ -195,21 +195,14 @@ def clock_at(moment: float, tick: bool = True) -> Iterator["Traveller"]:
         yield clock
 
 
-@contextlib.contextmanager
-def time_zone_of(moment: datetime, name: str) -> Iterator[None]:
+def time_zone_of(moment: datetime, name: str) -> contextlib.AbstractContextManager[None]:
     """Make local time that of the moment's zone. Windows cannot, and keeps its own."""
     if not name or not hasattr(time, "tzset"):
-        yield
-        return
+        return contextlib.nullcontext()
     name = name if re.fullmatch("[A-Za-z0-9+-]{3,}", name) else "LOCAL"
     offset = f"{moment:%z}"
     westward = "-" if offset[0] == "+" else "+"  # TZ counts the other way
-    try:
-        with environment(TZ=f"<{name}>{westward}{offset[1:3]}:{offset[3:5]}"):
-            time.tzset()
-            yield
-    finally:
-        time.tzset()
+    return environment(TZ=f"<{name}>{westward}{offset[1:3]}:{offset[3:5]}")
 
 
 @contextlib.contextmanager
@@ -266,6 +259,8 @@ def _assign(values: Mapping[str, str | None]) -> None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
+    if "TZ" in changed and hasattr(time, "tzset"):
+        time.tzset()
     if changed:  # LangSmith keeps the values that it saw first, in the versions that have this
         with contextlib.suppress(KeyError, AttributeError):
             sys.modules["langsmith.utils"].get_env_var.cache_clear()

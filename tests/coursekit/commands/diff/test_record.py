@@ -150,15 +150,11 @@ def test_the_indentation_of_a_docstring_does_not_count(record, check):
 @pytest.mark.parametrize("zone", ["MSK-3", "NST3:30"])
 def test_it_replays_in_another_zone(record, check, zone):
     moments = "datetime.datetime.now(datetime.UTC), datetime.datetime.now().astimezone()"
-    try:
-        with environment(TZ=zone):
-            time.tzset()
-            row = record(f"model.invoke([f'{{m:%F %H %z %Z}}' for m in ({moments})])")
-        with environment(TZ="JST-9"):
-            time.tzset()
-            assert row["status"] == check()["status"] == "match"
-    finally:
-        time.tzset()
+    with environment(TZ=zone):
+        row = record(f"model.invoke([f'{{m:%F %H %z %Z}}' for m in ({moments})])")
+    assert f'"zone": "{zone[:3]}"' in ANSWERS.read_text("utf-8")
+    with environment(TZ="JST-9"):
+        assert row["status"] == check()["status"] == "match"
 
 
 def test_parallel_tools_that_return_ids_replay(record, check, provider):
