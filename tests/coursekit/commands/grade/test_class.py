@@ -27,7 +27,7 @@ class DosName(zipfile.ZipInfo):
     """A name as Windows Explorer writes it."""
 
     def _encodeFilenameFlags(self):
-        return self.filename.encode("cp866"), self.flag_bits
+        return self.filename.encode("cp866"), self.flag_bits & ~0x800  # the flag of UTF-8
 
 
 def zipped(entries, name=str):
