@@ -12,6 +12,7 @@ def test_the_prompt_follows_the_length(example, received):
     ]
     assert lines[5:8] == ["ДЛИННЫЙ РАЗГОВОР", "  сообщений в состоянии: 7", f"  промпт: '{BRIEF}'"]
     assert [(request[0][1], len(request)) for request in received] == [(DETAILED, 2), (BRIEF, 8)]
+    assert [request[-1] for request in received] == [("HumanMessage", "Как отменить заказ?")] * 2
 
 
 def test_six_messages_are_still_short(example):
