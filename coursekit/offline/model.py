@@ -31,7 +31,8 @@ class OfflineModel(LocalChatModel):
         ]
         message = AIMessage(self._until_stop(answer.text, request), tool_calls=calls)
         finish_reason = "tool_calls" if calls else "stop"
-        billed = answer.text[: max(len(answer.text) - answer.unbilled, 0)][: len(message.text)]
+        before_the_remark = max(len(answer.text) - answer.unbilled, 0)
+        billed = message.text[:before_the_remark]
         output_tokens = estimate([AIMessage(billed, tool_calls=calls)])
         if limit := request.options.get("max_tokens") or self.max_tokens:
             output_tokens = min(output_tokens, limit)

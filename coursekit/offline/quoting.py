@@ -1,8 +1,7 @@
 """Answers in free text. They only quote the request, so they are true whatever it means."""
 
 import re
-from collections.abc import Iterable
-from itertools import pairwise
+from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
@@ -11,7 +10,8 @@ from coursekit.offline.request import LABEL, Answer, Request, calls_in, is_simul
 
 # With its remarks, a quote of this length fits the examples' smallest `max_tokens`.
 MAX_QUOTE = 450
-MAX_SUMMARY, MAX_NAMES = 2000, 150
+MAX_SUMMARY = 2000
+MAX_NAMES = 150
 GAP = "…"
 SPEAKERS = {"system": "система", "human": "вы", "tool": "инструмент"}
 
@@ -24,14 +24,33 @@ _SUMMARISE = re.compile(
 _TURN = re.compile(r'<message type="(?:human|tool)"[^<>]*>([^<]*)|^(?:Human|Tool): (.*)', re.M)
 
 
+@dataclass
+class Turn:
+    """One message in a quote."""
+
+    speaker: str
+    sentences: list[str]
+    kept: dict[int, str] = field(default_factory=dict)
+    """What there was room for, by each sentence's place in the message."""
+
+    def quoted(self) -> str:
+        if not self.kept:
+            return GAP
+        shown = [self.kept.get(place, GAP) for place in range(len(self.sentences))]
+        return f"{self.speaker}«{_joined(' ', shown)}»"
+
+
 def show_request(request: Request, ignored: list[str]) -> str:
     """Say what the request holds besides the question."""
     messages = request.messages
-    if request.has_question and messages[-1].type == "human":
+    remarks = []
+    if not request.has_question:
+        remarks.append("В конце запроса нет вопроса: сверьте messages.")
+    elif messages[-1].type == "human":
         messages = messages[:-1]
-    remarks = [] if request.has_question else ["В конце запроса нет вопроса: сверьте messages."]
-    if said := [_turn(message) for message in messages if message.text or message.type != "system"]:
-        remarks.append(f"В запросе: {_quote(said, request)}")
+    turns = [_turn(message) for message in messages if message.text or message.type != "system"]
+    if turns:
+        remarks.append(f"В запросе: {_quote(turns, request)}")
     if taken := set(request.prompt_sentences) - set(ignored):
         remarks.append(f"Из промпта учтено только {_quote_of_prompt(taken, request)}")
     elif ignored:
@@ -71,46 +90,51 @@ def summarise(request: Request) -> Answer | None:
     return Answer(f"{heading}\n{_cut(kept, MAX_SUMMARY)}") if kept else None
 
 
-def _turn(message: BaseMessage) -> tuple[str, list[str]]:
-    """Return who spoke, and the sentences. This model's own answers would nest, so are a gap."""
+def _turn(message: BaseMessage) -> Turn:
+    """This model's own answers would nest, so they are a gap."""
     sentences = [] if is_simulated(message) else words.sentences(text_of(message))
-    return f"{SPEAKERS.get(message.type, 'модель')} ", sentences or [GAP]
+    return Turn(f"{SPEAKERS.get(message.type, 'модель')} ", sentences or [GAP])
 
 
 def _quote_of_prompt(wanted: set[str], request: Request) -> str:
-    return _quote([("", [text for text in request.prompt_sentences if text in wanted])], request)
+    sentences = [text for text in request.prompt_sentences if text in wanted]
+    return _quote([Turn(speaker="", sentences=sentences)], request)
 
 
-def _quote(turns: list[tuple[str, list[str]]], request: Request) -> str:
+def _quote(turns: list[Turn], request: Request) -> str:
     """Keep the order. If not all fits, words shared with the question choose what stays."""
-    every = []
-    for turn, (_, texts) in enumerate(turns):
-        every += [(turn, place, text) for place, text in enumerate(texts)]
-    every.sort(key=lambda item: -len(words.stems(item[2]) & request.question_stems))
-    kept: dict[int, dict[int, str]] = {}
+
+    def shared_words(candidate: tuple[Turn, int]) -> int:
+        turn, place = candidate
+        return len(words.stems(turn.sentences[place]) & request.question_stems)
+
+    candidates = [(turn, place) for turn in turns for place in range(len(turn.sentences))]
     room = MAX_QUOTE
-    for turn, place, text in every:
+    for turn, place in sorted(candidates, key=shared_words, reverse=True):
         if room <= 0:
             break
-        if turn not in kept:
-            room -= len(f"{turns[turn][0]}«»; ")
-        kept.setdefault(turn, {})[place] = _cut(text, room)
-        room -= len(text) + 1
-    quotes = [GAP] * len(turns)
-    for turn, shown in kept.items():
-        speaker, texts = turns[turn]
-        quotes[turn] = f"{speaker}«{_joined(' ', (shown.get(s, GAP) for s in range(len(texts))))}»"
-    return _joined("; ", quotes)
+        if not turn.kept:
+            room -= len(f"{turn.speaker}«»; ")
+        sentence = turn.sentences[place]
+        turn.kept[place] = _cut(sentence, max(room, 0))
+        room -= len(sentence) + 1
+    return _joined("; ", [turn.quoted() for turn in turns])
 
 
-def _joined(separator: str, pieces: Iterable[str]) -> str:
+def _joined(separator: str, pieces: list[str]) -> str:
     """Gaps that stand side by side are one."""
-    pairs = pairwise(["", *pieces])
-    return separator.join(piece for last, piece in pairs if piece != GAP or not last.endswith(GAP))
+    shown: list[str] = []
+    for piece in pieces:
+        if piece == GAP and shown and shown[-1].endswith(GAP):
+            continue
+        shown.append(piece)
+    return separator.join(shown)
 
 
 def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: max(limit, 0)].rsplit(" ", 1)[0] + GAP
+    if len(text) <= limit:
+        return text
+    return text[:limit].rsplit(" ", 1)[0] + GAP
 
 
 def _tools_not_called(request: Request) -> list[str]:

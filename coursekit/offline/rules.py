@@ -70,7 +70,9 @@ RULES: dict[str, Callable[[Request], Answer | None]] = {
 def respond(request: Request) -> tuple[str, Answer]:
     """Return the name of the first rule that answers, and its answer."""
     for name, rule in RULES.items():
-        answer = rule(request) if request.has_question or name in WITHOUT_QUESTION else None
+        if not request.has_question and name not in WITHOUT_QUESTION:
+            continue
+        answer = rule(request)
         if answer is None:
             continue
         if rule is not tool_calls.forced_call:
@@ -114,7 +116,8 @@ def _shape(answer: Answer, request: Request) -> None:
             case Kind.CASE:
                 answer.text = answer.text.lower()
             case Kind.JSON:
-                keys = re.findall(r"\b(?!и\b|and\b)\w+", instruction.value)
+                listed = re.findall(r"\w+", instruction.value)
+                keys = [word for word in listed if word not in ("и", "and")]
                 _wrap_in_json(answer, keys or ["answer"])
     if (request.options.get("response_format") or {}).get("type") == "json_object":
         _wrap_in_json(answer, ["answer"])

@@ -38,8 +38,7 @@ def choose(request: Request) -> list[Fit]:
         return []
     if not request.tools or request.question_stems <= words.stems(_SMALL_TALK):
         return []
-    asked = request.question_stems
-    fits = [Fit(t, Arguments(request, t.parameters), _stems_of(t) & asked) for t in request.tools]
+    fits = [_fit(tool, request) for tool in request.tools]
     # Among equals, «А в Перми?» goes to the tool of the previous question.
     previous = _previous_subject(request)
     fits.sort(
@@ -97,12 +96,18 @@ def sentences_drawn_on(request: Request) -> set[str]:
     before = Request(request.messages[: -len(request.since_question)], request.options)
     taken = [choice.taken for fit in choose(before) for choice in fit.arguments.choices]
     pieces = {candidate.piece for candidate in taken if candidate.source is Source.PROMPT}
-    return {s for s in request.prompt_sentences if pieces and pieces.intersection(find_values(s))}
+    if not pieces:
+        return set()
+    return {text for text in request.prompt_sentences if pieces.intersection(find_values(text))}
 
 
 def bans(request: Request, tool: Tool) -> list[Instruction]:
     found = instructions.of_kind(request, Kind.BAN)
     return [ban for ban in found if ban.value in ("", tool.name)]
+
+
+def _fit(tool: Tool, request: Request) -> Fit:
+    return Fit(tool, Arguments(request, tool.parameters), _stems_of(tool) & request.question_stems)
 
 
 def _stems_of(tool: Tool) -> set[str]:

@@ -50,7 +50,9 @@ def command(
     names = [name.strip() for option in only for name in option.split(",")]
     target = Listings(names) if listings else OurScripts(names)
     targets = dict.fromkeys(lessons, target) if lessons else guide_pages(names)
-    provider = _provider_variables("--record" if record else "--live") if live or record else {}
+    provider: dict[str, str] = {}
+    if live or record:
+        provider = _provider_variables("--record" if record else "--live")
     options = Options(live and not record, record, update, exact, provider)
     console = make_console(quiet=as_json)
     statuses: set[Status] = set()

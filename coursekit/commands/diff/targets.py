@@ -24,7 +24,8 @@ TIMEOUT, LIVE_TIMEOUT = 30, 1200  # seconds for all the runs of one listing
 OUR_NAMES = re.compile(r"(\d\d|extra|solution)_\w+\.py", re.IGNORECASE)
 # Opens the name of our script in a recording, as a listing may have the same name.
 OURS = "lesson_05/"
-SEVEN_PAGE, OTHERS_PAGE = "README.md", "extras.md"
+SEVEN_PAGE = "README.md"
+OTHERS_PAGE = "extras.md"
 
 # What is done with each example.
 Job = Callable[[Case], Result]

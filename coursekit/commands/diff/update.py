@@ -35,7 +35,9 @@ def update(lesson: Lesson, results: list[Result], ran_ours: bool) -> tuple[list[
     listings = {item.block.first: item.listing for item in lesson.examples() if item.block}
     names, chosen = [], []
     for result in results:
-        for comparison in (item for item in result.comparisons if item.lines):
+        for comparison in result.comparisons:
+            if not comparison.lines:
+                continue
             listing = listings[comparison.block.first] if ran_ours and not result.draft else ""
             if why := objection(result, comparison, listing):
                 leave_alone(result.example, why)

@@ -125,7 +125,8 @@ def observer_first(work: Work) -> Fault | None:
             "Какой промпт лежит в запросе, пока его не тронул ни один middleware?",
         )
     prompts = [clauses(sent_blocks(run)) for run in work.runs]
-    for clause in (clause for prompt in prompts for clause in prompt):
+    every_clause = [clause for prompt in prompts for clause in prompt]
+    for clause in every_clause:
         is_rights = not all(clause in prompt for prompt in prompts)
         # By count, since the script may print the same words for other reasons.
         before, after = (item.times_printed(clause, None) for item in (work.normal, moved))
