@@ -18,7 +18,9 @@ def test_any_text_prints_on_any_stdout(python, encoding):
 
 
 def test_ctrl_c(python):
-    source = SETUP + "import signal; signal.raise_signal(signal.SIGINT); print('went on')"
+    # A background job inherits an ignored Ctrl-C, so start as Python does in a terminal.
+    terminal = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    source = terminal + SETUP + "signal.raise_signal(signal.SIGINT); print('went on')"
     assert python("-c", source) == (130, "", "")
 
 
