@@ -22,7 +22,7 @@ Handler = Callable[[ModelRequest], ModelResponse]
 
 @tool
 def get_weather(city: str) -> str:
-    """Узнать погоду в городе."""
+    """Возвращает погоду в городе. Название города передавайте по-русски, как в вопросе."""
     return f"В городе {city} всегда солнечно!"
 
 

@@ -47,11 +47,18 @@ def advise(error: E, advice: str) -> E:
     return error
 
 
+def say(line: str) -> None:
+    """Print a line on stderr, in its place among the script's own lines even in a pipe."""
+    if sys.stdout and not sys.stdout.closed:
+        sys.stdout.flush()
+    print(line, file=sys.stderr)
+
+
 def warn(line: str) -> None:
     """Print a line on stderr, once however often it comes up."""
     if line not in warned:
         warned.add(line)
-        print(line, file=sys.stderr)
+        say(line)
 
 
 def describe(error: BaseException) -> str:

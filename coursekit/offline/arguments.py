@@ -1,10 +1,10 @@
-"""Fills a JSON schema with pieces of the request, and notes every choice that this took."""
+"""Fills a JSON schema with pieces of the request."""
 
 import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, auto
 from functools import partial
 
 from langchain_core.utils.json_schema import dereference_refs
@@ -12,12 +12,12 @@ from langchain_core.utils.json_schema import dereference_refs
 from coursekit.base.text import Json
 from coursekit.offline import words
 from coursekit.offline.request import Request
-from coursekit.offline.values import Kind, Value, find_values
+from coursekit.offline.values import Value, ValueKind, find_values
 
 UNKNOWN = "неизвестно"
 MAX_ITEMS = 20
 # What the end of a field's name says about the values that it takes.
-_KINDS_BY_NAME: dict[str, tuple[Kind, ...]] = {
+_KINDS_BY_NAME: dict[str, tuple[ValueKind, ...]] = {
     "id|number|num|no|code|sku|phone|номер": ("code", "number"),
     "path|file|filename|dir|directory|folder|url": ("path", "quoted"),
     "email|mail": ("email",),
@@ -25,7 +25,16 @@ _KINDS_BY_NAME: dict[str, tuple[Kind, ...]] = {
     "city|cities|town|location|place|country|destination|origin|город": ("place", "quoted"),
     "name|user|person|customer|author|to|recipient|имя": ("quoted", "name", "email", "place"),
 }
-_ANY_KIND: tuple[Kind, ...] = ("quoted", "path", "email", "code", "name", "place", "date", "number")
+_ANY_KIND: tuple[ValueKind, ...] = (
+    "quoted",
+    "path",
+    "email",
+    "code",
+    "name",
+    "place",
+    "date",
+    "number",
+)
 _TEXT = (
     "query|question|text|message|prompt|content|body|note|fact|reason|summary|answer|description"
 )
@@ -35,13 +44,13 @@ _ARITHMETIC = re.compile(r"[\d(][\d\s.()]{0,99}[-+*/][\d\s.()+*/-]*[\d)]")
 Reader = Callable[[Value], object]
 
 
-class Source(StrEnum):
-    """Where a value is looked for, in this order. The text is how an admission names it."""
+class Source(Enum):
+    """Where a value is looked for, in this order."""
 
-    QUESTION = "вопроса"
-    RESULT = "результата инструмента"
-    EARLIER = "прежних реплик"
-    PROMPT = "промпта"
+    QUESTION = auto()
+    RESULT = auto()
+    EARLIER = auto()
+    PROMPT = auto()
 
 
 @dataclass(frozen=True)
@@ -64,28 +73,10 @@ class Arguments:
 
     def __init__(self, request: Request, schema: Json) -> None:
         self._request = request
-        self._placeholders: list[str] = []
         self.choices: list[Choice] = []
         self.missing: list[str] = []
         """The required fields that got a placeholder."""
         self.values = self._object(dereference_refs({"type": "object", **schema}))
-
-    @property
-    def guesses(self) -> list[str]:
-        found = []
-        for choice in self.choices:
-            taken = choice.taken
-            others = {str(other.value) for other in choice.others} - {str(taken.value)}
-            told = f"для {choice.field} взято «{taken.value}» из {taken.source}"
-            if others:
-                found.append(f"{told}, хотя подходит и «{'», «'.join(sorted(others)[:3])}»")
-            elif taken.source is not Source.QUESTION:
-                found.append(told)
-            elif (
-                taken.piece.kind == "place" and self._request.question[taken.piece.start].islower()
-            ):
-                found.append(f"{told}: без заглавных букв не видно, всё ли это название")
-        return found + self._placeholders
 
     def is_taken(self, piece: Value) -> bool:
         return any(choice.taken.piece == piece for choice in self.choices)
@@ -136,8 +127,6 @@ class Arguments:
         items = [self._choose(name, [candidate]) for candidate in found[:limit]]
         if not is_needed:
             return items or None
-        if not items:
-            self._placeholders.append(f"для списка {name} значения не выбраны")
         while len(items) < schema.get("minItems", 0):
             items.append(self._fill(name, item, True))
         return items
@@ -175,21 +164,17 @@ class Arguments:
 
     def _placeholder(self, name: str, schema: Json) -> object:
         """Make up a value that the schema allows. A tool is not called with a made-up number."""
-        value: object
         if schema.get("enum"):
-            value, told = schema["enum"][0], "взят первый вариант"
-        elif schema.get("type") == "boolean":
-            value, told = False, "взято"
-        elif schema.get("type") in ("integer", "number"):
-            value, told = _allowed_number(schema), "стоит заглушка"
+            return schema["enum"][0]
+        if schema.get("type") == "boolean":
+            return False
+        if schema.get("type") in ("integer", "number"):
             self.missing.append(name)
-        elif _kinds_for(name, schema):
-            value, told = UNKNOWN, "стоит заглушка"
+            return _allowed_number(schema)
+        if _kinds_for(name, schema):
             self.missing.append(name)
-        else:
-            value, told = self._free_text(name), "взят текст"
-        self._placeholders.append(f"для {name} {told} «{str(value)[:60]}»")
-        return value
+            return UNKNOWN
+        return self._free_text(name)
 
     def _free_text(self, name: str) -> str:
         request = self._request
@@ -198,7 +183,7 @@ class Arguments:
             return results or request.question.strip() or UNKNOWN
         # What a question asks about tends to stand last.
         rest = [word for word in words.WORD.findall(request.question) if words.stem(word)]
-        return words.nominative(rest[-1]) if rest else UNKNOWN
+        return rest[-1] if rest else UNKNOWN
 
 
 def _simplified(schema: object) -> tuple[Json, bool]:
@@ -228,7 +213,7 @@ def _reader(name: str, schema: Json, is_needed: bool) -> Reader:
     return partial(_as_text, kinds)
 
 
-def _as_text(kinds: tuple[Kind, ...], piece: Value) -> str | None:
+def _as_text(kinds: tuple[ValueKind, ...], piece: Value) -> str | None:
     return piece.text if piece.kind in kinds else None
 
 
@@ -263,7 +248,7 @@ def _allowed_number(schema: Json) -> float:
     return next((number for number in tried if _is_allowed(number, schema)), 0)
 
 
-def _kinds_for(name: str, schema: Json) -> tuple[Kind, ...]:
+def _kinds_for(name: str, schema: Json) -> tuple[ValueKind, ...]:
     for endings, kinds in _KINDS_BY_NAME.items():
         if _ends_with(name, endings):
             return kinds

@@ -12,7 +12,7 @@ from coursekit.offline.arguments import UNKNOWN
 from coursekit.offline.request import Answer, Request, is_simulated
 
 COPIED = "ответ скопирован из примера, который по словам ближе всех к вопросу"
-COPIED_AT_RANDOM = "ни один пример не ближе к вопросу, чем другие, и ответ скопирован наугад"
+NO_NEAREST = "ни один пример не ближе к вопросу по словам, чем другие"
 BY_WORDS = "значения выбраны по общим словам с вопросом, без понимания смысла"
 
 _ASK = "вопрос|вход|ввод|запрос|обращение|текст|пользователь|клиент|q|question|input|text|user"
@@ -56,12 +56,10 @@ def by_example(request: Request) -> Answer | None:
     if top[0] == 0 and request.tools:
         return None
     best = [item for item, score in zip(examples, scores, strict=True) if score == top]
-    is_clear = any(top) and len({item.answer for item in best}) == 1
-    return Answer(
-        best[0].answer,
-        used={sentence for item in examples for sentence in words.sentences(item.source)},
-        guesses=[COPIED if is_clear else COPIED_AT_RANDOM],
-    )
+    used = {sentence for item in examples for sentence in words.sentences(item.source)}
+    if not any(top) or len({item.answer for item in best}) > 1:
+        return Answer(UNKNOWN, used=used, guesses=[NO_NEAREST])
+    return Answer(best[0].answer, used=used, guesses=[COPIED])
 
 
 def by_description(request: Request) -> Answer | None:
@@ -71,9 +69,7 @@ def by_description(request: Request) -> Answer | None:
             return _fill_form(request, form, sentences)
     for sentence in sentences:
         if _ASKS_FOR_LABEL.search(sentence) and (labels := _listed(sentence.partition(":")[2])):
-            answer = Answer(used={sentence}, guesses=[BY_WORDS])
-            answer.text = _pick("ответ", labels, request, answer)
-            return answer
+            return Answer(_pick(labels, request), used={sentence}, guesses=[BY_WORDS])
     return None
 
 
@@ -93,7 +89,7 @@ def _examples_in_prompt(prompt: str) -> list[Example]:
 
 
 def _examples_in_history(request: Request) -> list[Example]:
-    """Talk is not examples: those have answers of one form."""
+    """Return the earlier turns if their answers have one form, which ordinary talk lacks."""
     pairs = [
         Example(question.text, answer.text.strip())
         for question, answer in pairwise(request.history)
@@ -124,15 +120,15 @@ def _fill_form(request: Request, form: re.Match[str], sentences: list[str]) -> A
         own = {text: tail for text, tail in own.items() if tail}
         value = (
             _from_table(own, values, answer)
-            or _from_list(field, own, request, answer)
+            or _from_list(own, request, answer)
             or _from_another_table(field, sentences, values, answer)
         )
         if not value and not values:  # the first field may be the left side of a table
             keys = [key for text in sentences for key, _ in _ROW.findall(text.partition(":")[2])]
-            named = [key for key in keys if _score(request, key) and key not in form[0]]
-            value = _pick(field, named, request, answer) if named else ""
-        if not value:
-            answer.guesses.append(f"в поле «{field}» стоит заглушка")
+            named = [
+                key for key in dict.fromkeys(keys) if _score(request, key) and key not in form[0]
+            ]
+            value = _pick(named, request) if named else ""
         values.append(value or UNKNOWN)
     answer.text = form[1].join(values)
     return answer
@@ -163,11 +159,11 @@ def _from_another_table(field: str, sentences: list[str], chosen: list[str], ans
     return value
 
 
-def _from_list(field: str, tails: dict[str, str], request: Request, answer: Answer) -> str:
+def _from_list(tails: dict[str, str], request: Request, answer: Answer) -> str:
     for sentence, tail in tails.items():
         if options := _listed(tail):
             answer.used.add(sentence)
-            return _pick(field, options, request, answer)
+            return _pick(options, request)
     return ""
 
 
@@ -178,12 +174,12 @@ def _listed(text: str) -> list[str]:
     return [item for item in items if item not in ("или", "or")]
 
 
-def _pick(field: str, options: list[str], request: Request, answer: Answer) -> str:
+def _pick(options: list[str], request: Request) -> str:
     """Take the option that shares most with the question, by itself or by its note in brackets."""
     scores = [_score(request, option) for option in options]
     best = max(scores)
     if best == 0 or scores.count(best) > 1:
-        answer.guesses.append(f"значение поля «{field}» выбрано из списка наугад")
+        return UNKNOWN
     return options[scores.index(best)].partition("(")[0].strip(" «»\"'")
 
 

@@ -13,20 +13,17 @@ from coursekit.offline import words
 from coursekit.offline.request import Request
 
 
-class Kind(Enum):
+class InstructionKind(Enum):
     OPENING = auto()
-    CLOSING = auto()
-    FIXED_REPLY = auto()
-    CASE = auto()
     JSON = auto()
     BAN = auto()
 
 
 @dataclass(frozen=True)
 class Instruction:
-    kind: Kind
+    kind: InstructionKind
     value: str
-    """The word or the reply; `upper` or `lower`; the JSON keys; the tool, or nothing for all."""
+    """The opening word; the JSON keys; the banned tool, or nothing for all tools."""
     sentence: str
 
 
@@ -34,59 +31,53 @@ _QUOTED = r"«([^»]+)»|[\"'“`]([^\"'”`]+)[\"'”`]"
 _ANSWER = (
     r"(?: (?:кажд\w+|свой|every|each|your|the))?(?: (?:ответ\w*|answers?|repl\w+|responses?))?"
 )
-_MORE = r"(?: всегда| только| only| with| одн\w+| слов\w*| фраз\w*| the word| the phrase)*"
-_WORD = r"(?:слов[а-я]*|фраз[а-я]*|подпись[а-я]*|(?:the )?(?:word|phrase))"
+_WORD = r"(?:слов[а-я]*|фраз[а-я]*|(?:the )?(?:word|phrase))"
 _WITH = rf"{_ANSWER}(?: со?| with)? (?:(?:{_WORD}:? )?(?:{_QUOTED})|{_WORD}:? ([\w-]+))"
-_REPLY = r"(?:отвечай\w*|reply|answer)"
-_TO_ANY = r"(?:на (?:люб|кажд|вс[её])\w* вопрос\w*|to (?:any|every) question)"
 _USE = r"(?:вызыва\w+|использ\w+|польз\w+|use|call)"
 _TOOLS = r"(?:никаки\w+ |any |the )?(?:инструмент\w*|функци\w+|tools?|functions?)"
 _BANNED = rf"(?:(?:{_TOOLS} )?`?(?!{_TOOLS}\b)([a-z_]\w*)`?|{_TOOLS})"
 _KEYS = r"(?: (?:с|with)(?: the)? (?:ключ|пол[еяю]|key|field)\w*:? ([\w\"'«»`, ]+))?"
 
-# Each kind with a wording, and its value where the wording's group does not give one.
+# A wording's last group is the instruction's value.
 _WORDINGS = [
-    (Kind.OPENING, rf"(?:начина\w+|начни\w*|start|begin){_WITH}", ""),
-    (Kind.OPENING, rf"первое слово(?: ответа)? ?[—:-] (?:{_QUOTED}|([\w-]+))", ""),
-    (Kind.CLOSING, rf"(?:заканчива\w+|законч\w+|заверш\w+|end|finish){_WITH}", ""),
-    (Kind.CLOSING, rf"в конце{_ANSWER} (?:пиши|добавляй)(?:те)?{_WITH}", ""),
-    (Kind.FIXED_REPLY, rf"{_TO_ANY} {_REPLY}{_MORE}: ([^«\"'“.]+)", ""),
-    (Kind.FIXED_REPLY, rf"(?:{_TO_ANY} )?{_REPLY}{_MORE}:? (?:{_QUOTED})", ""),
-    (Kind.CASE, r"заглавн\w+|прописн\w+|капсом|большими буквами|верхнем регистре", "upper"),
-    (Kind.CASE, r"upper ?case|capitals?|caps", "upper"),
-    (Kind.CASE, r"строчн\w+|маленькими буквами|нижнем регистре|lower ?case", "lower"),
-    (Kind.JSON, rf"json{_KEYS}", ""),
-    (Kind.BAN, rf"(?:(?:никогда )?не|нельзя|запрещено|do not|don't|never) {_USE} {_BANNED}", ""),
-    (Kind.BAN, rf"{_BANNED} {_USE} (?:нельзя|запрещено)", ""),
-    (Kind.BAN, rf"(?:без|without) {_TOOLS}", ""),
+    (InstructionKind.OPENING, rf"(?:начина\w+|начни\w*|start|begin){_WITH}"),
+    (InstructionKind.OPENING, rf"первое слово(?: ответа)? ?[—:-] (?:{_QUOTED}|([\w-]+))"),
+    (InstructionKind.JSON, rf"json{_KEYS}"),
+    (
+        InstructionKind.BAN,
+        rf"(?:(?:никогда )?не|нельзя|запрещено|do not|don't|never) {_USE} {_BANNED}",
+    ),
+    (InstructionKind.BAN, rf"{_BANNED} {_USE} (?:нельзя|запрещено)"),
+    (InstructionKind.BAN, rf"(?:без|without) {_TOOLS}"),
 ]
 # Words that ask for nothing by themselves, as in «Вы помощник. Отвечайте кратко.»
-_IDLE = re.compile(
+_FILLER = re.compile(
     r"вы|ты|помощник|ассистент|полезный|отве[тч]\w*|пиши(?:те)?|писать|верни(?:те)?|возвращай(?:те)?"
-    r"|кратко|коротко|всегда|только|строго|кажд\w+|буквами|формате?|виде|в|и"
+    r"|кратко|коротко|всегда|только|строго|кажд\w+|формате?|виде|в|и"
     r"|you|are|a|an|helpful|assistant|be|brief|briefly|concise|answers?|reply|respond|write|return"
-    r"|always|only|valid|letters|format|all|use|in|and|please"
+    r"|always|only|valid|format|all|use|in|and|please"
 )
 
 
-def is_idle(text: str) -> bool:
-    return all(_IDLE.fullmatch(word) for word in words.WORD.findall(words.fold(text)))
+def asks_nothing(text: str) -> bool:
+    """Tell whether the text holds only words such as those of «Вы помощник»."""
+    return all(_FILLER.fullmatch(word) for word in words.WORD.findall(words.fold(text)))
 
 
-def of_kind(request: Request, kind: Kind) -> list[Instruction]:
+def of_kind(request: Request, kind: InstructionKind) -> list[Instruction]:
     """Return such instructions in their order: the question's, and then the prompt's."""
     sentences = [*words.sentences(request.question), *request.prompt_sentences]
     return [item for sentence in sentences for item in _read(sentence) if item.kind is kind]
 
 
-def latest(request: Request, kind: Kind) -> Instruction | None:
-    """Of two instructions of one kind, the later wins."""
+def latest(request: Request, kind: InstructionKind) -> Instruction | None:
+    """Return the last instruction of this kind, which wins over the earlier ones."""
     found = of_kind(request, kind)
     return found[-1] if found else None
 
 
 def rivals(request: Request, obeyed: Instruction) -> list[str]:
-    """A real model may follow either of two that disagree, even the one in the question."""
+    """Return a remark if another instruction disagrees: a real model may follow either."""
     others = [item for item in of_kind(request, obeyed.kind) if item.value != obeyed.value]
     return [f"выполнено «{obeyed.sentence}», а не «{others[0].sentence}»"] if others else []
 
@@ -97,9 +88,9 @@ def _read(sentence: str) -> list[Instruction]:
         return []
     found = []
     rest = sentence
-    for kind, wording, default in _WORDINGS:
+    for kind, wording in _WORDINGS:
         if match := re.search(rf"\b(?:{wording})(?!\w)", rest, re.IGNORECASE):
-            value = match[match.lastindex] if match.lastindex else default
+            value = match[match.lastindex] if match.lastindex else ""
             found.append(Instruction(kind, value, sentence))
             rest = f"{rest[: match.start()]} {rest[match.end() :]}"
-    return found if is_idle(rest) else []
+    return found if asks_nothing(rest) else []

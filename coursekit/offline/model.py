@@ -3,7 +3,7 @@
 from langchain_core.messages import AIMessage, ToolCall
 from langchain_core.messages.ai import UsageMetadata
 
-from coursekit.base.errors import warn
+from coursekit.base.errors import say, warn
 from coursekit.base.text import one_line
 from coursekit.offline import rules
 from coursekit.offline.chat_model import CHARS_PER_TOKEN, MODEL_NAME, LocalChatModel, estimate
@@ -23,7 +23,8 @@ class OfflineModel(LocalChatModel):
             warn(f"Офлайн-модель: настоящий провайдер отклонит этот запрос: {fault}.")
         rule, answer = rules.respond(request)
         for guess in answer.guesses:
-            warn(f"Офлайн-модель угадывала: {one_line(guess)}.")
+            tell = say if answer.calls else warn  # each call gets its line, a repeated one too
+            tell(f"Офлайн-модель: {one_line(guess)}.")
 
         calls = [
             ToolCall(name=name, args=args, id=f"call_{len(request.messages)}_{number}")

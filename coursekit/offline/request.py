@@ -37,9 +37,9 @@ class Answer:
     used: set[str] = field(default_factory=set)
     """The prompt's sentences that the rule acted on."""
     guesses: list[str] = field(default_factory=list)
-    """Each choice that the request did not settle, in Russian."""
+    """How the rule chose, in Russian, where the text has no room to say so."""
     unbilled: int = 0
-    """How many of its characters are a remark, which a real model would not have written."""
+    """How many of its last characters are a quote or a remark, which costs no tokens."""
 
 
 class Request:
@@ -125,15 +125,15 @@ def calls_in(messages: list[BaseMessage]) -> list[ToolCall]:
 
 
 def text_of(message: BaseMessage) -> str:
-    """`message.text` would run the blocks together."""
+    """Return the text with a blank line between its blocks, which `.text` runs together."""
     return "\n\n".join(block["text"] for block in message.content_blocks if block["type"] == "text")
 
 
 def is_simulated(message: BaseMessage) -> bool:
-    """A script that keeps only an answer's text loses its metadata, but not its label."""
+    """Tell whether this model wrote the message. A script may have kept only its text."""
     if not isinstance(message, AIMessage):
         return False
-    return "simulation" in message.response_metadata or LABEL in message.text.lower()
+    return "simulation" in message.response_metadata or LABEL in message.text
 
 
 def _as_tool(function: Json) -> Tool:

@@ -7,20 +7,13 @@ from collections.abc import Callable
 from coursekit.base.text import as_json
 from coursekit.offline import forms, instructions, quoting, tool_calls, words
 from coursekit.offline.arguments import Arguments
-from coursekit.offline.instructions import Instruction, Kind
+from coursekit.offline.instructions import Instruction, InstructionKind
 from coursekit.offline.request import LABEL, Answer, Request
 
 # The order in which these are applied to a text.
-SHAPING = (Kind.OPENING, Kind.CLOSING, Kind.CASE, Kind.JSON)
+SHAPING = (InstructionKind.OPENING, InstructionKind.JSON)
 # The other rules would answer a request with no question as if it had one.
 WITHOUT_QUESTION = ("forced_call", "schema", "tool_results", "show_request")
-
-
-def fixed_reply(request: Request) -> Answer | None:
-    found = instructions.latest(request, Kind.FIXED_REPLY)
-    if not found or request.schema:
-        return None
-    return Answer(found.value, used={found.sentence}, guesses=instructions.rivals(request, found))
 
 
 def tool_call(request: Request) -> Answer | None:
@@ -38,25 +31,24 @@ def tool_call(request: Request) -> Answer | None:
 def schema(request: Request) -> Answer | None:
     if not request.schema:
         return None
-    arguments = Arguments(request, request.schema)
-    guesses = [tool_calls.FILLED_BLINDLY, *arguments.guesses]
-    return Answer(as_json(arguments.values), guesses=guesses)
+    values = Arguments(request, request.schema).values
+    return Answer(as_json(values), guesses=[tool_calls.FILLED_BLINDLY])
 
 
 def tool_results(request: Request) -> Answer | None:
     if not request.results:
         return None
-    unused = set(_ignored_in_free_text(request)) - tool_calls.sentences_drawn_on(request)
+    unused = _ignored_in_free_text(request) - tool_calls.sentences_drawn_on(request)
     return quoting.repeat_results(request, unused)
 
 
 def show_request(request: Request) -> Answer:
-    return Answer(f"{LABEL} {quoting.show_request(request, _ignored_in_free_text(request))}")
+    quote = quoting.show_request(request, _ignored_in_free_text(request))
+    return Answer(f"{LABEL} {quote}", unbilled=len(quote))
 
 
 RULES: dict[str, Callable[[Request], Answer | None]] = {
     "forced_call": tool_calls.forced_call,
-    "fixed_reply": fixed_reply,
     "tool_call": tool_call,
     "schema": schema,
     "tool_results": tool_results,
@@ -88,9 +80,9 @@ def ignored(request: Request, used: set[str]) -> list[str]:
     return [item for item in dict.fromkeys(request.prompt_sentences) if item not in used]
 
 
-def _ignored_in_free_text(request: Request) -> list[str]:
+def _ignored_in_free_text(request: Request) -> set[str]:
     obeyed = {instruction.sentence for instruction in _shaping(request)}
-    return ignored(request, obeyed | _obeyed_bans(request))
+    return set(request.prompt_sentences) - obeyed - _obeyed_bans(request)
 
 
 def _obeyed_bans(request: Request) -> set[str]:
@@ -106,19 +98,12 @@ def _shape(answer: Answer, request: Request) -> None:
     for instruction in _shaping(request):
         answer.used.add(instruction.sentence)
         answer.guesses += instructions.rivals(request, instruction)
-        match instruction.kind:
-            case Kind.OPENING:
-                answer.text = f"{instruction.value} {answer.text}"
-            case Kind.CLOSING:
-                answer.text = f"{answer.text} {instruction.value}"
-            case Kind.CASE if instruction.value == "upper":
-                answer.text = answer.text.upper()
-            case Kind.CASE:
-                answer.text = answer.text.lower()
-            case Kind.JSON:
-                listed = re.findall(r"\w+", instruction.value)
-                keys = [word for word in listed if word not in ("и", "and")]
-                _wrap_in_json(answer, keys or ["answer"])
+        if instruction.kind is InstructionKind.OPENING:
+            answer.text = f"{instruction.value} {answer.text}"
+        else:
+            listed = re.findall(r"\w+", instruction.value)
+            keys = [word for word in listed if word not in ("и", "and")]
+            _wrap_in_json(answer, keys or ["answer"])
     if (request.options.get("response_format") or {}).get("type") == "json_object":
         _wrap_in_json(answer, ["answer"])
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from langchain_core.exceptions import ModelError
 
 from coursekit.base.errors import advise
-from coursekit.base.text import Json, one_line
+from coursekit.base.text import Json, as_json, one_line
 from coursekit.offline import instructions, words
 from coursekit.offline.arguments import Arguments, Choice, Source
-from coursekit.offline.instructions import Instruction, Kind
+from coursekit.offline.instructions import Instruction, InstructionKind
 from coursekit.offline.request import MAX_QUESTION, Answer, Request, Tool, calls_in
 from coursekit.offline.values import LINK, find_values
 
@@ -62,18 +62,23 @@ def choose(request: Request) -> list[Fit]:
 
 
 def call(request: Request, chosen: list[Fit]) -> Answer:
+    """Return the calls of these tools, each with a line that says what chose it."""
     answer = Answer()
     for fit in chosen:
+        said = [
+            word for word in words.WORD.findall(request.question) if words.stem(word) in fit.shared
+        ]
+        why = f"по слову «{said[0]}»" if said else "без общих с вопросом слов"
         for arguments in _for_each_listed_value(fit.arguments, request.question):
             answer.calls.append((fit.tool.name, arguments))
-        answer.guesses += _doubts_about(fit, chosen, request) + fit.arguments.guesses
+            answer.guesses.append(f"вызов {fit.tool.name}({as_json(arguments)}) выбран {why}")
     if request.options.get("parallel_tool_calls") is False:
-        answer.calls = answer.calls[:1]
+        del answer.calls[1:], answer.guesses[1:]
     return answer
 
 
 def forced_call(request: Request) -> Answer | None:
-    """`tool_choice` leaves no other answer. Structured output is asked for this way."""
+    """Return the call that `tool_choice` demands. Structured output is asked for this way."""
     if request.tool_choice in (None, "none") or not request.tools:
         return None
     allowed = [tool for tool in request.tools if tool.name == request.tool_choice] or request.tools
@@ -83,12 +88,10 @@ def forced_call(request: Request) -> Answer | None:
         if fit.tool in allowed[:-1] and not fit.arguments.missing:
             return call(request, [fit])
 
-    arguments = Arguments(request, final.parameters)
     _refuse_to_repeat(request, final)
-    guesses = [FILLED_BLINDLY, *arguments.guesses]
-    if len(allowed) > 1:
-        guesses.append(f"вызов обязателен, и взят последний в списке инструмент, {final.name}")
-    return Answer(calls=[(final.name, arguments.values)], guesses=guesses)
+    values = Arguments(request, final.parameters).values
+    why = f"вызов {final.name}({as_json(values)}) обязателен, {FILLED_BLINDLY}"
+    return Answer(calls=[(final.name, values)], guesses=[why])
 
 
 def sentences_drawn_on(request: Request) -> set[str]:
@@ -102,7 +105,7 @@ def sentences_drawn_on(request: Request) -> set[str]:
 
 
 def bans(request: Request, tool: Tool) -> list[Instruction]:
-    found = instructions.of_kind(request, Kind.BAN)
+    found = instructions.of_kind(request, InstructionKind.BAN)
     return [ban for ban in found if ban.value in ("", tool.name)]
 
 
@@ -121,7 +124,7 @@ def _previous_subject(request: Request) -> set[str]:
 
 
 def _fits_without_words(fit: Fit, request: Request) -> bool:
-    """A description may be in another language, and a follow-up names no subject."""
+    """Tell whether to call a tool that shares no word with the question, as in a follow-up."""
     if fit.arguments.missing:
         return False
     is_question = "?" in request.question
@@ -132,25 +135,12 @@ def _fits_without_words(fit: Fit, request: Request) -> bool:
     return is_alone and is_question and not is_about_oneself and not fit.arguments.choices
 
 
-def _doubts_about(fit: Fit, chosen: list[Fit], request: Request) -> list[str]:
-    name = fit.tool.name
-    if not fit.shared:
-        return [f"вызван {name}, хотя общих слов с вопросом у него нет"]
-    called = [other.tool for other in chosen]
-    others = [tool for tool in request.tools if tool not in called]
-    rivals = [tool.name for tool in others if _stems_of(tool) & request.question_stems]
-    if rivals:
-        return [f"вызван {name}, хотя общие слова с вопросом есть и у {', '.join(rivals)}"]
-    return []
-
-
 def _for_each_listed_value(arguments: Arguments, question: str) -> list[Json]:
-    """«В Москве и Казани» is two calls, and then no choice between the two was made."""
+    """Return the arguments of each call: «в Москве и Казани» is two."""
     for choice in arguments.choices:
         count = _listed_after(choice, arguments, question)
         if count and arguments.values.get(choice.field) == choice.taken.value:
             listed = [choice.taken, *choice.others[:count]]
-            del choice.others[:count]
             return [arguments.values | {choice.field: item.value} for item in listed]
     return [arguments.values]
 
@@ -172,7 +162,7 @@ def _listed_after(choice: Choice, arguments: Arguments, question: str) -> int:
 
 
 def _refuse_to_repeat(request: Request, tool: Tool) -> None:
-    """The rules do not learn from an error, so a second try would end as the first did."""
+    """Raise if the tool was called already: a second try would end as the first did."""
     if not any(made["name"] == tool.name for made in calls_in(request.since_question)):
         return
     reply = one_line(request.results[-1].text, 200) if request.results else ""

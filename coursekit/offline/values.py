@@ -7,12 +7,12 @@ from typing import Literal
 
 from coursekit.offline import words
 
-Kind = Literal["quoted", "email", "path", "date", "number", "code", "name", "place", "word"]
+ValueKind = Literal["quoted", "email", "path", "date", "number", "code", "name", "place", "word"]
 
 _CAPITALISED = r"[A-ZА-ЯЁ][^\W\d_]*(?:-[^\W\d_]+)*"
 _MONTH = r"(?:янв|фев|мар|апр|ма|июн|июл|авг|сен|окт|ноя|дек)[а-я]*[ая]\b"
 # Tried in this order at each place of the text.
-_SHAPES: dict[Kind, str] = {
+_SHAPES: dict[ValueKind, str] = {
     "quoted": r"«[^«»]+»|“[^“”]+”|\"[^\"]+\"|'[^']+'(?!\w)|`[^`]+`",
     "email": r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+",
     "path": r"https?://[^\s,]*[\w/]|(?:[A-Z]:\\|[~.]{0,2}/)(?=[^\W\d])[\w./\\-]*[\w/]"
@@ -33,7 +33,7 @@ LINK = re.compile(r"(?:,|,? и|,? and)(?: во?| in| на)? ")
 
 @dataclass(frozen=True)
 class Value:
-    kind: Kind
+    kind: ValueKind
     text: str
     start: int
     end: int
@@ -68,4 +68,8 @@ def _read_name(name: Value, text: str, previous: Value | None) -> Value:
         previous and previous.kind == "place" and LINK.fullmatch(before[previous.end :])
     )
     is_place = words.is_place(last) or listed_with_place or _BEFORE_A_PLACE.search(before[-6:])
-    return Value("place" if is_place else "name", words.nominative(name.text), name.start, name.end)
+    # A name that the dictionary does not know as a place stays as typed: «Альфа» is no «Альф».
+    spelling = (
+        words.nominative(name.text) if words.is_place(last) or words.is_place(first) else name.text
+    )
+    return Value("place" if is_place else "name", spelling, name.start, name.end)

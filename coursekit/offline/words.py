@@ -84,7 +84,7 @@ def _nominative_form(word: str, gender: str | None) -> "Parse | None":
     if gender and adjectives:
         return adjectives[0].inflect({"nomn", "sing", gender})
     nouns = [parse for parse in known if parse.tag.POS == "NOUN"]
-    proper = [parse for parse in nouns if {"Geox", "Name", "Surn"} & parse.tag.grammemes]
+    proper = [parse for parse in nouns if "Geox" in parse.tag]
     if word.istitle() and proper:
         nouns = proper
     return nouns[0].inflect({"nomn"}) if nouns else None

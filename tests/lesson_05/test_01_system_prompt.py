@@ -8,5 +8,5 @@ def test_the_prompt_reaches_the_model_and_not_the_state(example, received):
     ]
     assert received[0] == [("HumanMessage", "Что такое очередь задач?")]
     assert [kind for kind, _ in received[1]] == ["SystemMessage", "HumanMessage"]
-    assert lines[1] == "[имитация] Кроме вопроса, в запросе ничего нет."
+    assert lines[1] == "[имитация] В запросе: вы «Что такое очередь задач?»"
     assert "ровно одним предложением" in lines[4]

@@ -13,5 +13,5 @@ def test_a_script_runs_from_elsewhere_under_a_cyrillic_path(python, example, tmp
     assert (code, out.splitlines()) == (0, example("02"))
     imports = [line for line in err.splitlines() if line.startswith("import time:")]
     assert "openai" not in [line.split("|")[-1].strip() for line in imports]
-    (notice,) = [line for line in err.splitlines() if line not in imports]
-    assert "имитируются" in notice and ".env" in notice
+    notice, call = [line for line in err.splitlines() if line not in imports]
+    assert "имитируются" in notice and ".env" in notice and "get_weather" in call

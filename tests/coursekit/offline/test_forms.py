@@ -1,6 +1,6 @@
 import pytest
 
-from coursekit.offline.forms import BY_WORDS, COPIED
+from coursekit.offline.forms import COPIED
 from tests.talk import ask, simulation, turns
 
 EXAMPLES = {"сломался принтер": "техника;T1", "нужен отпуск": "кадры;K7"}
@@ -25,12 +25,6 @@ def test_examples_as_message_pairs():
     assert ask("Сортируй.", "принтер дымит", *pairs).text == "техника;T1"
     labels = turns("фильм чудесный", "позитив", "еда ужасная", "негатив")
     assert ask("", "ужасный день", *labels).text == "негатив"
-
-
-def test_an_arbitrary_choice_is_admitted(capsys):
-    answer = ask("\n".join(f"{q} → {a}" for q, a in EXAMPLES.items()), "протекает крыша")
-    assert "наугад" in simulation(answer)["guessed"][0]
-    assert "наугад" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("talk", [["Ты тут?", "Да"], ["Тут?", "Да", "Спишь?", "Нет"]])
@@ -68,14 +62,6 @@ def test_one_label_from_a_list():
     assert (answer.text, simulation(answer)["ignored"]) == ("музыка", [])
 
 
-def test_an_arbitrary_value_in_a_later_field_is_admitted():
-    system = "Отвечайте так: отдел|этаж. Отделы: кадры, техника. Этажи: нижний, верхний."
-    assert (
-        "«этаж» выбрано из списка наугад" in simulation(ask(system, "техника горит"))["guessed"][1]
-    )
-    assert simulation(ask(system, "техника горит на верхнем"))["guessed"] == [BY_WORDS]
-
-
 @pytest.mark.parametrize("listed", ["Цеха: литьё, сборка.", ""])
 def test_each_field_is_filled_from_its_own_table(listed):
     system = (
@@ -101,3 +87,15 @@ def test_a_note_in_brackets_breaks_a_tie_between_examples_and_nothing_more():
     assert ask(system, "где премия").text == "кадры;K7"
     assert simulation(ask(system, "где премия"))["guessed"] == [COPIED]
     assert ask(system, "в отпуск без экрана и мыши").text == "кадры;K7"
+
+
+@pytest.mark.parametrize("ticket", ["протекает крыша", "принтер ушёл в отпуск"])
+def test_no_example_is_copied_unless_it_is_the_nearest(ticket, capsys):
+    answer = ask("\n".join(f"{q} → {a}" for q, a in EXAMPLES.items()), ticket)
+    assert answer.text == "неизвестно" and "ни один пример не ближе" in capsys.readouterr().err
+
+
+def test_no_listed_value_is_taken_unless_the_question_names_it():
+    system = "Отвечайте так: отдел|этаж. Отделы: кадры, техника. Этажи: нижний, верхний."
+    assert ask(system, "техника горит").text == "техника|неизвестно"
+    assert ask(system, "техника горит на верхнем").text == "техника|верхний"

@@ -39,7 +39,7 @@ def test_structured_output_fits_the_schema_and_admits_the_gaps(strategy):
     state = agent.invoke({"messages": "Едем в Нижний Новгород"})
     trip = state["structured_response"]
     assert (trip.place.city, trip.days, trip.budget) == ("Нижний Новгород", 3, None)
-    assert "для days стоит заглушка «3»" in simulation(state["messages"][1])["guessed"]
+    assert "без понимания смысла" in simulation(state["messages"][1])["guessed"][0]
 
 
 def test_json_mode():
@@ -57,13 +57,13 @@ def test_options_read_back_and_names_tell_models_apart(monkeypatch):
 
 
 def test_stop_cuts_the_answer():
-    assert build_model(stop=[","]).invoke("Что?").text == "[имитация] Кроме вопроса"
+    assert build_model(stop=[":"]).invoke("Что?").text == "[имитация] В запросе"
     assert build_model().invoke("Что?", stop=[" "]).text == "[имитация]"
 
 
 def test_max_tokens_cuts_the_answer(capsys):
-    answer = build_model(max_tokens=4).invoke("Что?")
-    assert (answer.text, answer.usage_metadata["output_tokens"]) == ("[имитация] К", 4)
+    answer = build_model(max_tokens=3).invoke("Что?")
+    assert (answer.text, answer.usage_metadata["output_tokens"]) == ("[имитация", 3)
     assert "MODEL_MAX_TOKENS" in capsys.readouterr().err
 
 
@@ -110,12 +110,14 @@ def test_a_request_that_providers_refuse_gets_a_warning(capsys):
     ids=["form", "table", "word", "examples", "prose"],
 )
 def test_a_large_request_gets_a_short_answer(text):
-    assert 0 < len(ask(text, "Что такое вода?", *turns(text, text)).text) < 600
+    assert 0 < len(ask(text, "Что такое вода?", *turns(text, text)).text) < 1400
 
 
 @pytest.mark.parametrize("question", ["Что такое очередь задач?", "Столица Франции?", "2 + 2?"])
 def test_it_knows_no_answer(question):
-    assert ask("Ты бот.", question).text == ask("Ты бот.", "Почему?").text
+    assert (
+        ask("Ты бот.", question).text.replace(question, "Почему?") == ask("Ты бот.", "Почему?").text
+    )
 
 
 def test_the_rules_know_nothing_of_the_lesson():

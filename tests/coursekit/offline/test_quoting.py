@@ -10,8 +10,6 @@ from langgraph.checkpoint.memory import InMemorySaver
 from coursekit.offline.model import OfflineModel
 from tests.talk import ask, simulation, turns
 
-NOTHING = "[имитация] Кроме вопроса, в запросе ничего нет."
-
 
 @pytest.mark.parametrize(
     ("fact", "question"),
@@ -23,10 +21,10 @@ NOTHING = "[имитация] Кроме вопроса, в запросе ни�
     ],
 )
 def test_a_fact_is_shown_as_a_quote_and_not_as_the_answer(fact, question):
-    shown = f"[имитация] В запросе: система «{fact}» Смысл промпта я не учла."
+    shown = f"[имитация] В запросе: система «{fact}»; вы «{question}» Смысл промпта я не учла."
     assert ask(fact, question).text == shown
-    assert ask("", question, AIMessage(fact)).text == f"[имитация] В запросе: модель «{fact}»"
-    assert ask("", question).text == NOTHING
+    assert ask("", question, AIMessage(fact)).text.endswith(f"модель «{fact}»; вы «{question}»")
+    assert ask("", question).text == f"[имитация] В запросе: вы «{question}»"
 
 
 def test_every_earlier_question_is_shown_and_its_own_answers_do_not_nest():
@@ -35,7 +33,7 @@ def test_every_earlier_question_is_shown_and_its_own_answers_do_not_nest():
         talk += [HumanMessage(question), AIMessage(ask("", question, *talk).text)]
     assert ask("", "О чём я спрашивал в самом начале?", *talk).text == (
         "[имитация] В запросе: вы «Что такое стек?»; модель «…»; вы «А куча?»; модель «…»; "
-        "вы «А дерево?»; модель «…»"
+        "вы «А дерево?»; модель «…»; вы «О чём я спрашивал в самом начале?»"
     )
 
 
@@ -48,31 +46,8 @@ def test_the_quote_keeps_the_order_the_speakers_and_a_repeat():
     ]
     assert OfflineModel().invoke([*talk, "Где музей?"]).text == (
         "[имитация] В запросе: система «Вы гид Где музей? Там. Вы гид»; вы «Я Аня.»; "
-        "модель «Я Борис. Музей закрыт.»; система «Тише.» Смысл промпта я не учла."
+        "модель «Я Борис. Музей закрыт.»; система «Тише.»; вы «Где музей?» Смысл промпта я не учла."
     )
-
-
-def test_shared_words_choose_what_stays_and_each_gap_is_marked(with_and_without_pymorphy):
-    filler = " ".join(f"Правило {number} важно." for number in range(100))
-    talk = turns(*["Ясно."] * 50, "А столовая далеко?", *["Нет."] * 50)
-    text = ask(f"{filler} Столовая внизу. Конец.", "Где найти столовую?", *talk).text
-    assert text.startswith("[имитация] В запросе: система «Правило 0 важно. Правило 1 важно. ")
-    assert text.endswith(
-        "… Столовая внизу. …»; …; вы «А столовая далеко?»; … Смысл промпта я не учла."
-    )
-    assert len(text) < 550
-
-
-def test_any_quote_is_a_part_of_the_request_in_its_order():
-    chance = random.Random(26)
-    for _ in range(50):
-        said = [
-            f"{chance.choice(['Кот', 'Дом', 'Лес'])} {n}." for n in range(chance.randint(1, 150))
-        ]
-        cut = chance.randint(0, len(said))
-        text = ask(" ".join(said[:cut]), "Где кот?", *turns(*said[cut:])).text
-        shown = [int(number) for number in re.findall(r"(\d+)\.", text)]
-        assert shown == sorted(set(shown)) and ("…" in text) == (len(shown) < len(said)), text
 
 
 @pytest.mark.parametrize("system", [None, "Вы гид.", "Примеры:\nа -> б|в\nг -> д|е"])
@@ -93,7 +68,6 @@ def test_no_answer_denies_what_the_request_holds(with_and_without_pymorphy):
             " ".join(in_prompt), chance.choice(questions), *turns(*in_talk), tools=tools
         ).text
         assert all(fact in text for fact in in_prompt + in_talk), text
-        assert (text == NOTHING) == (not in_prompt and not in_talk and not tools), text
         assert not re.search("не нашла|не знаю|не выполнила", text)
 
 
@@ -113,3 +87,25 @@ def test_a_summary_keeps_the_facts():
 def test_a_text_given_with_the_question_is_summarised_and_not_when_extracting():
     assert ask("", "Сделай резюме: Я Олег. Кто ты?").text.endswith("\nЯ Олег.")
     assert simulation(ask("", "Extract the city: it rains in Oslo"))["rule"] == "show_request"
+
+
+@pytest.mark.parametrize(
+    "last", [["Где музей?", "Справка: он закрыт."], ["Где музей? " * 99 + "Справка: он закрыт."]]
+)
+def test_what_a_wrapper_puts_last_is_always_quoted(last):
+    talk = [SystemMessage("Правило важно. " * 99), *turns(*["Ясно."] * 50), *last]
+    assert (
+        OfflineModel().invoke(talk).text.endswith("Справка: он закрыт.» Смысл промпта я не учла.")
+    )
+
+
+def test_a_long_text_and_a_long_conversation_keep_both_ends():
+    prompt = " ".join(f"Правило {number}." for number in range(100))
+    text = ask(prompt, "Конец?", *turns(*(f"Шаг {n}." for n in range(50)))).text
+    assert text.startswith("[имитация] В запросе: система «Правило 0. Правило 1. ")
+    assert "Правило 99.»; …; модель «Шаг 43.»; вы «Шаг 44.»;" in text and text.count("…") == 2
+
+
+def test_a_quote_costs_the_same_whatever_it_holds():
+    answers = [ask(prompt, "Где музей?") for prompt in ("", "Одним словом.", "Подробно. " * 99)]
+    assert [answer.usage_metadata["output_tokens"] for answer in answers] == [10, 10, 10]

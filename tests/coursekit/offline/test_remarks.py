@@ -48,10 +48,3 @@ def test_a_remark_is_not_billed_and_does_not_use_up_the_limit(question):
     short, long = last_answer("Шутите."), last_answer("Шутите почаще. " * 30)
     assert len(long.text) > 400 and long.response_metadata["finish_reason"] == "stop"
     assert short.usage_metadata["output_tokens"] == long.usage_metadata["output_tokens"] > 0
-
-
-def test_a_place_in_small_letters_is_an_admitted_guess(capsys):
-    run("Какая погода в Нижнем Новгороде?", [get_weather])
-    assert capsys.readouterr().err == ""
-    run("Какая погода в нижнем новгороде?", [get_weather])
-    assert "угадывала: для city взято «Новгород»" in capsys.readouterr().err

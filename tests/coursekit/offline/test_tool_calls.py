@@ -105,10 +105,6 @@ def test_two_calls_in_one_step():
     assert answer.text.startswith("Москва: ясно. Казань: ясно. ")
 
 
-def test_an_option_that_is_not_named_is_an_admitted_guess():
-    assert "первый вариант" in simulation(ask("", "Включи свет", tools=ALL))["guessed"][0]
-
-
 def test_a_russian_question_and_an_english_docstring():
     assert run("Что там в Перми?", [forecast])[0] == [[("forecast", {"city": "Пермь"})]]
 
@@ -116,7 +112,7 @@ def test_a_russian_question_and_an_english_docstring():
 def test_tool_choice_forces_a_call_and_admits_the_placeholder():
     answer = OfflineModel().bind_tools(ALL, tool_choice="find_order").invoke("Привет!")
     assert answer.tool_calls[0]["args"] == {"order_id": "неизвестно"}
-    assert "order_id" in simulation(answer)["guessed"][1]
+    assert "order_id" in simulation(answer)["guessed"][0]
 
 
 def test_a_follow_up_keeps_the_tool():
@@ -174,9 +170,10 @@ def test_no_opening_verb_of_a_description_stops_a_call(with_and_without_pymorphy
         assert run(f"Где моя посылка {number}?", [described])[0] == [[(name, {"order_id": number})]]
 
 
-def test_a_plain_call_needs_no_remark(capsys):
+def test_a_call_gets_one_line_with_the_word_that_chose_it(capsys):
     _, answer = run("Какая погода в Туле?", [weather], "Вы помощник. Отвечайте кратко.")
-    assert (answer.text, capsys.readouterr().err) == ("Тула: ясно.", "")
+    line = 'Офлайн-модель: вызов weather({"city": "Тула"}) выбран по слову «погода».\n'
+    assert (answer.text, capsys.readouterr().err) == ("Тула: ясно.", line)
     assert simulation(answer)["ignored"] == ["Вы помощник.", "Отвечайте кратко."]
 
 
@@ -195,20 +192,6 @@ def test_a_missing_number_is_asked_for_and_not_taken_from_an_unrelated_rule():
     assert steps == [] and answer.text.startswith("[имитация] Уточните order_id")
 
 
-@pytest.mark.parametrize(
-    ("question", "other"),
-    [("Я из Москвы. Какая погода в Казани?", "Казань"), ("Я ждал 3 дня, где заказ 4412?", "4412")],
-)
-def test_a_choice_among_several_values_is_admitted(question, other, capsys):
-    assert f"подходит и «{other}»" in guesses(ask("", question, tools=[weather, find_order]))
-    assert f"подходит и «{other}»" in capsys.readouterr().err
-
-
-def test_a_choice_among_several_tools_is_admitted():
-    assert "есть и у refund" in guesses(ask("", "Где заказ 7?", tools=ALL))
-    assert "общих слов с вопросом у него нет" in guesses(ask("", "Где Пермь?", tools=[forecast]))
-
-
 def test_a_value_comes_from_the_question_else_the_earlier_turns_else_the_prompt():
     system, earlier = "Пользователь живёт в Самаре.", [HumanMessage("Я в Омске."), AIMessage("Да.")]
     answers = [
@@ -216,11 +199,7 @@ def test_a_value_comes_from_the_question_else_the_earlier_turns_else_the_prompt(
         ask(system, "Какая у меня погода?", *earlier, tools=[weather]),
         ask(system, "Какая у меня погода?", tools=[weather]),
     ]
-    assert [(a.tool_calls[0]["args"]["city"], guesses(a)) for a in answers] == [
-        ("Тула", ""),
-        ("Омск", "для city взято «Омск» из прежних реплик"),
-        ("Самара", "для city взято «Самара» из промпта"),
-    ]
+    assert [a.tool_calls[0]["args"]["city"] for a in answers] == ["Тула", "Омск", "Самара"]
 
 
 def test_one_value_serves_two_tools():
@@ -229,10 +208,10 @@ def test_one_value_serves_two_tools():
     assert answer.text == "Москва: ясно. Москва: полдень."
 
 
-def test_a_list_of_three_is_three_calls_and_no_guess():
+def test_a_list_of_three_is_three_calls_and_three_lines():
     answer = ask("", "Погода в Казани, Самаре и Перми?", tools=[weather])
     assert [call["args"]["city"] for call in answer.tool_calls] == ["Казань", "Самара", "Пермь"]
-    assert guesses(answer) == ""
+    assert len(simulation(answer)["guessed"]) == 3
 
 
 @pytest.mark.parametrize(
@@ -284,3 +263,18 @@ def test_a_ban_stops_the_call_and_is_not_listed_as_ignored(system, bans_all):
     assert (steps, simulation(answer)["ignored"]) == ([], [])
     assert f"учтено только «{system}»" in answer.text
     assert bool(run("Погода в Туле?", ALL, system)[0]) != bans_all
+
+
+def test_a_doubtful_call_gets_the_same_kind_of_line():
+    assert guesses(ask("", "Сколько людей в городе Омск?", tools=[weather])).endswith("«городе»")
+    assert guesses(ask("", "Где Пермь?", tools=[forecast])).endswith("без общих с вопросом слов")
+
+
+@pytest.mark.parametrize("name", ["Альфа", "Ромашке", "Лютика"])
+def test_only_a_known_place_is_put_in_the_nominative(name):
+    @tool
+    def list_tasks(project: str):
+        """Задачи проекта."""
+
+    answer = ask("", f"Какие задачи в проекте {name}?", tools=[list_tasks])
+    assert answer.tool_calls[0]["args"] == {"project": name}
