@@ -1,60 +1,46 @@
-"""The one place where the examples get their model.
+"""Общая сборка модели: отсюда её берут все примеры.
 
-With no settings it gives the answers recorded beside the script, if there are any, and otherwise
-the offline model's. To connect a real model, see `.env.example`.
+Функции те же, что в course_model.py из урока. Разница в том, что наш файл работает и без ключа.
+Как подключить настоящую модель, написано в .env.example.
 """
 
-from __future__ import annotations
+from typing import Any
 
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from coursekit.provider.prepare import prepare_script
 
-from coursekit.base import process
-from coursekit.base.env_file import script_path
-from coursekit.base.errors import SettingsError
-from coursekit.base.settings import OFFLINE, load_settings, read_sources
+# В уроке здесь стоит load_dotenv(). Этот вызов тоже читает .env, а ещё включает понятные сообщения
+# об ошибках. Он идёт раньше остальных импортов, чтобы объяснить и сбой в них.
+prepare_script()
 
-process.set_up()  # before LangChain loads, so that a failure of that import is explained too
+from langchain_core.language_models import BaseChatModel
 
-from coursekit.offline.model import offline_model  # noqa: E402
-from coursekit.offline.students import replay_beside  # noqa: E402
-from coursekit.provider import guard  # noqa: E402
-from coursekit.provider.connect import connect  # noqa: E402
-
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
-
-__all__ = ["build_model", "gateway_kwargs"]
-
-guard.install()  # stops endless tool calls, and warns of a cut or empty answer
-with suppress(SettingsError):  # a faulty `.env` is reported when a model is built from it
-    read_sources()
+from coursekit.base.settings import load_settings
+from coursekit.offline.model import offline_model
+from coursekit.provider.connect import provider_model
+from coursekit.recording.students import recorded_model
 
 
 def build_model(model_name: str | None = None, **kwargs: Any) -> BaseChatModel:
-    """Return the chat model that the settings name; `kwargs` are those of `init_chat_model`."""
+    """Собрать модель. В kwargs идут параметры init_chat_model: temperature, max_tokens и другие."""
+    # MODEL_NAME, MODEL_BASE_URL и ключ. В уроке их читают прямо из os.environ.
     settings = load_settings(model_name)
-    script_options = dict(kwargs)
-    if settings.max_tokens:
-        kwargs.pop("max_completion_tokens", None)
-        kwargs["max_tokens"] = settings.max_tokens
-    if not settings.offline:
-        try:
-            return connect(settings, **kwargs)
-        except SettingsError:
-            # A model that only the script names, with nothing set up for it, is simulated too.
-            if not settings.is_blank or kwargs.keys() & {"base_url", "api_key"}:
-                raise
-    # MODEL_NAME=offline asks for the simulation, even where there are recorded answers.
-    if settings.name.lower() != OFFLINE and (replay := replay_beside(script_path())):
-        model = replay.build(model_name, **kwargs)
-        model.script_options = script_options  # what `.env` sets is no part of a recorded request
-        return model
-    return offline_model(model_name, **kwargs)
+
+    # 1. Провайдер настроен: отвечает настоящая модель. В уроке это вызов init_chat_model.
+    model = provider_model(settings, **kwargs)
+
+    # 2. Провайдера нет: берём ответы настоящей модели из recorded_answers.json рядом со скриптом.
+    if model is None:
+        model = recorded_model(settings, model_name, **kwargs)
+
+    # 3. Нет и записи: отвечает имитация. Она же отвечает на запрос, которого в записи не нашлось.
+    if model is None:
+        model = offline_model(settings, model_name, **kwargs)
+
+    return model
 
 
 def gateway_kwargs() -> dict[str, Any]:
-    """Return the `init_chat_model` arguments for MODEL_BASE_URL, or `{}` if it is not set."""
+    """Вернуть адрес и ключ шлюза для скриптов, которые вызывают init_chat_model сами."""
     settings = load_settings()
     if not settings.base_url:
         return {}

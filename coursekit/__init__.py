@@ -1,1 +1,3 @@
 """The machinery under and over the lesson's examples. See docs/development.md."""
+
+__version__ = "2.0.0"

@@ -2,30 +2,41 @@
 
 import argparse
 import importlib
+import os
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from coursekit.base import process
-from coursekit.base.errors import DISTRIBUTION, ROOT, SettingsError, UnusableInput, describe
+from coursekit import __version__
+from coursekit.base.errors import SettingsError, UnusableInput, describe
+from coursekit.base.startup import set_up
 from coursekit.base.text import printable
 
 
 def start() -> int:
-    """The entry of the program itself, which may be started anew."""
-    process.set_up()
+    """Run the program, and return its exit code."""
+    set_up()
     if sys.argv[1:2] == ["diff"]:
-        process.restart_with_fixed_hashes()
+        restart_with_fixed_hashes()
     return main()
 
 
+def restart_with_fixed_hashes() -> None:
+    """Start again with a hash seed, without which a set of strings has a new order each time."""
+    if os.environ.get("PYTHONHASHSEED") == "0":
+        return
+    os.environ["PYTHONHASHSEED"] = "0"
+    command = [sys.executable, *sys.orig_argv[1:]]
+    if sys.platform == "win32":  # there `exec` returns to the shell at once
+        sys.exit(subprocess.call(command))
+    os.execv(sys.executable, command)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    process.set_up()
+    set_up()
     parser = _parser()
     options = vars(parser.parse_args(argv))
-    if options.pop("version"):
-        print(f"coursekit {_version()}")
-        return 0
     if not (name := options.pop("command")):
         parser.print_help()
         return 2
@@ -41,18 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
 
 
-def _version() -> str:
-    import tomllib
-    from importlib import metadata
-
-    if (project := ROOT / "pyproject.toml").is_file():  # a clone, not an installed wheel
-        return str(tomllib.loads(project.read_text(encoding="utf-8"))["project"]["version"])
-    return metadata.version(DISTRIBUTION)
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="coursekit", description="Tools for lesson 5.")
-    parser.add_argument("--version", action="store_true", help="print the version and exit")
+    parser.add_argument("--version", action="version", version=f"coursekit {__version__}")
     commands = parser.add_subparsers(dest="command")
 
     def add(name: str, summary: str) -> argparse.ArgumentParser:
@@ -74,16 +76,18 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument(
         "--only", action="append", default=[], metavar="NN", help="these examples: 02, or 02,05"
     )
-    diff.add_argument(
-        "--listings",
-        action="store_true",
-        help="run the code that the lesson prints, with no sandbox",
+    code = diff.add_mutually_exclusive_group()
+    code.add_argument(
+        "--listings", action="store_true", help="run the lesson's code, with no sandbox"
     )
-    diff.add_argument("--live", action="store_true", help="use the configured provider")
+    code.add_argument("--scripts", type=Path, metavar="DIR", help="run this folder's files instead")
+    diff.add_argument("--live", action="store_true", help="use the provider; implies --no-exact")
     diff.add_argument("--record", action="store_true", help="run live, and save the answers")
-    diff.add_argument("--strict", action="store_true", help="fail on every status but match")
     diff.add_argument(
-        "--exact", action="store_true", help="--strict, and fail where masks stood in for answers"
+        "--exact",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="fail where a line was not compared",
     )
     diff.add_argument("--update", action="store_true", help="rewrite the lines that drifted")
     diff.add_argument("--json", dest="as_json", action="store_true", help="print JSON")

@@ -17,7 +17,7 @@ from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
-from coursekit.base.process import offline_environment
+from coursekit.base.environment import offline_environment
 
 ROUNDS = 7
 BASELINE = ["-c", "from langchain.agents import create_agent"]

@@ -8,8 +8,8 @@ import re
 
 from rich.console import Console
 
+from coursekit.base.environment import offline_environment
 from coursekit.base.errors import ROOT
-from coursekit.base.process import offline_environment
 from coursekit.commands.trace.report import WIDTH, Report
 from coursekit.harness.examples import find_example
 from coursekit.harness.scripts import run_script

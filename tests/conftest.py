@@ -8,14 +8,15 @@ from collections import namedtuple
 import pytest
 
 from coursekit.base import env_file as envfile
+from coursekit.base import secrets
+from coursekit.base.environment import offline_environment
 from coursekit.base.errors import ROOT, warned
-from coursekit.base.process import offline_environment
 from coursekit.cli import main
 from coursekit.harness import isolation
 from coursekit.harness.examples import find_example
 from coursekit.harness.scripts import run_script
-from coursekit.offline import students
 from coursekit.offline.model import OfflineModel
+from coursekit.recording import students
 from tests.server import KEY, Server
 
 Result = namedtuple("Result", "code out err")
@@ -31,9 +32,12 @@ def pytest_configure(config):
     isolation.START_METHOD = config.getoption("--start-method", None) or isolation.START_METHOD
 
 
-def outside_the_clone(file, *args, find=students._replay):
-    """An instructor's recorded answers are not for the tests."""
-    return None if file.parent == ROOT / "lesson_05" else find(file, *args)
+read_answers = students._answers_for
+
+
+def outside_the_clone(file, *args):
+    """The tests run on the fake model, unless they ask for `shipped_answers`."""
+    return None if file.parent == ROOT / "lesson_05" else read_answers(file, *args)
 
 
 @pytest.fixture(autouse=True)
@@ -56,10 +60,17 @@ def isolated(monkeypatch, tmp_path):
             ):
                 del os.environ[name]
         del os.environ["MODEL_NAME"]
-        monkeypatch.setattr(students, "_replay", outside_the_clone)
+        monkeypatch.setattr(students, "_answers_for", outside_the_clone)
         warned.clear()
+        secrets._remembered.clear()
+        read_answers.cache_clear()
         yield
         monkeypatch.undo()
+
+
+@pytest.fixture
+def shipped_answers(isolated, monkeypatch):
+    monkeypatch.setattr(students, "_answers_for", read_answers)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Errors, text, settings, `.env`, and the one file that changes the process."""
+"""Errors, text, settings, `.env`, and what a script's start changes in its process."""
 
 import sys
 

@@ -68,10 +68,12 @@ def _text_of(path: Path) -> str:
 
 
 def _parse(text: str, path: Path, settings: Collection[str]) -> dict[str, str]:
-    from dotenv import dotenv_values
+    """Do the two steps of `dotenv_values`, which by itself skips a faulty line."""
+    from dotenv.main import resolve_variables
     from dotenv.parser import parse_stream
 
     seen: dict[str, str | None] = {}
+    pairs = []
     for binding in parse_stream(io.StringIO(text, newline=None)):
         name, source = binding.key, binding.original.string
         blank_lines = source[: len(source) - len(source.lstrip())].count("\n")
@@ -86,8 +88,11 @@ def _parse(text: str, path: Path, settings: Collection[str]) -> dict[str, str]:
                 "запишите её как ИМЯ=значение: имя латиницей, кавычки парные. "
                 "Комментарий начинается с #.",
             )
-        if name and seen.setdefault(name, binding.value) != binding.value:
+        if name is None:
+            continue
+        pairs.append((name, binding.value))
+        if seen.setdefault(name, binding.value) != binding.value:
             warn(f"Внимание: {name} задана в .env не один раз, действует последнее значение.")
-    values = dotenv_values(stream=io.StringIO(text, newline=None))
+    values = resolve_variables(pairs, override=True)
     cleaned = {name: (value or "").strip(WRAPPING) for name, value in values.items()}
     return {name: value for name, value in cleaned.items() if value}

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from coursekit.base.private import redact
+from coursekit.base.secrets import redact
 
 ROOT = Path(__file__).resolve().parents[2]
 DISTRIBUTION = "langchain-lesson-05"
@@ -20,6 +20,9 @@ PACKAGES = {"langchain", "langchain_core", "langchain_openai", "langgraph", "lan
 PACKAGES |= {"dotenv", "pydantic", "charset_normalizer", "rich", "markdown_it", "nbformat"}
 PACKAGES |= {"psutil", "time_machine", "pymorphy3"}
 RAISE_LIMIT = "увеличьте MODEL_MAX_TOKENS в .env."
+FILTER_REASONS = {"content_filter", "blacklist"}  # OpenAI's `finish_reason`, and GigaChat's
+FILTERED = "фильтр провайдера оборвал или заменил ответ."
+REWORD = "переформулируйте запрос или смените модель."
 RESTORE_BUILDER = (
     "если поверх него сохранён одноимённый файл из урока, верните прежний: "
     "git restore lesson_05/course_model.py. Ваш .env подойдёт и к нему."
@@ -104,6 +107,11 @@ def _recognised(error: BaseException) -> SettingsError | None:
     answer = getattr(getattr(error, "ai_message", None), "response_metadata", {})
     if answer.get("finish_reason") == "length" or type(error).__name__ == "LengthFinishReasonError":
         return SettingsError("структурированный ответ оборван лимитом токенов.", RAISE_LIMIT)
+    if (
+        answer.get("finish_reason") in FILTER_REASONS
+        or type(error).__name__ == "ContentFilterFinishReasonError"
+    ):
+        return SettingsError(FILTERED, REWORD)
     files = [Path(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, KeyError) and "course_model.py" in [file.name for file in files[-2:]]:
         return SettingsError(f"course_model.py требует переменную {error}.", RESTORE_BUILDER)

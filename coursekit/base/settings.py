@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from coursekit.base import process
 from coursekit.base.env_file import WRAPPING, find_env_file, read_env_file
+from coursekit.base.environment import export, shell_variables
 from coursekit.base.errors import SettingsError, warn
-from coursekit.base.private import remember_key
-from coursekit.base.text import one_line
+from coursekit.base.secrets import remember_key
+from coursekit.base.text import Json, one_line
 
 NAME, ADDRESS, KEY = "MODEL_NAME", "MODEL_BASE_URL", "OPENAI_API_KEY"
 MAX_TOKENS, TIMEOUT, MAX_CALLS = "MODEL_MAX_TOKENS", "MODEL_TIMEOUT", "MODEL_MAX_CALLS"
@@ -47,6 +47,13 @@ class Settings:
     @property
     def offline(self) -> bool:
         return self.name.lower() == OFFLINE or not (self.name or self.base_url)
+
+    def with_token_limit(self, options: Json) -> Json:
+        """Return a script's options for a model, with MODEL_MAX_TOKENS in place of its limit."""
+        if not self.max_tokens:
+            return options
+        others = {name: options[name] for name in options if name != "max_completion_tokens"}
+        return others | {"max_tokens": self.max_tokens}
 
     def key_to_send(self) -> str:
         """Return the key for `base_url`, or for OpenAI itself if there is no address."""
@@ -82,7 +89,7 @@ def read_sources() -> Sources:
     """
     path = find_env_file()
     in_file = read_env_file(path, VARIABLES) if path else {}
-    shell = {name: value.strip(WRAPPING) for name, value in process.shell_variables().items()}
+    shell = {name: value.strip(WRAPPING) for name, value in shell_variables().items()}
     # What differs from the file wins. An equal value may be the file's, loaded by the script.
     shell = {name: value for name, value in shell.items() if value not in ("", in_file.get(name))}
     for source in (in_file, shell):
@@ -91,7 +98,7 @@ def read_sources() -> Sources:
     if KEY in shell and exports.keys() & {ADDRESS, *OPENAI_ADDRESSES}:
         warn(f"Внимание: {KEY} из окружения пропущен: с адресом из .env идёт только ключ из .env.")
         exports[KEY] = in_file.get(KEY)
-    process.export(exports)
+    export(exports)
 
     merged = shell | exports
     values = {k: value for k in (*VARIABLES, *OPENAI_ADDRESSES) if (value := merged.get(k))}

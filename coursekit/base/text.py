@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import tempfile
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coursekit.base.private import redact
+from coursekit.base.secrets import redact
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 # What editors save Russian text in. An open guess goes wrong on files as short as a `.env`.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251"]
+ENCODINGS = ["utf_8", "utf_16", "cp1251"]
 
+_INVISIBLE = re.compile(r"\x1b\[[0-?]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -27,8 +29,10 @@ def decode(data: bytes, encodings: Sequence[str] = ENCODINGS) -> "CharsetMatch |
     """Return the text with its encoding, or None if the bytes are not text."""
     from charset_normalizer import from_bytes
 
-    # Keys and code look like noise to the default threshold.
-    return from_bytes(data, cp_isolation=list(encodings), threshold=10).best()
+    # With one sample of one byte, no encoding is ranked by how noisy keys and code look in it.
+    return from_bytes(
+        data, cp_isolation=list(encodings), threshold=10, steps=1, chunk_size=1
+    ).best()
 
 
 def check_writable(path: Path) -> None:
@@ -62,9 +66,24 @@ def back_up(path: Path, data: bytes) -> Path:
     return backup
 
 
+def tidy(line: str) -> str:
+    """Return a line without colour codes, and without what a browser or an editor adds unasked."""
+    line = re.sub("[\u00a0\u2007\u202f]", " ", _INVISIBLE.sub("", line))
+    return unicodedata.normalize("NFC", line).rstrip()
+
+
+def shown_lines(output: str) -> list[str]:
+    """Return the lines as a terminal leaves them: a carriage return starts one anew."""
+    return [tidy(line.rstrip("\r").rpartition("\r")[2]) for line in output.split("\n")]
+
+
+def spelled_out(text: str) -> str:
+    """Return the text with its control characters escaped, so that a terminal obeys none."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def printable(text: str) -> str:
-    """Hide keys and spell out control characters, so that a terminal obeys none of them."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], redact(text))
+    return spelled_out(redact(text))
 
 
 def one_line(text: str, limit: int = 300) -> str:

@@ -1,8 +1,8 @@
 """An isolated process: no keys, `.env`, network or keyboard, and limits on time and output."""
 
-import asyncio
 import builtins
 import getpass
+import importlib
 import io
 import multiprocessing
 import os
@@ -10,7 +10,6 @@ import shutil
 import sys
 import tempfile
 import threading
-import time
 import traceback
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -21,11 +20,12 @@ from typing import Generic, NoReturn, TextIO, TypeVar
 
 import psutil
 
-from coursekit.base.process import environment, offline_environment
+from coursekit.base.environment import environment, offline_environment
 from coursekit.harness.scripts import Output, Workspace, line_in, place
 
 MAX_OUTPUT = 1_000_000  # bytes, in one run of a script
 MAX_INPUTS = 50
+LIVE_TIMEOUT = 3600  # seconds, for a script on a real provider
 GIGABYTE = 2**30
 
 Result = TypeVar("Result")
@@ -46,7 +46,7 @@ class Task(Generic[Result]):
 
 
 @dataclass(frozen=True)
-class Halt:
+class ProcessStopped:
     """In place of a result: the process was stopped, or died."""
 
     cause: str
@@ -67,15 +67,16 @@ def run_task(task: Task[Result], folder: Path, parent: Parent) -> NoReturn:
     variables = dict.fromkeys(os.environ) | parent.variables
     try:
         _cut_off(workspace)
-        threading.Thread(target=workspace.halt_when_late, daemon=True).start()
+        if any(b"ChatOpenAI" in data for data in task.files.values()):
+            importlib.import_module("langchain_openai")  # so that it can be replaced
+        threading.Thread(target=workspace.stop_when_late, daemon=True).start()
         if not task.online:
             sys.addaudithook(_no_network)
-            _shorten_pauses()
         with environment(**variables), nullcontext() if task.online else offline_environment():
             workspace.lay_out()
-            result: Result | Halt = task.job(workspace)
+            result: Result | ProcessStopped = task.job(workspace)
     except BaseException as error:
-        result = Halt(f"Проверка оборвалась: {error!r}.")
+        result = ProcessStopped(f"Проверка оборвалась: {error!r}.")
     workspace.finish(result)
 
 
@@ -95,13 +96,14 @@ class _Copy(Workspace, Generic[Result]):
 
     def __init__(self, task: Task[Result], folder: Path, parent: Parent) -> None:
         super().__init__(folder / task.script)
-        self.output = Output(MAX_OUTPUT, lambda: self.halt("он напечатал больше 1 МБ"))
+        self.output = Output(MAX_OUTPUT, lambda: self.stop("он напечатал больше 1 МБ"))
         self._task, self._folder, self._parent = task, folder, parent
+        self.has_own_builder = "course_model.py" in task.files
         self._is_used = False
         self._finishing = threading.Lock()
 
     def start_run(self) -> TextIO:
-        """A run must not find the files or tables that an earlier one made."""
+        """Give the run a fresh copy, without the files or tables that an earlier one made."""
         if self._is_used:
             self.lay_out()
         self._is_used = True
@@ -122,20 +124,20 @@ class _Copy(Workspace, Generic[Result]):
     def input(self, prompt: object = "") -> str:
         self.inputs += 1
         if self.inputs > MAX_INPUTS:
-            self.halt("он ждёт ввода через input(), и пустая строка ему не подходит")
+            self.stop("он ждёт ввода через input(), и пустая строка ему не подходит")
         print(prompt)
         return ""
 
-    def halt_when_late(self) -> None:
+    def stop_when_late(self) -> None:
         _wait_for_parent(self._task.timeout)
-        self.halt(f"он не закончил за {self._task.timeout:g} с")
+        self.stop(f"он не закончил за {self._task.timeout:g} с")
 
-    def halt(self, cause: str) -> NoReturn:
+    def stop(self, cause: str) -> NoReturn:
         stacks = [traceback.walk_stack(frame) for frame in sys._current_frames().values()]
         line = line_in(self.script, (frame for stack in stacks for frame in stack))
-        self.finish(Halt(f"Скрипт остановлен{place(self.script, line)}: {cause}.", line))
+        self.finish(ProcessStopped(f"Скрипт остановлен{place(self.script, line)}: {cause}.", line))
 
-    def finish(self, result: Result | Halt) -> NoReturn:
+    def finish(self, result: Result | ProcessStopped) -> NoReturn:
         # No exception is raised here: the script could catch it.
         with self._finishing:
             with suppress(OSError):
@@ -154,7 +156,7 @@ def _wait_for_parent(seconds: float | None = None) -> None:
 
 
 def _cut_off(workspace: _Copy[Result]) -> None:
-    """These changes last as long as the process, which is thrown away."""
+    """Take the terminal away from the process, for as long as it lives."""
     if sys.platform != "win32":
         os.setsid()
     for descriptor in (0, 1, 2):
@@ -162,17 +164,7 @@ def _cut_off(workspace: _Copy[Result]) -> None:
     sys.stdin = io.StringIO("\n" * MAX_INPUTS)
     builtins.input = getpass.getpass = workspace.input  # type: ignore[assignment]
     sys.dont_write_bytecode = True
-
-
-def _shorten_pauses() -> None:
-    """Pauses would eat the time limit. A background thread keeps a short one, or it would flood."""
-    sleep, async_sleep, main_thread = time.sleep, asyncio.sleep, threading.get_ident()
-
-    def short_sleep(seconds: float) -> None:
-        sleep(min(seconds, 0.001 if threading.get_ident() == main_thread else 0.05))
-
-    vars(time)["sleep"] = short_sleep
-    vars(asyncio)["sleep"] = lambda delay, result=None: async_sleep(min(delay, 0.005), result)
+    sys.modules.pop("course_model", None)  # the script may have its own
 
 
 def _no_network(event: str, _: object) -> None:

@@ -14,7 +14,7 @@ from coursekit.harness.journal import (
     Middleware,
     Run,
     is_dynamic_prompt,
-    is_users,
+    is_user_defined,
     system_blocks,
 )
 
@@ -22,7 +22,7 @@ HOOKS = ["before_agent", "before_model", "wrap_model_call"]
 HOOKS += ["after_model", "wrap_tool_call", "after_agent"]
 
 
-class Kind(Enum):
+class MistakeKind(Enum):
     RETURN = auto()
     CONTEXT = auto()
     ORDER = auto()
@@ -35,13 +35,13 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Mistake:
-    kind: Kind
+    kind: MistakeKind
     cause: str
     fix: str
 
 
 NO_CONTEXT = Mistake(
-    Kind.CONTEXT,
+    MistakeKind.CONTEXT,
     "Агент запущен без контекста, и runtime.context равен None.",
     "Передайте его отдельным аргументом: agent.invoke({...}, context=...).",
 )
@@ -50,7 +50,7 @@ NO_CONTEXT = Mistake(
 def mistakes(runs: list[Run]) -> list[Mistake]:
     """Return each mistake once, those that end a run first."""
     fatal = (_wrong_return, _other_kind_of_call, _no_context, _no_system)
-    silent = (_appended_early, _lost_override, _twice, _trim_in_vain)
+    silent = (_appended_early, _lost_override, _twice, _returned_fewer_messages)
     found = (mistake for check in fatal + silent for run in runs for mistake in check(run))
     return list(dict.fromkeys(found))
 
@@ -62,7 +62,7 @@ def prompt_is_code(agents: list[Agent]) -> Mistake | None:
         return None
     cause = "В system_prompt передана функция, а он принимает строку или SystemMessage."
     fix = "Пометьте её @dynamic_prompt и поставьте в список middleware."
-    return Mistake(Kind.SET_UP, cause, fix)
+    return Mistake(MistakeKind.SET_UP, cause, fix)
 
 
 def without_hooks(agents: list[Agent]) -> list[Mistake]:
@@ -70,7 +70,8 @@ def without_hooks(agents: list[Agent]) -> list[Mistake]:
     idle = [item for agent in agents for item in agent.middleware if not _has_any_effect(item)]
     fix = f"LangChain вызывает только методы с именами {', '.join(HOOKS)}."
     found = [
-        Mistake(Kind.SET_UP, f"{m.name} ничего не сделал: в нём нет хуков.", fix) for m in idle
+        Mistake(MistakeKind.SET_UP, f"{m.name} ничего не сделал: в нём нет хуков.", fix)
+        for m in idle
     ]
     return list(dict.fromkeys(found))
 
@@ -95,7 +96,7 @@ def _wrong_return(run: Run) -> Iterator[Mistake]:
             what = "запрос"
         else:
             continue
-        yield Mistake(Kind.RETURN, f"{visit.middleware.name} вернул {what}.", fix)
+        yield Mistake(MistakeKind.RETURN, f"{visit.middleware.name} вернул {what}.", fix)
         return
 
 
@@ -109,21 +110,25 @@ def _other_kind_of_call(run: Run) -> Iterator[Mistake]:
     name = stop.middleware.name
     if stop.method.startswith("awrap"):
         cause = f"{name} написан без async, а агент запущен через ainvoke или astream."
-        yield Mistake(Kind.ASYNC, cause, "Напишите его через async def или вызывайте invoke.")
+        yield Mistake(
+            MistakeKind.ASYNC, cause, "Напишите его через async def или вызывайте invoke."
+        )
     else:
         cause = f"{name} написан через async def, а агент запущен через invoke или stream."
-        yield Mistake(Kind.ASYNC, cause, "Уберите async или вызывайте await agent.ainvoke(...).")
+        yield Mistake(
+            MistakeKind.ASYNC, cause, "Уберите async или вызывайте await agent.ainvoke(...)."
+        )
 
 
 def _no_context(run: Run) -> Iterator[Mistake]:
-    if run.context is not None or not run.is_agents:
+    if run.context is not None or not run.is_agent_run:
         return
     fields = set(getattr(run.agent.context_schema, "__annotations__", ()))
     state = set(getattr(run.agent.state_schema, "__annotations__", ()))
     misplaced = sorted(set(run.input_keys) & {"context", *fields} - state)
     if misplaced:
         cause = f"Контекст лежит во входном словаре (ключ {misplaced[0]}), а оттуда он не читается."
-        yield Mistake(Kind.CONTEXT, cause, NO_CONTEXT.fix)
+        yield Mistake(MistakeKind.CONTEXT, cause, NO_CONTEXT.fix)
     elif run.error and "NoneType" in str(run.error):
         frames = traceback.extract_tb(run.error.__traceback__)
         line = frames[-1].line if frames else None
@@ -145,7 +150,7 @@ def _no_system(run: Run) -> Iterator[Mistake]:
     if later and later[0] != name:
         fix = f"Поставьте {name} после {later[0]}."
     cause = f"В {name} системного сообщения ещё нет: request.system_message равно None."
-    yield Mistake(Kind.ORDER, cause, fix)
+    yield Mistake(MistakeKind.ORDER, cause, fix)
 
 
 def _appended_early(run: Run) -> Iterator[Mistake]:
@@ -155,7 +160,7 @@ def _appended_early(run: Run) -> Iterator[Mistake]:
         old, new = "".join(system_blocks(layer.before)), "".join(system_blocks(layer.after))
         if new.replace(old, "", 1).strip() not in "".join(system_blocks(later.after)):
             cause = f"{layer.name} дописал промпт, а {later.name} после него всё заменил."
-            yield Mistake(Kind.ORDER, cause, "Поменяйте их местами в списке middleware.")
+            yield Mistake(MistakeKind.ORDER, cause, "Поменяйте их местами в списке middleware.")
 
 
 def _lost_override(run: Run) -> Iterator[Mistake]:
@@ -163,28 +168,28 @@ def _lost_override(run: Run) -> Iterator[Mistake]:
     editors = {layer.name for visit in run.visits for layer in visit.passed if layer.edits}
     for visit in run.visits:
         name = visit.middleware.name
-        if visit.dropped_override and is_users(visit.middleware) and name not in editors:
+        if visit.dropped_override and is_user_defined(visit.middleware) and name not in editors:
             cause = f"{name} вызвал request.override(...), а дальше передал прежний запрос."
             fix = "override возвращает новый: return handler(request.override(...))."
-            yield Mistake(Kind.OVERRIDE, cause, fix)
+            yield Mistake(MistakeKind.OVERRIDE, cause, fix)
 
 
 def _twice(run: Run) -> Iterator[Mistake]:
     for visit in run.visits:
-        if len(visit.passed) != 2 or not is_users(visit.middleware):
+        if len(visit.passed) != 2 or not is_user_defined(visit.middleware):
             continue
         first, second = visit.passed
         is_retry = any(isinstance(result, Exception) for result in visit.results)
         if (first.after, first.changes) == (second.after, second.changes) and not is_retry:
             cause = f"{first.name} вызвал handler дважды с одним запросом, и оба вызова платные."
             fix = "Если это не задумано, сохраните ответ: response = handler(request)."
-            yield Mistake(Kind.TWICE, cause, fix)
+            yield Mistake(MistakeKind.TWICE, cause, fix)
 
 
-def _trim_in_vain(run: Run) -> Iterator[Mistake]:
+def _returned_fewer_messages(run: Run) -> Iterator[Mistake]:
     for layer in run.hooks:
-        if layer.trims_in_vain and is_users(layer.middleware):
+        if layer.returned_fewer_messages and is_user_defined(layer.middleware):
             cause = f"{layer.name} вернул часть сообщений, но список сливается с состоянием "
             cause += "и ничего из него не удаляет."
             fix = "Удаляйте через RemoveMessage или в обёртке: request.override(messages=...)."
-            yield Mistake(Kind.TRIM, cause, fix)
+            yield Mistake(MistakeKind.TRIM, cause, fix)

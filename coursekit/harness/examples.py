@@ -1,12 +1,13 @@
 """Where the examples are, and which one a name means."""
 
+import re
 from pathlib import Path
 
 from coursekit.base.errors import ROOT, UnusableInput
 
 
 def lesson_folder() -> Path:
-    """Prefer the clone that the user stands in to an installed copy: it has their edits."""
+    """Return `lesson_05` of the clone that the user stands in, or else the installed one."""
     here = Path.cwd()
     for folder in (here, *here.parents):
         if (folder / "lesson_05" / "course_model.py").is_file() and (folder / "coursekit").is_dir():
@@ -39,3 +40,10 @@ def find_example(name: str) -> Path:
 def find_script(name: str) -> Path:
     """Accept a path to any script, or the name of an example."""
     return Path(name).resolve() if Path(name).is_file() else find_example(name)
+
+
+def is_our_builder(path: Path) -> bool:
+    """Tell this project's `course_model.py`, or its forwarder, from a lesson's own."""
+    return path.is_file() and bool(
+        re.search(rb"from coursekit\.|_builder\.build_model", path.read_bytes())
+    )

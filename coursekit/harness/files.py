@@ -12,7 +12,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+from coursekit.base.errors import UnusableInput
 from coursekit.base.text import decode
+from coursekit.harness.examples import is_our_builder
 
 MAX_BYTES, MAX_FILES = 20 * 2**20, 2000  # of one hand-in, unpacked
 MAX_ARCHIVES, MAX_DEPTH = 200 * 2**20, 3  # archives are larger, as they may hold a `.venv`
@@ -22,7 +24,7 @@ _UTF8_FLAG = 0x800
 _BROKEN = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, ValueError)
 
 
-class Unreadable(Exception):
+class Unreadable(UnusableInput):
     """Says in Russian why a hand-in cannot be opened."""
 
 
@@ -119,6 +121,8 @@ def with_neighbours(folder: Path, script: str, given: dict[str, bytes]) -> dict[
 
     beside = [path for path in folder.iterdir() if not path.is_symlink() and path.suffix != ".zip"]
     names = {path.name for path in beside if not is_skipped(path.name)} | given.keys()
+    if "course_model.py" in names - given.keys() and is_our_builder(folder / "course_model.py"):
+        names.remove("course_model.py")  # it needs its repository, and a run finds it there
     files = read(script)
     rest = {name: _words(name.partition(".")[0]) for name in sorted(names - {script, "coursekit"})}
     unread = list(files.values())

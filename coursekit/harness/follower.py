@@ -69,6 +69,12 @@ class Snapshot:
 current: ContextVar[Frame | None] = ContextVar("frame", default=None)
 
 
+def running_tool() -> str:
+    """Return the tool call that is running in this thread or task, or nothing."""
+    frame = current.get()
+    return f"{frame.use.name} {frame.use.args}" if frame and frame.use else ""
+
+
 class Follower:
     def __init__(self, journal: Journal, running: Callable[[], Run]) -> None:
         self.journal = journal
@@ -100,9 +106,9 @@ class Follower:
         merged = _merged(messages, update.get("messages"))
         changes = {key: ("", as_json(value)) for key, value in update.items() if key != "messages"}
         after = before if merged is messages else parts_of(merged)
-        in_vain = hook.startswith("before") and _is_a_slice(update.get("messages"), messages)
-        in_vain = in_vain and after[: len(before)] == before
-        run.events.append(Layer(middleware, before, after, hook, changes, in_vain))
+        returned_fewer = hook.startswith("before") and _is_a_slice(update.get("messages"), messages)
+        returned_fewer = returned_fewer and after[: len(before)] == before
+        run.events.append(Layer(middleware, before, after, hook, changes, returned_fewer))
         for message in merged[len(messages) :]:
             if isinstance(message, ToolMessage) and (use := asked.get(message.tool_call_id)):
                 use.result = _text_of(message)
@@ -194,7 +200,7 @@ class Follower:
 
     def _run(self, agent: Agent) -> Run:
         run, outer = self._running(), current.get()
-        run.agent, run.is_agents = agent, True
+        run.agent, run.is_agent_run = agent, True
         run.context = get_runtime().context
         run.inside = outer.owner if outer else ""
         return run

@@ -7,19 +7,29 @@ import gc
 import multiprocessing
 import multiprocessing.util
 import os
+import signal
 import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from unittest.mock import patch
 
 import psutil
 
-from coursekit.base.process import environment, exit_on_first_signal, replaced
-from coursekit.harness.child import GIGABYTE, Halt, Parent, Result, Task, kill_family, run_task
+from coursekit.base.environment import environment
+from coursekit.harness.child import (
+    GIGABYTE,
+    Parent,
+    ProcessStopped,
+    Result,
+    Task,
+    kill_family,
+    run_task,
+)
 
 # A forked process has LangChain imported already. On macOS only a clean server process may fork.
 START_METHOD = {"linux": "fork", "darwin": "forkserver"}.get(sys.platform, "spawn")
@@ -28,11 +38,14 @@ WORKERS = min(os.cpu_count() or 1, 4)
 GRACE = {"fork": 2, "forkserver": 60, "spawn": 60}
 # Seconds between looks at a process's memory. A runaway loop takes some tens of MB in this time.
 WATCH_EVERY = 0.05
+TERMINATED = 143
 
 Key = TypeVar("Key")
 
 
-def run_isolated(tasks: Iterable[tuple[Key, Task[Result]]]) -> Iterator[tuple[Key, Result | Halt]]:
+def run_isolated(
+    tasks: Iterable[tuple[Key, Task[Result]]],
+) -> Iterator[tuple[Key, Result | ProcessStopped]]:
     """Yield each task's result as it is ready. Tasks are taken one at a time."""
     waiting = iter(tasks)
     running: dict[Worker[Result], Key] = {}
@@ -59,6 +72,30 @@ def run_isolated(tasks: Iterable[tuple[Key, Task[Result]]]) -> Iterator[tuple[Ke
                 worker.close()
 
 
+def run_alone(task: Task[Result]) -> Result | ProcessStopped:
+    ((_, result),) = run_isolated([(None, task)])
+    return result
+
+
+@contextmanager
+def exit_on_first_signal() -> Iterator[None]:
+    """Let `finally` blocks run when the process is told to stop, however often it is told."""
+    names = ("SIGINT", "SIGTERM", "SIGHUP")
+    signals = [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+    def stop(received: int, _: object) -> None:
+        for number in signals:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt if received == signal.SIGINT else SystemExit(TERMINATED)
+
+    before = {number: signal.signal(number, stop) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
 class Worker(Generic[Result]):
     def __init__(self, task: Task[Result]) -> None:
         self._task = task
@@ -79,25 +116,25 @@ class Worker(Generic[Result]):
         sender.close()
         self.deadline = time.monotonic() + task.timeout + GRACE[START_METHOD]
 
-    def result(self) -> Result | Halt | None:
+    def result(self) -> Result | ProcessStopped | None:
         """Return None while the script is still running."""
         assert self._process
         is_alive = self._process.is_alive()
         with suppress(EOFError, OSError):
             if self.pipe.poll():
-                sent: Result | Halt = self.pipe.recv()
+                sent: Result | ProcessStopped = self.pipe.recv()
                 return sent
             if is_alive and time.monotonic() > self.deadline:
-                return Halt(f"Скрипт не закончил за {self._task.timeout:g} с.")
+                return ProcessStopped(f"Скрипт не закончил за {self._task.timeout:g} с.")
             if is_alive and self._memory() > self._task.max_memory:
                 limit = f"{self._task.max_memory / GIGABYTE:g} ГБ"
-                return Halt(
+                return ProcessStopped(
                     f"Скрипт остановлен: он занял больше {limit} памяти.", out_of_memory=True
                 )
             if is_alive:
                 return None
         self._process.join(1)
-        return Halt(f"Процесс оборвался с кодом {self._process.exitcode}.", died=True)
+        return ProcessStopped(f"Процесс оборвался с кодом {self._process.exitcode}.", died=True)
 
     def _memory(self) -> int:
         """The parent looks, because a thread of the script's own process may never get its turn."""
@@ -122,6 +159,9 @@ def _start_fork_server(module: str) -> Path:
 
     forkserver.set_forkserver_preload([module])
     # A socket's path must be short. And Python 3.11 does not give the server our `sys.path`.
-    with replaced(tempfile, "tempdir", "/tmp"), environment(PYTHONPATH=os.pathsep.join(sys.path)):
+    with (
+        patch.object(tempfile, "tempdir", "/tmp"),
+        environment(PYTHONPATH=os.pathsep.join(sys.path)),
+    ):
         forkserver.ensure_running()
         return Path(multiprocessing.util.get_temp_dir())

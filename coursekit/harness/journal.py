@@ -53,7 +53,9 @@ class Layer:
     after: list[Part]
     hook: str = ""  # such as "before_model"; empty for a wrapper
     changes: dict[str, tuple[str, str]] = field(default_factory=dict)  # options, or state keys
-    trims_in_vain: bool = False  # a hook returned some of the messages, as if to drop the rest
+    returned_fewer_messages: bool = (
+        False  # a hook returned some of the messages, as if to drop the rest
+    )
 
     @property
     def name(self) -> str:
@@ -94,8 +96,7 @@ class Call:
     answer: AIMessage | None = None
     error: BaseException | None = None
     sent: bool = True
-    printed_before: int = 0  # how many characters the script had printed when it asked
-    printed: int = 0  # and when the answer came
+    printed: int = 0  # how many characters the script had printed when the answer came
 
 
 class Act(Enum):
@@ -144,7 +145,7 @@ class Run:
     """One `invoke` of an agent, or one request made outside any agent."""
 
     agent: Agent = Agent()
-    is_agents: bool = False
+    is_agent_run: bool = False
     thread: object = None
     inside: str = ""  # the tool or middleware that started it
     input_keys: list[str] = field(default_factory=list)
@@ -181,7 +182,7 @@ class Journal:
 def parts_of(
     messages: Sequence[BaseMessage], tools: Sequence[object] = (), count_tokens: bool = False
 ) -> list[Part]:
-    """Counting is slow, and a request is copied at each layer, so it is done only when asked."""
+    """Return a request's parts. Counting tokens is slow, so it is done only when asked."""
     parts = []
     for message in messages:
         blocks = _blocks(message)
@@ -208,8 +209,8 @@ def is_dynamic_prompt(middleware: Middleware) -> bool:
     return any(method.__qualname__.startswith("dynamic_prompt.") for method in methods)
 
 
-def is_users(middleware: Middleware) -> bool:
-    """A decorator's class is made in `types`; every other class of LangChain's is its own."""
+def is_user_defined(middleware: Middleware) -> bool:
+    """Tell a user's middleware from LangChain's own. A decorator's class is made in `types`."""
     module = type(middleware).__module__
     return module == "langchain.agents.middleware.types" or not module.startswith("langchain")
 

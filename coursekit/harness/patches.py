@@ -1,4 +1,4 @@
-"""Every patch of LangChain, and every private name of it that the commands use.
+"""The patches of LangChain's agents and models, and every private name of it that the commands use.
 
 An agent's graph and its list of middleware stay as they are: only functions are wrapped.
 """
@@ -9,40 +9,36 @@ import pkgutil
 import runpy
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
+from unittest.mock import patch
 
 import langchain.agents
 import langchain.agents.factory
-import langchain.chat_models
 from langchain.agents.middleware import AgentMiddleware, ModelRequest
 from langchain_core.callbacks import BaseCallbackHandler, UsageMetadataCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import LLMResult
-from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langchain_core.tracers import context as tracers
 from langgraph.pregel import Pregel
-from langgraph.types import PregelExecutableTask
 
-from coursekit.base import process
 from coursekit.base.errors import SettingsError
-from coursekit.base.process import replaced
 from coursekit.base.text import Json
 from coursekit.harness.follower import Follower, Frame, Scope
 from coursekit.harness.journal import Agent, Middleware
+from coursekit.harness.scripts import Workspace
 from coursekit.offline.model import OfflineModel
-from coursekit.provider.guard import answers_in
+from coursekit.provider.guard import answers_in, watch_every_run
 
 PRIVATE_NAMES = [
     "langchain.agents.factory:create_agent",
     "langchain.agents.factory:init_chat_model",
+    "langchain.chat_models.base:_init_chat_model_helper",
     "langchain_core.tracers.context:_configure_hooks",
     "langgraph.prebuilt:ToolNode._run_one",
     "langgraph.prebuilt:ToolNode._arun_one",
@@ -77,8 +73,8 @@ def _unsupported(name: str) -> SettingsError:
 
 
 def watch_every_run_first(handler: BaseCallbackHandler) -> None:
-    """The loop guard raises, which would hide that request from a handler after it."""
-    process.watch_every_run(handler)
+    """Put the handler before the loop guard, whose error would hide a request from it."""
+    watch_every_run(handler)
     tracers._configure_hooks.insert(0, tracers._configure_hooks.pop())
 
 
@@ -103,8 +99,9 @@ def followed(follower: Follower, rewrite: Rewrite | None) -> Iterator[None]:
         follower.journal.agents.append(agent)  # first, as LangChain may refuse it
         with one_at_a_time, ExitStack() as spies:
             for middleware in agent.middleware:
-                for name, spy in _wrapper_spies(middleware, follower):
-                    spies.enter_context(replaced(middleware, name, spy))
+                # Through its dict, which works on a frozen dataclass too.
+                own = dict(_wrapper_spies(middleware, follower))
+                spies.enter_context(patch.dict(vars(middleware), own))
             graph = original(**given)
         _follow_nodes(graph.nodes, agent, follower)
         return graph
@@ -115,32 +112,37 @@ def followed(follower: Follower, rewrite: Rewrite | None) -> Iterator[None]:
         return new
 
     with (
-        replaced(langchain.agents, "create_agent", create_agent),
-        replaced(langchain.agents.factory, "create_agent", create_agent),
-        replaced(ModelRequest, "override", override),
+        patch.object(langchain.agents, "create_agent", create_agent),
+        patch.object(langchain.agents.factory, "create_agent", create_agent),
+        patch.object(ModelRequest, "override", override),
     ):
         yield
 
 
 @contextmanager
-def models_from(build: Build, script: Path) -> Iterator[None]:
-    """Put `build` in place of `build_model`, `init_chat_model` and `ChatOpenAI`.
+def models_from(build: Build, workspace: Workspace, configurable: bool = False) -> Iterator[None]:
+    """Put `build` in place of `init_chat_model`, `ChatOpenAI` and our `build_model`.
 
-    `ChatOpenAI` is slow to import, so it is replaced only if the caller has imported it.
+    With `configurable`, `init_chat_model` stays, and only the clients that it makes are replaced.
+    `ChatOpenAI` is slow to import, so it is replaced only if it has been imported.
     """
 
     def client(model: str | None = None, **kwargs: object) -> BaseChatModel:
         return build(kwargs.pop("model_name", model), **kwargs)
 
     chat = type("ChatOpenAI", (), {"__new__": lambda _, *args, **kwargs: client(*args, **kwargs)})
-    builder = sys.modules.get("course_model")
-    sys.modules["course_model"] = _course_model(build, script)
+    targets = ["langchain.chat_models.init_chat_model", "langchain.agents.factory.init_chat_model"]
+    if configurable:
+        targets = ["langchain.chat_models.base._init_chat_model_helper"]
+    builder = sys.modules.pop("course_model", None)
+    if not workspace.has_own_builder:
+        sys.modules["course_model"] = _course_model(build, workspace.script)
     try:
         with ExitStack() as patches:
-            for module in (langchain.chat_models, langchain.agents.factory):
-                patches.enter_context(replaced(module, "init_chat_model", client))
+            for target in targets:
+                patches.enter_context(patch(target, client))
             for name in sys.modules.keys() & {"langchain_openai", "langchain_openai.chat_models"}:
-                patches.enter_context(replaced(sys.modules[name], "ChatOpenAI", chat))
+                patches.enter_context(patch.object(sys.modules[name], "ChatOpenAI", chat))
             yield
     finally:
         sys.modules.pop("course_model", None)
@@ -160,42 +162,8 @@ def contexts_changed(change: Callable[[object], object]) -> Iterator[None]:
 
     # `invoke` and `ainvoke` go through these two.
     with (
-        replaced(Pregel, "stream", changing(Pregel.stream)),
-        replaced(Pregel, "astream", changing(Pregel.astream)),
-    ):
-        yield
-
-
-@contextmanager
-def threads_in_order(head_start: float) -> Iterator[None]:
-    """Start each item of a batch, and each parallel tool, after the one before it.
-
-    That one must have ended, or have run for these seconds. Otherwise equal requests race for
-    their answers, and each run prints in another order.
-    """
-    original = ContextThreadPoolExecutor.submit
-    latest: WeakKeyDictionary[object, Future[object]] = WeakKeyDictionary()
-
-    def in_turn(pool: Any, job: Function, *args: object, **kwargs: object) -> Future[object]:
-        if pool in latest:
-            wait([latest[pool]], head_start)
-        latest[pool] = original(pool, job, *args, **kwargs)
-        return latest[pool]
-
-    def submit(pool: Any, job: Function, *args: object, **kwargs: object) -> Future[object]:
-        # A graph's other jobs, such as waiting for its stream, must run beside its tasks.
-        is_task = any(isinstance(arg, PregelExecutableTask) for arg in args)
-        if is_task:
-            return in_turn(pool, job, *args, **kwargs)
-        return original(pool, job, *args, **kwargs)
-
-    def each(pool: Any, job: Function, *columns: Iterable[object], **_: object) -> Iterator[object]:
-        futures = [in_turn(pool, job, *args) for args in zip(*columns, strict=False)]
-        return (future.result() for future in futures)
-
-    with (
-        replaced(ContextThreadPoolExecutor, "submit", submit),
-        replaced(ContextThreadPoolExecutor, "map", each),
+        patch.object(Pregel, "stream", changing(Pregel.stream)),
+        patch.object(Pregel, "astream", changing(Pregel.astream)),
     ):
         yield
 
@@ -210,12 +178,12 @@ def metered_answers() -> Iterator[list[AIMessage]]:
         answers.extend(answers_in(response))
         original(handler, response, **kw)
 
-    with replaced(UsageMetadataCallbackHandler, "on_llm_end", on_llm_end):
+    with patch.object(UsageMetadataCallbackHandler, "on_llm_end", on_llm_end):
         yield answers
 
 
 def _course_model(build: Build, script: Path) -> ModuleType:
-    """The script's own `course_model.py` is run only if something else is wanted from it."""
+    """Return a stand-in. The script's own file is run only if another name is wanted from it."""
 
     @functools.cache
     def own_names() -> Json:
@@ -237,7 +205,7 @@ def _is_middleware(items: object) -> bool:
 
 
 def _wrapper_spies(middleware: Middleware, follower: Follower) -> Iterator[tuple[str, Function]]:
-    """create_agent finds a wrapper on the class, and then takes it from the instance."""
+    """Yield spies to set on the instance, from which create_agent takes a class's wrappers."""
     scopes: dict[str, Scope] = {
         "wrap_model_call": follower.model_wrapper,
         "wrap_tool_call": follower.tool_wrapper,

@@ -18,8 +18,10 @@ from pathlib import Path
 from types import FrameType, TracebackType
 from typing import Any, TextIO
 
+from coursekit.base.environment import environment
 from coursekit.base.errors import ROOT, describe
-from coursekit.base.process import ReaderLeft, environment
+from coursekit.base.secrets import remember_secrets
+from coursekit.base.startup import ReaderLeft
 
 CELL = "# %% ячейка "  # opens each cell in the script that is made from a notebook
 
@@ -74,6 +76,7 @@ class Workspace:
         self.script = script
         self.output = Output()  # one for all runs: `logging` keeps the first stream that it got
         self.inputs = 0  # how often this run has called `input`, where that is counted
+        self.has_own_builder = False  # a `course_model.py` of the user's is to be run
 
     def start_run(self) -> TextIO:
         self.inputs = self.output.length = 0
@@ -144,7 +147,10 @@ def script_context(path: Path, args: Sequence[str] = ()) -> Iterator[None]:
     sys.path.append(str(ROOT))  # so that a script in any folder finds course_model
     try:
         with environment(), contextlib.chdir(Path.cwd()):
-            yield
+            try:
+                yield
+            finally:
+                remember_secrets()  # what it printed is shown after its variables are gone
     finally:
         sys.argv, sys.path[:] = argv, import_path
         for name in sys.modules.keys() - modules:

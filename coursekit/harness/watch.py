@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,40 +13,52 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import LLMResult
 from langgraph.config import get_config
 
-from coursekit.base.text import as_json
+from coursekit.base.errors import explanation
+from coursekit.base.secrets import redact
+from coursekit.base.text import as_json, shown_lines
 from coursekit.harness.follower import Follower, current
 from coursekit.harness.journal import Call, Journal, Run, parts_of
-from coursekit.harness.patches import Build, Rewrite, followed, models_from, watch_every_run_first
-from coursekit.harness.scripts import Outcome, Output, Workspace, nowhere, run_script
+from coursekit.harness.patches import Rewrite, followed, watch_every_run_first
+from coursekit.harness.scripts import Outcome, Output, Workspace, line_of_error, nowhere, run_script
 from coursekit.provider import guard
 
 SHOWN_OPTIONS = ("tool_choice", "response_format", "stop")
 
 
 @dataclass(frozen=True)
-class Watched:
+class ScriptRun:
     script: Path
     outcome: Outcome
     journal: Journal
     text: str  # what the script printed
     deprecations: tuple[str, ...] = ()  # where they are collected
 
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        """Return the printed lines. The script's folder is new in each run, and is written `.`."""
+        folder = str(self.script.parent)
+        return shown_lines(self.text.replace(repr(folder)[1:-1], ".").replace(folder, "."))
+
+    @property
+    def failure(self) -> tuple[str, int | None]:
+        """Return what ended the script, with no traceback, and at which of its lines."""
+        error = self.outcome.error
+        told = self.outcome.message.strip() or f"exit code {self.outcome.exit_code}"
+        if error and not isinstance(error, SystemExit) and not explanation(error):
+            told = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
+            if isinstance(error, SyntaxError):
+                told += f" ({Path(error.filename or '').name}, line {error.lineno})"
+        return redact(told), line_of_error(self.script, error) if error else None
+
 
 def watch_script(
-    workspace: Workspace,
-    build: Build | None,
-    rewrite: Rewrite | None = None,
-    with_stderr: bool = False,
-) -> Watched:
-    """Run the script on models from `build`, or on its own if that is None."""
+    workspace: Workspace, rewrite: Rewrite | None = None, with_stderr: bool = False
+) -> ScriptRun:
     stream = workspace.start_run()
-    with ExitStack() as stack:
-        if build:
-            stack.enter_context(models_from(build, workspace.script))
-            stack.enter_context(redirect_stderr(stream if with_stderr else nowhere()))
-        journal = stack.enter_context(watching(workspace.output, rewrite))
+    stderr = stream if with_stderr else nowhere()
+    with redirect_stderr(stderr), watching(workspace.output, rewrite) as journal:
         outcome = run_script(workspace.script, stdout=stream)
-    return Watched(workspace.script, outcome, journal, workspace.output.text())
+    return ScriptRun(workspace.script, outcome, journal, workspace.output.text())
 
 
 @contextmanager
@@ -118,7 +130,6 @@ class JournalKeeper(guard.Watcher):
             model=str(about.get("ls_model_name") or params.get("_type")),
             options={key: as_json(value) for key, value in given.items() if value is not None},
             owner=frame.owner if frame else "",
-            printed_before=self._output.length if self._output else 0,
         )
         if frame and not frame.owner:
             frame.attempts.append(call)
@@ -141,7 +152,7 @@ class JournalKeeper(guard.Watcher):
     def _run(self, run_id: UUID | None) -> Run:
         if run_id not in self._runs:
             runs = self._journal.runs
-            if runs and runs[-1].is_agents and not (runs[-1].state or runs[-1].error):
+            if runs and runs[-1].is_agent_run and not (runs[-1].state or runs[-1].error):
                 self._journal.overlapping = True
             self._runs[run_id] = Run(input_keys=self._input_keys.get(run_id, []))
             runs.append(self._runs[run_id])

@@ -1,1 +1,1 @@
-"""Answers with no provider: the simulated model, and recorded answers."""
+"""The simulated model, which answers what nobody has recorded."""

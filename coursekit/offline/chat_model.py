@@ -77,7 +77,17 @@ class LocalChatModel(BaseChatModel):
         **kwargs: object,
     ) -> ChatResult:
         answer = self.answer(Request(messages, {"stop": stop, **kwargs}))
-        return ChatResult(generations=[ChatGeneration(message=answer)])
+        details = answer.response_metadata
+        totals = {name: details[name] for name in ("token_usage", "model_name") if name in details}
+        return ChatResult(generations=[ChatGeneration(message=answer)], llm_output=totals)
+
+    def _combine_llm_outputs(self, llm_outputs: list[Json | None]) -> Json:
+        outputs = [output for output in llm_outputs if output]
+        totals = [output["token_usage"] for output in outputs if output.get("token_usage")]
+        if len(totals) < 2:
+            return outputs[0] if outputs else {}
+        counts = ("prompt_tokens", "completion_tokens", "total_tokens")
+        return outputs[0] | {"token_usage": {n: sum(t[n] for t in totals) for n in counts}}
 
     def _stream(
         self,

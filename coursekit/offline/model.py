@@ -4,6 +4,7 @@ from langchain_core.messages import AIMessage, ToolCall
 from langchain_core.messages.ai import UsageMetadata
 
 from coursekit.base.errors import say, warn
+from coursekit.base.settings import Settings
 from coursekit.base.text import one_line
 from coursekit.offline import rules
 from coursekit.offline.chat_model import CHARS_PER_TOKEN, MODEL_NAME, LocalChatModel, estimate
@@ -71,7 +72,9 @@ def usage(sent: int, received: int) -> UsageMetadata:
     return UsageMetadata(input_tokens=sent, output_tokens=received, total_tokens=sent + received)
 
 
-def offline_model(model_name: str | None = None, **options: object) -> OfflineModel:
+def offline_model(
+    settings: Settings, model_name: str | None = None, **options: object
+) -> OfflineModel:
     """Build the model, and say that it is simulated."""
     warn(NOTICE)
-    return OfflineModel.build(model_name, **options)
+    return OfflineModel.build(model_name, **settings.with_token_limit(options))

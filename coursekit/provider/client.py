@@ -8,7 +8,6 @@ import json
 import logging
 import re
 import ssl
-import sys
 import uuid
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
@@ -22,8 +21,7 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, TypeAdapter, ValidationError
 
-from coursekit.base import process
-from coursekit.base.errors import SettingsError, warn
+from coursekit.base.errors import SettingsError, say, warn
 from coursekit.base.settings import is_local
 from coursekit.base.text import Json, as_json, one_line
 from coursekit.provider import explanations, reasoning
@@ -42,7 +40,7 @@ _certificates = functools.cache(ssl.create_default_context)
 
 def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
     """Build the client for `kwargs["base_url"]`, or for OpenAI if that is None."""
-    process.listen_to_log("openai._base_client", _tell_of_retry)
+    _announce_retries()
     address = kwargs["base_url"]
     url = urlsplit(address or "")
     if url.hostname in STREAM_USAGE_HOSTS or url.port == OLLAMA_PORT:
@@ -66,10 +64,18 @@ def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
         ) from None
 
 
-def _tell_of_retry(record: logging.LogRecord) -> None:
-    if found := re.match(r"Retrying request .*?in ([\d.]+) seconds", record.getMessage()):
-        wait = float(found[1])
-        print(f"Внимание: запрос не удался, повторю через {wait:.1f} с.", file=sys.stderr)
+@functools.cache
+def _announce_retries() -> None:
+    """Print a line at each retry of the SDK, which only logs it, at a level that nobody sees."""
+    logger = logging.getLogger("openai._base_client")
+
+    def announce(record: logging.LogRecord) -> bool:
+        if found := re.match(r"Retrying request .*?in ([\d.]+) seconds", record.getMessage()):
+            say(f"Внимание: запрос не удался, повторю через {float(found[1]):.1f} с.")
+        return bool(logger.parent and logger.parent.isEnabledFor(record.levelno))
+
+    logger.setLevel(min(logging.INFO, logger.getEffectiveLevel()))
+    logger.addFilter(announce)
 
 
 class GatewayModel(ChatOpenAI):

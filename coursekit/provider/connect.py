@@ -8,9 +8,22 @@ from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
 from coursekit.base.errors import SettingsError
-from coursekit.base.private import remember_key
+from coursekit.base.secrets import remember_key
 from coursekit.base.settings import ADDRESS, DEFAULT_TIMEOUT, NAME, Settings, clean_address
 from coursekit.base.text import Json, one_line
+
+
+def provider_model(settings: Settings, **kwargs: Any) -> BaseChatModel | None:
+    """Return the client for the settings, or None if no provider is set up."""
+    if settings.offline:
+        return None
+    try:
+        return connect(settings, **settings.with_token_limit(kwargs))
+    except SettingsError:
+        is_named_by_script_alone = settings.is_blank and not kwargs.keys() & {"base_url", "api_key"}
+        if is_named_by_script_alone:
+            return None
+        raise
 
 
 def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:

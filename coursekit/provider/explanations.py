@@ -21,7 +21,7 @@ from langchain_core.exceptions import (
 from langchain_openai.chat_models.base import OpenAIContextOverflowError, OpenAITimeoutError
 
 from coursekit.base.errors import advise, causes
-from coursekit.base.private import redact
+from coursekit.base.secrets import redact
 from coursekit.base.settings import is_local
 from coursekit.base.text import one_line
 

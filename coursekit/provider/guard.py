@@ -1,7 +1,10 @@
 """Watches any provider's model: stops a tool loop, and warns of an unusable answer."""
 
 import functools
+import logging
+import warnings
 from collections import Counter
+from contextvars import ContextVar
 from itertools import takewhile
 from typing import Any
 from uuid import UUID
@@ -11,9 +14,9 @@ from langchain_core.exceptions import ModelError
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
+from langchain_core.tracers.context import register_configure_hook
 
-from coursekit.base import process
-from coursekit.base.errors import advise, warn
+from coursekit.base.errors import FILTER_REASONS, FILTERED, REWORD, advise, warn
 from coursekit.base.settings import MAX_CALLS, max_calls
 from coursekit.base.text import one_line
 
@@ -30,8 +33,19 @@ class RunawayError(ModelError):
 @functools.cache
 def install() -> "Guard":
     guard = Guard()
-    process.watch_every_run(guard, raises=RunawayError.__name__)
+    watch_every_run(guard)
+    # LangChain logs whatever a callback raises as that callback's fault.
+    logging.getLogger("langchain_core.callbacks.manager").addFilter(
+        lambda record: RunawayError.__name__ not in record.getMessage()
+    )
+    # In async code it also leaves the calls of the other handlers unawaited.
+    warnings.filterwarnings("ignore", "coroutine 'ahandle_event' was never awaited")
     return guard
+
+
+def watch_every_run(handler: BaseCallbackHandler) -> None:
+    """Give a callback handler every later LangChain run, in any thread. This cannot be undone."""
+    register_configure_hook(ContextVar("watcher", default=handler), inheritable=True)
 
 
 class Watcher(BaseCallbackHandler):
@@ -104,12 +118,22 @@ def answers_in(response: LLMResult) -> list[AIMessage]:
     return [message for message in messages if isinstance(message, AIMessage)]
 
 
-def is_cut(answer: AIMessage) -> bool:
-    """Tell whether the token limit ended the answer, as OpenAI's two APIs or Anthropic say it."""
+def finish_reasons(answer: AIMessage) -> set[str]:
+    """Return why the answer ended, in the words of OpenAI's two APIs, Anthropic or Ollama."""
     details = answer.response_metadata
-    reasons = [details.get("finish_reason"), details.get("stop_reason")]
+    reasons = [
+        details.get(key) for key in ("finish_reason", "stop_reason", "done_reason", "status")
+    ]
     reasons.append((details.get("incomplete_details") or {}).get("reason"))
-    return any(reason in ("length", "max_tokens", "max_output_tokens") for reason in reasons)
+    return {str(reason) for reason in reasons if reason}
+
+
+def is_cut(answer: AIMessage) -> bool:
+    return bool(finish_reasons(answer) & {"length", "max_tokens", "max_output_tokens"})
+
+
+def is_filtered(answer: AIMessage) -> bool:
+    return bool(finish_reasons(answer) & FILTER_REASONS)
 
 
 def _runaway(steps: int, is_simulated: bool) -> RunawayError:
@@ -137,6 +161,8 @@ def _problem(answer: AIMessage, request_length: int) -> str:
             "сервер насчитал в запросе слишком мало токенов и, похоже, обрезал его. Увеличьте "
             "длину контекста (в Ollama это OLLAMA_CONTEXT_LENGTH) или сократите запрос."
         )
+    if is_filtered(answer):
+        return f"{FILTERED} {REWORD.capitalize()}"
     empty = not answer.text.strip() and not answer.tool_calls
     if is_cut(answer) and "recorded" in answer.response_metadata:
         return "этот ответ оборвал лимит токенов ещё при записи."

@@ -1,194 +1,109 @@
-"""Compares one output block with the expected lines."""
+"""Compares a block with the expected lines, and pairs the lines that differ for the report."""
 
-import functools
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import groupby, pairwise
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher, get_close_matches
+from typing import NamedTuple
 
-from coursekit.commands.diff.align import Place, align
-from coursekit.commands.diff.carry import carried
-from coursekit.commands.diff.examples import Block
-from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line, Mask
+from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line
+from coursekit.commands.diff.matcher import Matcher
+from coursekit.commands.diff.parse import Block
 
-NOTE = "[вывод подрезан"
-# The likeness from which two lines are one line edited. A renamed label leaves more than this,
-# and sentences that only share a language have less.
-ALIKE = 0.6
-# The price of a line that only one side has. The other prices are set against it.
-GAP = 1.0
-# Small against a gap: it only settles which of two equal readings is taken.
-NUDGE = 0.05
-# Letters by which a renamed label may have grown. Past them is the answer, alike only by chance.
-LONGER_LABEL = 10
-# Longer lines are model text or noise, and are only compared by how they start.
-LONG_LINE = 1000
+# With more lines than this missing from a block, the report does not look for their old forms.
+MAX_EDITED = 20
 
 
-@dataclass(frozen=True)
-class Row:
-    """A line of the lesson, an expected line, or a pair of them."""
-
-    number: int  # of the lesson's line, or of the one that a missing line goes before
-    old: str | None
-    line: Line | None
-    agrees: bool
-
-    @property
-    def is_skipped(self) -> bool:
-        """More of an answer, a note or a line of `[…]`: it was compared with nothing."""
-        return self.agrees and self.line is None
-
-    @property
-    def is_masked(self) -> bool:
-        if not self.agrees:
-            return False
-        return not self.line or bool(self.line.masks or WILDCARDS.search(self.old or ""))
-
-    @property
-    def new(self) -> str | None:
-        """The expected line, with the author's values where it is clear which they are."""
-        if self.line and self.old is not None:
-            return carried(self.line, self.old) or str(self.line)
-        return str(self.line) if self.line else None
+class Change(NamedTuple):
+    old: range
+    """Indexes of the block's lines."""
+    new: list[Line]
+    """What should stand in their place."""
 
 
 @dataclass(frozen=True)
 class Comparison:
     block: Block
-    rows: list[Row]
-
-    @property
-    def differences(self) -> list[Row]:
-        return [row for row in self.rows if not row.agrees]
+    changes: list[Change]
+    skipped: list[int] = field(default_factory=list)
+    """The lesson's lines that a mask or a wildcard covers, in whole or in part."""
 
     @property
     def lines(self) -> list[int]:
-        """The lesson's lines that differ. One that it lacks is given its neighbour's number."""
-        numbers: set[int] = set()
-        last, previous = self.block.first + len(self.block.lines) - 1, None
-        for agrees, group in groupby(self.rows, key=lambda row: row.agrees):
-            rows = list(group)
-            if agrees:
-                previous = rows[-1]
-            elif changed := [row.number for row in rows if row.old is not None]:
-                numbers.update(changed)
-            elif previous and previous.is_masked and not rows[0].new:
-                numbers.add(previous.number)  # the blank line after an answer, with text put in it
-            else:
-                numbers.add(min(rows[0].number, last))
-        return sorted(numbers)
+        """Return the lesson's lines that differ. One that it lacks has its neighbour's number."""
+        last = len(self.block.lines) - 1
+        indexes = {index for old, _ in self.changes for index in old or [min(old.start, last)]}
+        return [self.block.first + index for index in sorted(indexes)]
+
+    @property
+    def updated(self) -> list[str]:
+        lines = list(self.block.lines)
+        for old, new in reversed(self.changes):
+            lines[old.start : old.stop] = map(str, new)
+        return lines
 
 
-def compare(block: Block, expected: list[Line], only_opening: bool = False) -> Comparison:
-    """With `only_opening`, anything may follow the expected lines."""
-    texts, expected = block.lines, list(expected)
+def compare(block: Block, expected: list[Line], allows_notes: bool = True) -> Comparison:
+    texts, expected = list(block.lines), list(expected)
+    while texts and not texts[-1]:
+        texts.pop()
     while expected and not str(expected[-1]):
         expected.pop()
-    price = _Prices(texts, expected, only_opening)
-    rows = []
-    for (i, j), step in pairwise(align((len(expected), len(texts)), price)):
-        agrees = price((i, j), step) == 0
-        old = texts[j] if step[1] > j else None
-        line = expected[i] if step[0] > i else None
-        is_blank_at_the_end = old == "" and i == len(expected)
-        if not agrees or (old is not None and not is_blank_at_the_end):
-            rows.append(Row(block.first + j, old, line, agrees))
-    return Comparison(block, rows)
+    matcher = Matcher(texts, expected, allows_notes)
+    skipped = matcher.match(range(len(texts)), range(len(expected)))
+    if skipped is not None:
+        return Comparison(block, [], [block.first + index for index in skipped])
+    return Comparison(block, list(_changes(matcher)) or [Change(range(len(texts)), expected)])
 
 
-def label(text: str) -> str:
-    return re.sub(r"\d+", "", re.split(r"[:=]", text)[0])
+def compare_listing(listing: Block, source: list[str]) -> Comparison:
+    """Compare code, in which `[...]` is no wildcard."""
+    changes = []
+    for action, start, end, first, last in SequenceMatcher(
+        None, listing.lines, source
+    ).get_opcodes():
+        if action != "equal":
+            changes.append(
+                Change(range(start, end), [Line((text,)) for text in source[first:last]])
+            )
+    return Comparison(listing, changes)
 
 
-class _Prices:
-    def __init__(self, texts: list[str], expected: list[Line], only_opening: bool) -> None:
-        self._texts, self._expected, self._only_opening = texts, expected, only_opening
-        self._notes = _notes(texts)
-        self._any_lines = {j for j, text in enumerate(texts) if WILDCARDS.fullmatch(text.strip())}
-        self._is_code = _code_test(expected)
-
-    def __call__(self, place: Place, step: Place) -> float:
-        i, j = place
-        if step == (i + 1, j):
-            return 0 if self._may_be_absent(self._expected[i], after=j - 1) else GAP
-        if step == (i, j + 1):
-            return 0 if self._may_be_extra(j, before=i) else GAP
-        line, text = self._expected[i], self._texts[j]
-        if line == MORE_ANSWER or j in self._any_lines or self._is_note(j):
-            return float("inf")
-        if line.matches(text):
-            return 0
-        # An edit is cheaper than a missing line, or an answer would swallow the edited line.
-        likeness = _likeness(line, text)
-        if likeness >= ALIKE:
-            return NUDGE + GAP * (1 - likeness)
-        if line.is_models or (line.masks and carried(line, text)):
-            return GAP - NUDGE
-        return 2 * (GAP - NUDGE)  # one line in place of another, rather than one lost and one added
-
-    def _may_be_absent(self, line: Line, after: int) -> bool:
-        if line == MORE_ANSWER or after in self._any_lines:
-            return True
-        above = self._texts[after] if after >= 0 else ""
-        return line.is_models and (after in self._notes or above.endswith(("[…]", "[...]")))
-
-    def _may_be_extra(self, j: int, before: int) -> bool:
-        if j in self._any_lines or self._is_note(j):
-            return True
-        if before == len(self._expected):
-            return self._only_opening or not self._texts[j]
-        return self._expected[before] == MORE_ANSWER and not self._is_code(self._texts[j])
-
-    def _is_note(self, j: int) -> bool:
-        return j in self._notes and not self._is_code(self._texts[j])
+def _changes(matcher: Matcher) -> Iterator[Change]:
+    texts, expected = matcher.texts, matcher.expected
+    pairing = SequenceMatcher(None, _as_expected(texts, expected), list(map(str, expected)))
+    for action, start, end, first, last in pairing.get_opcodes():
+        if action == "equal":
+            for index, line in enumerate(expected[first:last], start=start):
+                if not line.fits(texts[index]):
+                    yield Change(range(index, index + 1), [line])
+            continue
+        # A wildcard in the line above may cover this stretch.
+        above = 1 if start and first and expected[first - 1].fits(texts[start - 1]) else 0
+        if matcher.match(range(start - above, end), range(first - above, last)) is not None:
+            continue
+        while start < end and first < last and texts[start] == str(expected[first]):
+            start, first = start + 1, first + 1
+        while start < end and first < last and texts[end - 1] == str(expected[last - 1]):
+            end, last = end - 1, last - 1
+        yield Change(
+            range(start, end), [line for line in expected[first:last] if line != MORE_ANSWER]
+        )
 
 
-def _code_test(expected: list[Line]) -> Callable[[str], bool]:
-    """Tell a line of the code's from more of an answer, even if the code no longer prints it."""
-    lines = [line for line in expected if "".join(line.literals).strip() and not line.is_models]
-    plain = {line.literals[0] for line in lines if not line.masks}
-    patterns = {line for line in lines if line.masks and re.search(r"\w", "".join(line.literals))}
-    labels = {label(line.literals[0]) for line in lines if ":" in line.literals[0]} - {""}
-    has_headings = any(_is_heading(line.literals[0]) for line in lines)
-
-    @functools.cache
-    def is_code(text: str) -> bool:
-        if text in plain or (":" in text and label(text) in labels):
-            return True
-        return (has_headings and _is_heading(text)) or any(p.matches(text) for p in patterns)
-
-    return is_code
-
-
-def _is_heading(text: str) -> bool:
-    return bool(re.fullmatch(r"[А-ЯЁ]{2,}(?:,? [А-ЯЁ]+)+(?::.*)?", text))
-
-
-def _notes(texts: list[str]) -> set[int]:
-    """Return the indexes of the editor's `[вывод подрезан: …]` notes."""
-    notes: set[int] = set()
-    opened = None
-    for index, text in enumerate(texts):
-        if text.lstrip().startswith(NOTE):
-            opened = index
-        elif not text:
-            opened = None
-        if opened is not None and text.endswith("]"):
-            notes.update(range(opened, index + 1))
-            opened = None
-    return notes
-
-
-def _likeness(line: Line, text: str) -> float:
-    """Return the share of the expected pairs of letters that the text has, from 0 to 1."""
-    if line.masks == (Mask.ANSWER,):
-        text = text[: len(line.literals[0]) + LONGER_LABEL]
-    wanted, present = _pairs(line.literals), _pairs((text,))
-    total = len(wanted) if line.masks else (len(wanted) + len(present)) / 2
-    return len(wanted & present) / total if total else 0
-
-
-@functools.lru_cache(maxsize=1024)
-def _pairs(texts: tuple[str, ...]) -> set[tuple[str, str]]:
-    return {pair for text in texts for pair in pairwise(text[:LONG_LINE])}
+def _as_expected(texts: list[str], expected: list[Line]) -> list[str | None]:
+    """Return, for each of the block's lines, the expected line that it fits or was edited from."""
+    lines = {str(line): line for line in expected if "".join(line.literals).strip()}
+    masked = [line for line in lines.values() if line.masks]
+    found: list[str | None] = []
+    for text in texts:
+        has_own_words = WILDCARDS.search(text) and WILDCARDS.sub("", text).strip()
+        fitting = (
+            str(line) for line in (lines.values() if has_own_words else masked) if line.fits(text)
+        )
+        found.append(text if text in lines else next(fitting, None))
+    absent = [text for text in lines.keys() - set(found) if not lines[text].from_model]
+    for text in sorted(absent) if len(absent) <= MAX_EDITED else []:
+        free = {texts[i][: len(text)]: i for i in reversed(range(len(texts))) if found[i] is None}
+        if alike := get_close_matches(text, free, n=1, cutoff=0.5):
+            found[free[alike[0]]] = text
+    return found

@@ -1,11 +1,12 @@
-"""The lines that a lesson is expected to hold: the code's text around masked values."""
+"""A line that a lesson is expected to hold: the code's text, around values that are not known."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from coursekit.commands.diff.lesson import clean
+from coursekit.base.text import tidy
 
 # In a lesson it stands for any text, and in the report for a masked value.
 WILDCARD = "[…]"
@@ -30,67 +31,50 @@ class Mask(StrEnum):
 class Line:
     literals: tuple[str, ...]
     masks: tuple[Mask, ...] = ()  # one between each two literals
-    is_models: bool = False  # a line of an answer, so a note may stand for it
+    from_model: bool = False  # a line of an answer, which the author may cut
 
-    def matches(self, text: str) -> bool:
+    def fits(self, text: str) -> bool:
         pieces = WILDCARDS.split(text)
         if not self.masks:
-            return _fits(pieces, self.literals[0]) or _sorted_sets(text) == self._with_sorted_sets
-        pattern = self._pattern if len(pieces) == 1 else self._pattern_with_stars
+            return _has_pieces(str(self), pieces) or _sorted_sets(text) == _sorted_sets(str(self))
         text = _STAR.join(pieces)
         # Before an empty value, the lesson's line has lost its last space.
-        return bool(pattern.fullmatch(text) or pattern.fullmatch(text + " "))
+        return bool(self._pattern.fullmatch(text) or self._pattern.fullmatch(text + " "))
 
     def __str__(self) -> str:
         return WILDCARD.join(self.literals)
 
     @cached_property
-    def elements(self) -> list[str]:
-        """The pattern of each character and each mask, in order."""
-        found = list(map(re.escape, self.literals[0]))
-        for mask, literal in zip(self.masks, self.literals[1:], strict=True):
-            found += [f"(?:{mask})", *map(re.escape, literal)]
-        return found
-
-    @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        return re.compile("".join(self.elements))
-
-    @cached_property
-    def _pattern_with_stars(self) -> re.Pattern[str]:
-        """At a star any number of elements may be skipped."""
-        skippable = (f"{_STAR}?(?:{element}|(?={_STAR}))" for element in self.elements)
+        """Return the line's pattern, in which a lesson's wildcard may replace any elements."""
+        elements = list(map(re.escape, self.literals[0]))
+        for mask, literal in zip(self.masks, self.literals[1:], strict=True):
+            elements += [f"(?:{mask})", *map(re.escape, literal)]
+        skippable = (f"{_STAR}?(?:{element}|(?={_STAR}))" for element in elements)
         return re.compile(f"{''.join(skippable)}{_STAR}?")
-
-    @cached_property
-    def _with_sorted_sets(self) -> str:
-        return _sorted_sets(self.literals[0])
 
 
 # Stands for any number of lines of a model's text.
-MORE_ANSWER = Line(("", ""), (Mask.ANSWER,), is_models=True)
+MORE_ANSWER = Line(("", ""), (Mask.ANSWER,), from_model=True)
 
 
-def as_shown(line: str) -> str:
-    """A carriage return starts the line anew, as in a progress bar, so its last state counts."""
-    return clean(line.rstrip("\r").rpartition("\r")[2])
+def exact_lines(lines: list[str], answers: Iterable[str]) -> list[Line]:
+    said = [tidy(line).strip() for answer in answers for line in answer.split("\n")]
+    whole_lines, in_one_line = set(said), " ".join(" ".join(said).split())
+    return [
+        Line(
+            (text,), from_model=text.strip() in whole_lines or " ".join(text.split()) in in_one_line
+        )
+        for text in lines
+    ]
 
 
-def exact_lines(output: str, answers: list[str]) -> list[Line]:
-    said = " ".join(clean(" ".join(answers)).split())
-    said_lines = {line.strip() for answer in answers for line in clean(answer).split("\n")}
-    lines = []
-    for text in map(as_shown, output.split("\n")):
-        is_models = text.strip() in said_lines or " ".join(text.split()) in said
-        lines.append(Line((text,), is_models=is_models))
-    return lines
-
-
-def _fits(pieces: list[str], text: str) -> bool:
+def _has_pieces(text: str, pieces: list[str]) -> bool:
     """Tell whether the text is these pieces with anything between them."""
     if len(pieces) == 1:
         return pieces[0] == text
-    text += " " if pieces[0] == f"{text} " else ""  # «ответ: […]» with an empty answer
+    if pieces[0] == f"{text} ":  # «ответ: […]» with an empty answer
+        text += " "
     position = len(pieces[0])
     for piece in pieces[1:-1]:
         position = text.find(piece, position)
@@ -101,5 +85,5 @@ def _fits(pieces: list[str], text: str) -> bool:
 
 
 def _sorted_sets(text: str) -> str:
-    """Python prints a set in another order in each process."""
+    """Return the text with its sets sorted: Python prints one in another order in each process."""
     return _SET.sub(lambda found: "{" + ", ".join(sorted(found[1].split(", "))) + "}", text)

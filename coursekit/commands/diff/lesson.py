@@ -1,18 +1,21 @@
 """Reads a lesson file, and writes it back."""
 
 import re
-import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
-from coursekit.base.text import back_up, check_writable, decode, save
-from coursekit.commands.diff.examples import Block, Example, find_examples
+from coursekit.base.text import back_up, check_writable, decode, save, tidy
 from coursekit.commands.diff.page import read_page
+from coursekit.commands.diff.parse import Example, find_examples
+from coursekit.harness.examples import lesson_folder
 
 MAX_BYTES = 10_000_000
-CONFLICT = re.compile(r"(<{7}|>{7}|\|{7}) ")
+CONFLICT = re.compile(r"(<{7}|>{7}|\|{7}) |={7}\s*$")
+GUIDE_PAGES = ("README.md", "extras.md")
 
 
 @dataclass
@@ -24,24 +27,29 @@ class Lesson:
     bom: str
     page_lines: list[int] = field(default_factory=list)  # for a web page: where each line stands
 
+    @cached_property
     def examples(self) -> list[Example]:
-        examples = find_examples([clean(line) for line in self.lines])
-        for example in examples:
-            if example.block and (line := self._conflict_marker(example.block)):
-                raise UnusableInput(
-                    f"{self.path}, line {self.number(line)}: the output of {example.name} has "
-                    "a merge conflict. Resolve it, and run the command again."
-                )
-        return examples
+        return find_examples([tidy(line) for line in self.lines])
 
-    def _conflict_marker(self, block: Block) -> int | None:
-        """A marker ends a block of comments, so the line after the block counts too."""
-        after = block.first + len(block.lines)
-        for number, line in enumerate(self.lines[block.first - 1 : after], start=block.first):
-            # Inside a block, a row of equals signs may be output.
-            if CONFLICT.match(line) or (number == after and line.rstrip() == "=" * 7):
-                return number
-        return None
+    @property
+    def is_guide(self) -> bool:
+        pages = [lesson_folder() / page for page in GUIDE_PAGES]
+        return any(page.exists() and page.samefile(self.path) for page in pages)
+
+    def refuse_conflicts(self, answers: Iterable[str]) -> None:
+        """Raise if a block has a merge conflict. A marker that a recorded answer holds is text."""
+        said = {tidy(line) for answer in answers for line in answer.split("\n")}
+        for example in self.examples:
+            if not (block := example.block):
+                continue
+            after = block.first + len(block.lines)  # a marker ends a block of comments
+            for number, line in enumerate(self.lines[block.first - 1 : after], start=block.first):
+                is_text = number < after and (tidy(line) in said or tidy(line) == "=" * 7)
+                if CONFLICT.match(line) and not is_text:
+                    raise UnusableInput(
+                        f"{self.path}, line {self.number(number)}: the output of {example.name} "
+                        "has a merge conflict. Resolve it, and run the command again."
+                    )
 
     def number(self, line: int) -> int:
         """Return a line's number in the file."""
@@ -59,13 +67,19 @@ class Lesson:
         except OSError as error:
             raise UnusableInput(f"{self.path} is unchanged: {error}") from None
 
+    def check_unchanged(self) -> None:
+        if not self.path.is_file() or self.path.read_bytes() != self.data:
+            raise UnusableInput(
+                f"{self.path} was saved during the run, so nothing was written. Run it again."
+            )
+
     def save(self, lines: list[str]) -> Path:
         """Replace the file in one step, and return the path of its new backup."""
+        self.check_can_save()
+        self.check_unchanged()
         backup = None
         try:
             data = (self.bom + "".join(lines)).encode(self.encoding)
-            if self.path.read_bytes() != self.data:
-                raise OSError("it was saved while the examples ran. Run the command again.")
             backup = back_up(self.path, self.data)
             save(self.path, data)
         except UnicodeEncodeError as error:
@@ -79,6 +93,7 @@ class Lesson:
                     backup.unlink()
             raise UnusableInput(f"{self.path} is unchanged: {error}") from None
         self.lines, self.data = lines, data
+        del self.examples
         return backup
 
 
@@ -90,17 +105,9 @@ def read_lesson(path: Path) -> Lesson:
         raise UnusableInput(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
         raise UnusableInput(f"{path} is over 10 MB, too large for a lesson.")
-    if "Пример".encode() in data:  # UTF-8, which cp1251 would read as nonsense without a complaint
-        try:
-            data.decode()
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise UnusableInput(
-                f"{path} is not text in UTF-8: line {line} has a stray byte."
-            ) from None
     decoded = decode(data)
     if decoded is None:
-        raise UnusableInput(f"{path} is not text in UTF-8, UTF-16 or cp1251.")
+        raise UnusableInput(f"{path} is not text in UTF-8, cp1251, or UTF-16 with a BOM.")
     encoding, text = decoded.encoding, str(decoded)
     if encoding == "utf_16":  # that codec would write this machine's byte order
         encoding = "utf_16_be" if data.startswith(b"\xfe\xff") else "utf_16_le"
@@ -110,9 +117,3 @@ def read_lesson(path: Path) -> Lesson:
     else:
         lesson.lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
     return lesson
-
-
-def clean(line: str) -> str:
-    """Undo what a browser or an editor does to a line unasked."""
-    line = re.sub("[\u00a0\u2007\u202f]", " ", line).replace("\ufeff", "")
-    return unicodedata.normalize("NFC", line).rstrip()

@@ -1,38 +1,29 @@
-"""The report for people: a unified diff with the lesson's line numbers, and a summary."""
+"""The report: the lines that differ, with the lesson's line numbers, and a summary."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from itertools import groupby
 
 from rich.console import Console
 
-from coursekit.base.text import printable
-from coursekit.commands.diff.check import Plan
-from coursekit.commands.diff.compare import Row
-from coursekit.commands.diff.expected import WILDCARDS
+from coursekit.base.secrets import hide_secrets
+from coursekit.base.text import printable, spelled_out
 from coursekit.commands.diff.lesson import Lesson
-from coursekit.commands.diff.result import FAILING, Method, Result, Status
+from coursekit.commands.diff.result import Method, Result, Status
 from coursekit.commands.terminal import show
 
-CONTEXT = 2
-METHODS = {
-    Method.GUIDE: "Compared exactly, with the offline model's output",
-    Method.RECORDED: "Compared exactly, with answers recorded from {origins}, in {file}",
-    Method.PUBLISHED: "Compared with masks for what a model decides: no answers in {file}",
-    Method.UNRECORDED: "Compared with masks for what a model decides: no answers in {file}",
-    Method.LIVE: "Compared with masks for what a model decides, on the provider's new answers",
-}
+COLOURS = {Status.MATCH: "green", Status.PARTIAL: "yellow", Status.SKIPPED: "yellow"}
 
 
 def as_row(path: str, lesson: Lesson, method: Method, result: Result) -> dict[str, object]:
-    rows = [row for item in result.comparisons for row in item.differences]
+    changes = [(item.block, old, new) for item in result.comparisons for old, new in item.changes]
     return {
         "lesson": path,
         "example": result.example,
         "status": result.status,
         "lines": [lesson.number(line) for line in result.lines],
-        "expected": [printable(row.old) for row in rows if row.old is not None],
-        "actual": [printable(row.new) for row in rows if row.new is not None],
+        "not_compared": [lesson.number(line) for line in _skipped(result)],
+        "expected": [_shown(block.lines[index]) for block, old, _ in changes for index in old],
+        "actual": [_shown(str(line)) for _, _, new in changes for line in new],
         "compared": method,
         "detail": printable(result.detail),
         "warnings": result.warnings,
@@ -41,72 +32,59 @@ def as_row(path: str, lesson: Lesson, method: Method, result: Result) -> dict[st
 
 def print_diffs(console: Console, lesson: Lesson, results: list[Result]) -> None:
     for result in results:
-        if not any(comparison.lines for comparison in result.comparisons):
-            continue
-        doubt = "" if result.status is Status.DRIFT else f" ({result.status}: may be no fault)"
-        show(console, f"--- {lesson.path}\n+++ {result.example}{doubt}", "bold")
-        for comparison in result.comparisons:
-            margin = comparison.block.margin.lstrip()
-            for start, hunk in _hunks(comparison.rows):
-                old, new = sum(row.old is not None for row in hunk), _printed_lines(hunk)
-                show(
-                    console, f"@@ -{lesson.number(hunk[0].number)},{old} +{start},{new} @@", "cyan"
-                )
-                for row in hunk:
-                    if row.agrees:
-                        show(console, f" {margin}{row.old}".rstrip())
-                        continue
-                    if row.old is not None:
-                        show(console, f"-{margin}{row.old}".rstrip(), "red")
-                    if row.new is not None:
-                        show(console, f"+{margin}{row.new}".rstrip(), "green")
+        changes = [
+            (item.block, old, new) for item in result.comparisons for old, new in item.changes
+        ]
+        if changes:
+            show(console, f"--- {lesson.path}\n+++ {result.example}", "bold")
+        for block, old, new in changes:
+            show(console, f"@@ line {lesson.number(block.first + old.start)} @@", "cyan")
+            removed = [("-", "red", block.lines[index]) for index in old]
+            for sign, colour, text in removed + [("+", "green", str(line)) for line in new]:
+                line = _shown(f"{sign}{block.margin.lstrip()}{text}".rstrip())
+                console.print(line, style=colour, soft_wrap=True)
 
 
 def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> None:
     show(console, str(lesson.path), "bold")
-    for result in results:
-        masked = [row.number for item in result.comparisons for row in item.rows if row.is_masked]
-        details = [result.detail] if result.detail else []
-        if result.lines:
-            details.insert(0, f"lines {', '.join(str(lesson.number(n)) for n in result.lines)}")
-        colour = "red" if result.status in FAILING else "yellow"
-        if result.status is Status.MATCH:
-            colour = "green"
-            details = [f"masked: lines {_ranges(lesson, masked)}"] if masked else []
-        line = f"  {result.example:<26} {result.status:<8} {': '.join(details)}"
-        show(console, line.rstrip(), colour)
-    rows = [row for r in results for c in r.comparisons for row in c.rows if row.old is not None]
-    compared = [row for row in rows if not row.is_skipped]
-    in_part = sum(row.is_masked for row in compared)
-    statuses = Counter(result.status for result in results)
-    show(
-        console,
-        f"  {', '.join(f'{count} {status}' for status, count in statuses.items())}; "
-        f"{len(compared)} lines compared ({in_part} masked in part), "
-        f"{len(rows) - len(compared)} masked",
-    )
-
-
-def print_warnings(console: Console, results: list[Result]) -> None:
     examples = defaultdict(list)
     for result in results:
+        details = [result.detail] if result.detail else []
+        if result.lines:
+            details.insert(0, f"lines {_ranges(lesson, result.lines)}")
+        elif _skipped(result):
+            details.append(f"not compared in full: lines {_ranges(lesson, _skipped(result))}")
+        line = f"  {result.example:<26} {result.status:<8} {': '.join(details)}"
+        show(console, line.rstrip(), COLOURS.get(result.status, "red"))
         for warning in result.warnings:
             examples[warning].append(result.example)
+
+    statuses = Counter(result.status for result in results)
+    agreeing = [result.output for result in results if result.output and not result.output.changes]
+    skipped = {number for item in agreeing for number in item.skipped}
+    lines = [pair for item in agreeing for pair in enumerate(item.block.lines, item.block.first)]
+    total = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    if statuses.keys() <= {Status.MATCH, Status.PARTIAL}:
+        total += f". No difference found: {len(lines) - len(skipped)} lines agree"
+        if skipped:
+            whose = (
+                "depend on the author's model or clock"
+                if statuses[Status.PARTIAL]
+                else "are cut by the author"
+            )
+            total += f", and {len(skipped)} {whose}"
+    show(console, f"  {total}.")
     for warning, names in examples.items():
         show(console, f"  Warning in {', '.join(names)}: {warning}", "yellow")
 
 
-def print_method(console: Console, lesson: Lesson, plan: Plan) -> None:
-    origins = sorted({f"{r.model} on {r.recorded_at.date()}" for r in plan.recorded.values()})
-    told = METHODS[plan.method].format(origins=", ".join(origins), file=lesson.answers_file)
-    show(console, f"  {told}")
+def _skipped(result: Result) -> list[int]:
+    return result.output.skipped if result.output else []
 
 
-def note_wildcards(lesson: Lesson, result: Result) -> None:
-    """Name the lines that have `[…]` after a recording."""
-    rows = [row for item in result.comparisons for row in item.rows]
-    if numbers := [row.number for row in rows if WILDCARDS.search(row.old or "")]:
-        result.warnings.append(f"[…] stands for what varies, in lines {_ranges(lesson, numbers)}")
+def _shown(line: str) -> str:
+    """Return a line for the screen, with the same secrets hidden as in a file."""
+    return spelled_out(hide_secrets(line))
 
 
 def _ranges(lesson: Lesson, numbers: list[int]) -> str:
@@ -116,21 +94,3 @@ def _ranges(lesson: Lesson, numbers: list[int]) -> str:
         run = [lesson.number(number) for _, number in group]
         parts.append(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]))
     return ", ".join(parts)
-
-
-def _hunks(rows: list[Row]) -> Iterator[tuple[int, list[Row]]]:
-    """Yield each run of changes with its context, and its first line's number in the output."""
-
-    def is_near_a_change(index: int) -> bool:
-        return not all(row.agrees for row in rows[max(0, index - CONTEXT) : index + CONTEXT + 1])
-
-    start = 1
-    for is_shown, indexes in groupby(range(len(rows)), is_near_a_change):
-        hunk = [rows[index] for index in indexes]
-        if is_shown:
-            yield start, hunk
-        start += _printed_lines(hunk)
-
-
-def _printed_lines(rows: list[Row]) -> int:
-    return sum(row.agrees or row.line is not None for row in rows)

@@ -9,8 +9,8 @@ from importlib import metadata
 from coursekit.base.errors import DISTRIBUTION, RESTORE_BUILDER, ROOT, SettingsError, describe
 from coursekit.base.settings import KEY, VARIABLES, read_sources, tracing_notice
 from coursekit.base.text import one_line
-from coursekit.commands.doctor.examples import builder_is_ours, check_imports, check_scripts
-from coursekit.harness.examples import lesson_folder
+from coursekit.commands.doctor.files import check_imports, check_scripts
+from coursekit.harness.examples import is_our_builder, lesson_folder
 from coursekit.harness.scripts import script_context
 
 TESTED_PYTHONS = ("3.11", "3.12", "3.13")
@@ -29,7 +29,9 @@ def command() -> int:
         check_scripts()
     except Exception as error:
         told = describe(error)
-        if not builder_is_ours() and not isinstance(error, KeyError):  # that one says it itself
+        if not is_our_builder(builder) and not isinstance(
+            error, KeyError
+        ):  # that one says it itself
             told += f"В lesson_05 не наш course_model.py: {RESTORE_BUILDER}\n"
         print(f"\n{told}\nИТОГ: пока это не исправлено, примеры не пройдут.")
         return 1
@@ -42,7 +44,7 @@ def _check_model() -> set[str]:
     """Return the numbers of the examples that will not look as in the lesson."""
     from coursekit.commands.doctor.server import EXAMPLE_LIMIT, probe_server
     from coursekit.offline.model import OfflineModel
-    from coursekit.offline.replay import RecordedModel
+    from coursekit.recording.model import RecordedModel
 
     build_model = runpy.run_path(str(lesson_folder() / "course_model.py"))["build_model"]
     model = build_model(temperature=0, max_tokens=EXAMPLE_LIMIT)
@@ -50,11 +52,12 @@ def _check_model() -> set[str]:
     if notice:
         print(f"  {notice}")
     if isinstance(model, RecordedModel):
-        name, day = model.replay.recorded.model, model.replay.recorded.recorded_at.date()
+        name, day = model.recorded.model, model.recorded.recorded_at.date()
         print(f"  есть записанные ответы: модель {one_line(name)}, {day}")
     if isinstance(model, OfflineModel):
         privacy = "" if notice else ", запросы никуда не уходят"
-        print(f"  офлайн-модель: ответы имитируются{privacy}")
+        which = "остальные ответы" if isinstance(model, RecordedModel) else "ответы"
+        print(f"  офлайн-модель: {which} имитируются{privacy}")
         return set()
     differing: set[str] = set()
     for finding in probe_server(model):

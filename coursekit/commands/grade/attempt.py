@@ -7,16 +7,15 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-import time_machine
-
 from coursekit.base.text import one_line
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.fake_model import ForgiveTools, Replies
 from coursekit.commands.grade.wording import OPENING, letters
 from coursekit.harness.journal import Agent, Call, Journal, Layer, Run, system_blocks
-from coursekit.harness.patches import Rewrite, metered_answers
+from coursekit.harness.patches import Rewrite, metered_answers, models_from
 from coursekit.harness.scripts import Outcome, Workspace, is_notebook, line_of_error, place
 from coursekit.harness.watch import watch_script
+from coursekit.recording.clock import Clock
 
 
 @dataclass(frozen=True)
@@ -90,9 +89,15 @@ def attempt(
 
     # Each answer takes seconds, and all of them fit in one minute, so the verdict is the same.
     start = datetime.combine(day, time(12)) if day else datetime.now().replace(second=0)
-    with time_machine.travel(start.timestamp()) as clock, metered_answers() as answers:
-        replies = Replies(error, take_time=lambda: clock.shift(1.5))
-        seen = watch_script(workspace, replies.build_model, forgiving, with_stderr=True)
+    clock = Clock(start.timestamp())
+    replies = Replies(error, take_time=lambda: clock.move_to(clock.now + 1.5))
+    workspace.has_own_builder = False  # a student's copy of the lesson's file is not graded
+    with (
+        models_from(replies.build_model, workspace),
+        clock.installed(),
+        metered_answers() as answers,
+    ):
+        seen = watch_script(workspace, forgiving, with_stderr=True)
     output = seen.text
     if isinstance(seen.outcome.error, SystemExit):
         output += seen.outcome.message

@@ -20,7 +20,7 @@ from coursekit.commands.grade.submissions import (
 )
 from coursekit.commands.grade.verdict import Fault, Graded, Status, Verdict
 from coursekit.commands.terminal import make_console, progress
-from coursekit.harness.child import GIGABYTE, Halt, Task
+from coursekit.harness.child import GIGABYTE, ProcessStopped, Task
 from coursekit.harness.files import Unreadable
 from coursekit.harness.isolation import run_isolated
 from coursekit.harness.patches import check_private_names
@@ -28,9 +28,9 @@ from coursekit.harness.patches import check_private_names
 MAX_TIMEOUT = 3600
 MAX_SOURCE = 2**20
 MAX_MEMORY = GIGABYTE
-STOPPED = "Нет ли там цикла без выхода? Медленному решению дайте больше времени: --timeout."
-SWOLLEN = "Нет ли там цикла без выхода, в котором растёт список или строка?"
-DIED = "Так бывает после os._exit() или при сбое в библиотеке. Запустите файл сами."
+TIMEOUT_HINT = "Нет ли там цикла без выхода? Медленному решению дайте больше времени: --timeout."
+OUT_OF_MEMORY_HINT = "Нет ли там цикла без выхода, в котором растёт список или строка?"
+DIED_HINT = "Так бывает после os._exit() или при сбое в библиотеке. Запустите файл сами."
 
 
 def command(
@@ -78,7 +78,7 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
     check_private_names()
     warm_up()
     for row, result in run_isolated(tasks()):
-        if isinstance(result, Halt):
+        if isinstance(result, ProcessStopped):
             result = Verdict(fatal=Fault(result.cause, _tip_for(result), unsure=True))
         row.verdict = result
     alike = defaultdict(list)
@@ -91,10 +91,10 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
     return rows
 
 
-def _tip_for(halt: Halt) -> str:
+def _tip_for(halt: ProcessStopped) -> str:
     if halt.out_of_memory:
-        return SWOLLEN
-    return DIED if halt.died else STOPPED
+        return OUT_OF_MEMORY_HINT
+    return DIED_HINT if halt.died else TIMEOUT_HINT
 
 
 def _task(row: Graded, submission: Submission, timeout: float, as_class: bool) -> Task[Verdict]:

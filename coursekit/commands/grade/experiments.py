@@ -14,7 +14,7 @@ from coursekit.harness.patches import contexts_changed
 from coursekit.harness.scripts import Workspace
 
 
-class Work:
+class Solution:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.normal = attempt(workspace)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import httpx2
-import time_machine
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -16,12 +15,13 @@ from langchain_core.tools import ToolException
 from langchain_openai.chat_models import base as client
 from openai import APIStatusError
 
+from coursekit.base.environment import offline_environment
 from coursekit.base.errors import advise
-from coursekit.base.process import offline_environment
 from coursekit.offline.arguments import Arguments
 from coursekit.offline.chat_model import MODEL_NAME, FunctionModel
 from coursekit.offline.model import usage
 from coursekit.offline.request import Request
+from coursekit.recording.clock import Clock
 
 # Said along with a tool call. An observer that cuts at 60 characters shows HEAD and not TAIL.
 HEAD, TAIL = "Я проверочная имитация и вызываю инструмент", "хвост"
@@ -65,7 +65,7 @@ def warm_up() -> None:
     def ping(number: int) -> None:
         """Проверка."""
 
-    with offline_environment(), time_machine.travel(time.time()):
+    with offline_environment(), Clock(time.time()).installed():
         agent = create_agent(Replies().build_model(), [ping], middleware=[ForgiveTools()])
         agent.invoke({"messages": [HumanMessage("Проверка 1")]})
 

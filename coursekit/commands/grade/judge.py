@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from coursekit.base.process import environment
+from coursekit.base.environment import environment
 from coursekit.commands.grade import crashes
 from coursekit.commands.grade import observer_checks as observer
 from coursekit.commands.grade import output_checks as output
 from coursekit.commands.grade import prompt_checks as prompts
-from coursekit.commands.grade.experiments import Work
+from coursekit.commands.grade.experiments import Solution
 from coursekit.commands.grade.verdict import Fault, Verdict
-from coursekit.harness.diagnosis import NO_CONTEXT, Kind, mistakes
+from coursekit.harness.diagnosis import NO_CONTEXT, MistakeKind, mistakes
 from coursekit.harness.scripts import Workspace
 
 
@@ -18,7 +18,7 @@ from coursekit.harness.scripts import Workspace
 class Check:
     id: str
     title: str
-    run: Callable[[Work], Fault | None]
+    run: Callable[[Solution], Fault | None]
 
 
 CHECKS = [
@@ -39,10 +39,10 @@ CHECKS = [
 ]
 # The checks that each common mistake may fail, in the same order.
 CONSEQUENCES = {
-    Kind.CONTEXT: ["R1", "R2", "R3", "R6", "C2", "C3"],
-    Kind.OVERRIDE: ["R2", "R3", "R4", "C2", "C3", "C5"],
-    Kind.ORDER: ["R3", "C2"],
-    Kind.TWICE: ["R4", "R6", "C1"],
+    MistakeKind.CONTEXT: ["R1", "R2", "R3", "R6", "C2", "C3"],
+    MistakeKind.OVERRIDE: ["R2", "R3", "R4", "C2", "C3", "C5"],
+    MistakeKind.ORDER: ["R3", "C2"],
+    MistakeKind.TWICE: ["R4", "R6", "C1"],
 }
 # For scripts that refuse to start without their settings. There is no network to use them on.
 PLACEHOLDERS = {"OPENAI_API_KEY": "sk-placeholder", "MODEL_BASE_URL": "http://localhost/v1"}
@@ -52,17 +52,17 @@ def judge(workspace: Workspace) -> Verdict:
     if fault := crashes.unreadable(workspace.script):
         return Verdict(fatal=fault)
     with environment(**PLACEHOLDERS):
-        work = Work(workspace)
-        if fault := crashes.unfinished(work.normal):
+        solution = Solution(workspace)
+        if fault := crashes.unfinished(solution.normal):
             return Verdict(fatal=fault)
-        faults = {check.id: fault for check in CHECKS if (fault := check.run(work))}
-    return Verdict(faults | _by_first_cause(faults, work))
+        faults = {check.id: fault for check in CHECKS if (fault := check.run(solution))}
+    return Verdict(faults | _by_first_cause(faults, solution))
 
 
-def _by_first_cause(faults: dict[str, Fault], work: Work) -> dict[str, Fault]:
+def _by_first_cause(faults: dict[str, Fault], solution: Solution) -> dict[str, Fault]:
     """Name a common mistake once, at the first check that it fails. The others point there."""
-    found = mistakes(work.runs)
-    if any(run.context is None for run in work.runs):
+    found = mistakes(solution.runs)
+    if any(run.context is None for run in solution.runs):
         found.append(NO_CONTEXT)
     if not found:
         return {}
@@ -71,6 +71,6 @@ def _by_first_cause(faults: dict[str, Fault], work: Work) -> dict[str, Fault]:
     if failed := [name for name in related if name in faults]:
         same = dict.fromkeys(failed, Fault(f"Причина та же, что в {failed[0]}."))
         return same | {failed[0]: Fault(mistake.cause, mistake.fix)}
-    if mistake.kind is Kind.TWICE:  # no requirement forbids it, and nobody means it
+    if mistake.kind is MistakeKind.TWICE:  # no requirement forbids it, and nobody means it
         return {related[0]: Fault(mistake.cause, mistake.fix, unsure=True)}
     return {}

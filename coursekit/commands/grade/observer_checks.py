@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from coursekit.commands.grade.attempt import Attempt, sent_blocks, steps, wrappers
-from coursekit.commands.grade.experiments import Work
+from coursekit.commands.grade.experiments import Solution
 from coursekit.commands.grade.fake_model import HEAD, PREAMBLE, TAIL
 from coursekit.commands.grade.verdict import Fault, quoted
 from coursekit.commands.grade.wording import STEP, clauses, counts_steps, has_today
@@ -23,24 +23,24 @@ NO_OBSERVER = Fault(
 )
 
 
-def observer(work: Work) -> Fault | None:
-    if not work.observers:
+def observer(solution: Solution) -> Fault | None:
+    if not solution.observers:
         return NO_OBSERVER
-    for run in work.runs:
+    for run in solution.runs:
         if (last := wrappers(run)[-1]).edits:
             order = ", ".join(layer.name for layer in wrappers(run))
             return Fault(
                 f"Обёртки идут так: {order}. Последним стоит {last.name}, и он меняет запрос.",
                 "Видит ли тогда наблюдатель то же, что и модель?",
             )
-    normal = work.normal
+    normal = solution.normal
     sent = Counter(part for run in normal.runs for call in steps(run) for part in call.received)
     fault = _text_left_out(normal, sent) or _type_left_out(normal, sent)
     if not fault and any(len(steps(run)) > 1 for run in normal.runs):
         fault = _wrongly_cut(normal) or _step_not_counted(normal)
     if fault:
         return fault
-    if error := work.new_error(work.without_prompt()):
+    if error := solution.new_error(solution.without_prompt()):
         return Fault(
             f"Без системного сообщения наблюдатель падает. {error}",
             "Что лежит в запросе на месте промпта, если промпта нет?",
@@ -115,21 +115,21 @@ def _step_not_counted(normal: Attempt) -> Fault | None:
     )
 
 
-def observer_first(work: Work) -> Fault | None:
-    if not work.observers:
+def observer_first(solution: Solution) -> Fault | None:
+    if not solution.observers:
         return NO_OBSERVER
-    moved = work.observer_first
-    if error := work.new_error(moved):
+    moved = solution.observer_first
+    if error := solution.new_error(moved):
         return Fault(
             f"В начале списка наблюдатель падает. {error}",
             "Какой промпт лежит в запросе, пока его не тронул ни один middleware?",
         )
-    prompts = [clauses(sent_blocks(run)) for run in work.runs]
+    prompts = [clauses(sent_blocks(run)) for run in solution.runs]
     every_clause = [clause for prompt in prompts for clause in prompt]
     for clause in every_clause:
         is_rights = not all(clause in prompt for prompt in prompts)
         # By count, since the script may print the same words for other reasons.
-        before, after = (item.times_printed(clause, None) for item in (work.normal, moved))
+        before, after = (item.times_printed(clause, None) for item in (solution.normal, moved))
         if (is_rights or has_today(clause)) and after >= before > 1:
             return Fault(
                 f"И в начале списка напечатано: {quoted(clause)}.",

@@ -5,7 +5,7 @@ import re
 from coursekit.base.errors import causes
 from coursekit.commands.grade.attempt import Attempt, steps
 from coursekit.commands.grade.context import ROLES, role_of
-from coursekit.commands.grade.experiments import Work, anonymous
+from coursekit.commands.grade.experiments import Solution, anonymous
 from coursekit.commands.grade.verdict import Fault, quoted
 from coursekit.commands.grade.wording import has_number
 
@@ -14,31 +14,31 @@ NO_ANSWER_ERRORS = (NameError, LookupError, TypeError, AttributeError, Arithmeti
 OTHER_NUMBERS = " Их дала проверочная модель, поэтому в вашем запуске числа другие."
 
 
-def usage_of_each_run(work: Work) -> Fault | None:
-    roles = {role_of(run.context) for run in work.runs}
-    if len(work.runs) < len(ROLES):
+def usage_of_each_run(solution: Solution) -> Fault | None:
+    roles = {role_of(run.context) for run in solution.runs}
+    if len(solution.runs) < len(ROLES):
         seen = f"Прогон был только для роли {roles.pop()}." if all(roles) else "Прогон был один."
         return Fault(seen, "Ролей в задании две.")
-    questions = [_questions(work, role_of(run.context)) for run in work.runs]
+    questions = [_questions(solution, role_of(run.context)) for run in solution.runs]
     if not questions[0] & questions[1]:
         first, second = (quoted(min(asked)) for asked in questions)
         seen = f"Роли получили разные вопросы: {first} и {second}."
         return Fault(seen, "Сравнивать их можно только на одном.")
-    for run in work.runs:
+    for run in solution.runs:
         answers = [call.answer for call in run.calls if call.answer]
         usages = [answer.usage_metadata for answer in answers if answer.usage_metadata]
-        if not all(usage["input_tokens"] in work.normal.metered for usage in usages):
+        if not all(usage["input_tokens"] in solution.normal.metered for usage in usages):
             return Fault(
                 "UsageMetadataCallbackHandler не видел запросов к модели, и расхода в нём нет. "
-                + _lines_with_the_handler(work.normal),
+                + _lines_with_the_handler(solution.normal),
                 'Агент получает его так: config={"callbacks": [обработчик]}. '
                 "Имя, написанное иначе, LangChain пропускает молча.",
             )
         sent = sum(usage["input_tokens"] for usage in usages)
         total = sum(usage["total_tokens"] for usage in usages)
-        if not any(has_number(work.normal.output, number) for number in (sent, total)):
+        if not any(has_number(solution.normal.output, number) for number in (sent, total)):
             seen = f"Один из прогонов стоил {total} (на входе {sent}), а таких чисел в выводе нет."
-            shown = re.findall(r"(?im)^.*(?:токен|token|расход|usage).*", work.normal.output)
+            shown = re.findall(r"(?im)^.*(?:токен|token|расход|usage).*", solution.normal.output)
             if not shown:
                 return Fault(
                     seen + OTHER_NUMBERS, "Напечатайте usage_metadata после каждого прогона."
@@ -57,14 +57,14 @@ def _lines_with_the_handler(normal: Attempt) -> str:
     return f"В коде он стоит здесь: {', '.join(map(quoted, lines[:2]))}." if lines else ""
 
 
-def _questions(work: Work, role: str | None) -> set[str]:
-    runs = [run for run in work.normal.finished if role_of(run.context) == role]
+def _questions(solution: Solution, role: str | None) -> set[str]:
+    runs = [run for run in solution.normal.finished if role_of(run.context) == role]
     asked = [[p.text for p in steps(run)[0].received if p.kind == "HumanMessage"] for run in runs]
     return {" ".join(anonymous(run, texts[-1:])) for run, texts in zip(runs, asked, strict=True)}
 
 
-def provider_failure(work: Work) -> Fault | None:
-    for what, (error, failed) in work.failures.items():
+def provider_failure(solution: Solution) -> Fault | None:
+    for what, (error, failed) in solution.failures.items():
         kind, crash = type(error), failed.outcome.error
         if crash and not isinstance(crash, SystemExit):
             seen = f"Сбой «{what}» уронил скрипт. {failed.described(crash)}"

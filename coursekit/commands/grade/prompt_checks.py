@@ -10,7 +10,7 @@ from coursekit.base.text import one_line
 from coursekit.commands.grade.attempt import sent_blocks, steps
 from coursekit.commands.grade.context import OTHER_PROJECT, projects_of, role_of
 from coursekit.commands.grade.experiments import (
-    Work,
+    Solution,
     anonymous,
     appended,
     dynamic_layers,
@@ -25,8 +25,8 @@ from coursekit.harness.journal import Run, system_blocks
 ONE_ROLE = Fault("Прогон был только один, сравнивать не с чем.", "Ролей в задании две.")
 
 
-def through_context(work: Work) -> Fault | None:
-    for run in work.runs:
+def through_context(solution: Solution) -> Fault | None:
+    for run in solution.runs:
         schema = run.agent.context_schema
         if not is_dataclass(schema):
             seen = "Схема контекста не dataclass." if schema else "Агенту не дана схема контекста."
@@ -38,19 +38,19 @@ def through_context(work: Work) -> Fault | None:
                 f"В контексте {one_line(repr(run.context), 100)}.",
                 "Нужны два поля: роль (viewer или editor) и название проекта.",
             )
-    return _role_from_elsewhere(work)
+    return _role_from_elsewhere(solution)
 
 
-def dynamic_prompt(work: Work) -> Fault | None:
-    if not all(map(dynamic_layers, work.runs)):
+def dynamic_prompt(solution: Solution) -> Fault | None:
+    if not all(map(dynamic_layers, solution.runs)):
         return Fault("Среди middleware нет @dynamic_prompt.", "Вернитесь к примеру 04.")
-    prompts = [system_blocks(dynamic_layers(run)[-1].after) for run in work.runs]
-    if fault := _base_and_rights(work.runs, prompts):
+    prompts = [system_blocks(dynamic_layers(run)[-1].after) for run in solution.runs]
+    if fault := _base_and_rights(solution.runs, prompts):
         return fault
-    if fault := _role_from_elsewhere(work):
+    if fault := _role_from_elsewhere(solution):
         return fault
-    viewer, editor = map(anonymous, work.runs, prompts)
-    rights = rights_fit(viewer, editor) if role_of(work.runs[0].context) else True
+    viewer, editor = map(anonymous, solution.runs, prompts)
+    rights = rights_fit(viewer, editor) if role_of(solution.runs[0].context) else True
     if rights:
         return None
     viewers, editors = (quoted("; ".join(own), 300) for own in own_clauses(*prompts))
@@ -61,8 +61,8 @@ def dynamic_prompt(work: Work) -> Fault | None:
     return Fault(seen, "По условию наоборот: viewer только читает, а editor может править.")
 
 
-def appended_block(work: Work) -> Fault | None:
-    for run in work.runs:
+def appended_block(solution: Solution) -> Fault | None:
+    for run in solution.runs:
         blocks = appended(run)
         text = " ".join(blocks)
         if not other_editors(run):
@@ -78,7 +78,7 @@ def appended_block(work: Work) -> Fault | None:
         if not all(block in "".join(sent_blocks(run)) for block in blocks):
             return Fault(
                 f"Блок {quoted(text)} дописан, но до модели не дошёл.",
-                f"Кто работает с запросом после вашей обёртки? {work.normal.trace_advice}",
+                f"Кто работает с запросом после вашей обёртки? {solution.normal.trace_advice}",
             )
         seen, projects = f"Дописано: {quoted(text)}.", projects_of(run.context)
         is_unfilled = re.search(r"\{[^{}\"']*\}|\{[^{}]*(today|now)\(", text)
@@ -90,22 +90,22 @@ def appended_block(work: Work) -> Fault | None:
         if projects and not any(letters(name) in letters(text) for name in projects):
             tip = no_prefix if is_unfilled else "Его название приходит с каждым запуском."
             return Fault(f"{seen} Проекта тут нет.", tip)
-    return _typed_in(work)
+    return _typed_in(solution)
 
 
-def _typed_in(work: Work) -> Fault | None:
+def _typed_in(solution: Solution) -> Fault | None:
     """The block must follow the calendar and the context."""
-    _, later = next(iter(work.failures.values()))
+    _, later = next(iter(solution.failures.values()))
     calls = [call for call in later.journal.calls if call.by_agent]
     blocks = []
     for call in calls:  # as they are, and without a project's name, which may hold a year
         sent = system_blocks(call.received)
         blocks += sent + anonymous(call.run, sent)
-    if calls and not any(has_date(block, work.other_day) for block in blocks):
-        block = " ".join(appended(work.runs[0]))
-        seen = f"В другой день, {work.other_day}, дата в блоке не стала новой: {quoted(block)}."
+    if calls and not any(has_date(block, solution.other_day) for block in blocks):
+        block = " ".join(appended(solution.runs[0]))
+        seen = f"В другой день, {solution.other_day}, дата в блоке не стала новой: {quoted(block)}."
         return Fault(seen, "Дата должна меняться сама.")
-    for run in work.swapped:
+    for run in solution.swapped:
         renamed = OTHER_PROJECT in projects_of(run.context)
         if renamed and letters(OTHER_PROJECT) not in letters(" ".join(sent_blocks(run))):
             seen = f"В контекст подставлен проект {quoted(OTHER_PROJECT)}, а в промпте его нет."
@@ -113,15 +113,15 @@ def _typed_in(work: Work) -> Fault | None:
     return None
 
 
-def one_tool(work: Work) -> Fault | None:
-    for run in work.runs:
+def one_tool(solution: Solution) -> Fault | None:
+    for run in solution.runs:
         if (count := len(run.agent.tools)) != 1:
             return Fault(f"Инструментов у агента: {count}.", "Сравните с примером 02.")
     return None
 
 
-def same_at_every_step(work: Work) -> Fault | None:
-    for run in work.runs:
+def same_at_every_step(solution: Solution) -> Fault | None:
+    for run in solution.runs:
         for number, call in enumerate(steps(run), start=1):
             pairs = zip_longest(sent_blocks(run), system_blocks(call.received))
             if changed := [(first, later) for first, later in pairs if first != later]:
@@ -133,26 +133,26 @@ def same_at_every_step(work: Work) -> Fault | None:
     return None
 
 
-def base_comes_first(work: Work) -> Fault | None:
-    for run in work.runs:
+def base_comes_first(solution: Solution) -> Fault | None:
+    for run in solution.runs:
         if len(sent_blocks(run)) < 2:
-            return Fault(_sent(run), f"Блоков нужно хотя бы два. {work.normal.trace_advice}")
-    firsts = [own_blocks(run)[:1] for run in work.runs]
-    in_place = firsts == [sent_blocks(run)[:1] for run in work.runs]
-    if not in_place or not share_rules(work.runs, firsts):
+            return Fault(_sent(run), f"Блоков нужно хотя бы два. {solution.normal.trace_advice}")
+    firsts = [own_blocks(run)[:1] for run in solution.runs]
+    in_place = firsts == [sent_blocks(run)[:1] for run in solution.runs]
+    if not in_place or not share_rules(solution.runs, firsts):
         return Fault(
-            f"Первый блок: {quoted(sent_blocks(work.runs[0])[0])}.",
+            f"Первый блок: {quoted(sent_blocks(solution.runs[0])[0])}.",
             "Где в нём правила, общие для обеих ролей?",
         )
     return None
 
 
-def roles_differ(work: Work) -> Fault | None:
-    return _base_and_rights(work.runs, [own_blocks(run) for run in work.runs])
+def roles_differ(solution: Solution) -> Fault | None:
+    return _base_and_rights(solution.runs, [own_blocks(run) for run in solution.runs])
 
 
-def clean_state(work: Work) -> Fault | None:
-    for run in work.runs:
+def clean_state(solution: Solution) -> Fault | None:
+    for run in solution.runs:
         messages = (run.state or {}).get("messages", ())
         if kept := [item for item in messages if isinstance(item, SystemMessage)]:
             return Fault(
@@ -184,11 +184,11 @@ def _base_and_rights(runs: list[Run], prompts: list[list[str]]) -> Fault | None:
     return None
 
 
-def _role_from_elsewhere(work: Work) -> Fault | None:
+def _role_from_elsewhere(solution: Solution) -> Fault | None:
     """With the roles swapped in the context alone, each role must still get its own prompt."""
-    if len(work.runs) == len(work.swapped) == 2 and role_of(work.runs[0].context):
-        usual = [anonymous(run, own_blocks(run)) for run in work.runs]
-        swapped = [anonymous(run, own_blocks(run)) for run in work.swapped]
+    if len(solution.runs) == len(solution.swapped) == 2 and role_of(solution.runs[0].context):
+        usual = [anonymous(run, own_blocks(run)) for run in solution.runs]
+        swapped = [anonymous(run, own_blocks(run)) for run in solution.swapped]
         if usual[0] != usual[1] and usual == swapped[::-1]:
             return Fault(
                 "В контекст подставлена другая роль, а права остались прежними.",

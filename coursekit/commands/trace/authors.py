@@ -11,24 +11,24 @@ DIRECT = "прямой вызов"
 NEAR = 20  # how many of a layer's last changes are searched for old text inside new
 
 
-class Signed(NamedTuple):
+class AuthoredPart(NamedTuple):
     part: Part
     author: str
     editors: tuple[str, ...] = ()
 
 
 class Loss(NamedTuple):
-    signed: Signed
+    authored: AuthoredPart
     by: str
     replaced: bool = False  # as opposed to only removed
     marks: tuple[str, ...] = ()  # if given, the part itself stayed and only these were lost
 
 
 @dataclass
-class Story:
+class RequestOrigin:
     """What reached the model, or what a hook put in state, and what was lost on the way."""
 
-    parts: list[Signed]
+    parts: list[AuthoredPart]
     losses: list[Loss] = field(default_factory=list)
     # Each dynamic prompt that repeated the text which it replaced, with that text's author.
     restated: list[tuple[str, str]] = field(default_factory=list)
@@ -39,89 +39,91 @@ class Authors:
 
     def __init__(self) -> None:
         self.rewrites: list[tuple[str, str]] = []
-        self._written: dict[object, dict[object, Signed]] = defaultdict(dict)
+        self._written: dict[object, dict[object, AuthoredPart]] = defaultdict(dict)
 
-    def of_hook(self, run: Run, layer: Layer) -> Story:
+    def of_hook(self, run: Run, layer: Layer) -> RequestOrigin:
         if layer.after is layer.before:
-            return Story([])
-        story = Story([self._origin(run, part) for part in layer.before])
-        old = set(story.parts)
-        self._pass(story, layer.after, layer)
-        story.parts = [signed for signed in story.parts if signed not in old]
-        for signed in story.parts:
-            self._state(run)[signed.part.id] = self._state(run)[signed.part] = signed
-        return story
+            return RequestOrigin([])
+        origin = RequestOrigin([self._first_author(run, part) for part in layer.before])
+        old = set(origin.parts)
+        self._pass(origin, layer.after, layer)
+        origin.parts = [authored for authored in origin.parts if authored not in old]
+        for authored in origin.parts:
+            self._state(run)[authored.part.id] = self._state(run)[authored.part] = authored
+        return origin
 
-    def of_call(self, call: Call) -> Story:
+    def of_call(self, call: Call) -> RequestOrigin:
         if not call.by_agent:
-            return Story([Signed(part, call.owner or DIRECT) for part in call.received])
+            return RequestOrigin(
+                [AuthoredPart(part, call.owner or DIRECT) for part in call.received]
+            )
         first = call.layers[0].before if call.layers else call.received
         static = _static_blocks(call.run.agent)
-        story = Story([Signed(part, STATIC) for part in first[:static]])
-        story.parts += [self._origin(call.run, part) for part in first[static:]]
+        origin = RequestOrigin([AuthoredPart(part, STATIC) for part in first[:static]])
+        origin.parts += [self._first_author(call.run, part) for part in first[static:]]
         for layer in call.layers:
-            self._pass(story, layer.after, layer)
+            self._pass(origin, layer.after, layer)
         if call.layers:  # structured output adds its tool after the last middleware
-            self._pass(story, call.received)
-        return story
+            self._pass(origin, call.received)
+        return origin
 
-    def _state(self, run: Run) -> dict[object, Signed]:
+    def _state(self, run: Run) -> dict[object, AuthoredPart]:
         """What a hook writes stays in state: for the run, or for the thread if there is one."""
         return self._written[run if run.thread is None else (run.agent, run.thread)]
 
-    def _origin(self, run: Run, part: Part) -> Signed:
+    def _first_author(self, run: Run, part: Part) -> AuthoredPart:
         if part.kind == TOOL:
-            return Signed(part, _tool_owner(run.agent, part.text))
+            return AuthoredPart(part, _tool_owner(run.agent, part.text))
         written = self._state(run)
         # A message that a hook gave as a dict or a tuple gets its id later.
         known = written.get(part.id) if part.id else None
         known = known or written.get(part)
         if not known or known.part != part:
-            return Signed(part, STATE)
+            return AuthoredPart(part, STATE)
         return known._replace(part=part)
 
-    def _pass(self, story: Story, after: list[Part], layer: Layer | None = None) -> None:
+    def _pass(self, origin: RequestOrigin, after: list[Part], layer: Layer | None = None) -> None:
         """Sign what one layer passed on; with no layer, what the model finally got."""
         name = layer.name if layer else FORMAT
         is_dynamic = layer and is_dynamic_prompt(layer.middleware)
         is_hook = layer and layer.hook
-        before = story.parts
-        source = _match([signed.part for signed in before], after, by_position=not is_hook)
+        before = origin.parts
+        source = _match([authored.part for authored in before], after, by_position=not is_hook)
         taken = set(source.values())
-        gone = [signed for index, signed in enumerate(before) if index not in taken]
+        gone = [authored for index, authored in enumerate(before) if index not in taken]
         absorbed, written_kinds = set(), set()
-        story.parts = []
+        origin.parts = []
         for index, part in enumerate(after):
             if index in source:
                 inside = [before[source[index]]]
-                signed = self._kept(inside[0], part, layer)
+                authored = self._kept(inside[0], part, layer)
             else:
                 near = [old for old in gone[-NEAR:] if _may_become(old.part, part)]
                 if index > len(after) - NEAR:
                     self.rewrites += [(old.part.text, part.text) for old in near]
                 inside = [old for old in near if _contains(part, old.part)]
                 authors = dict.fromkeys([*(old.author for old in inside), name])
-                signed = Signed(part, " + ".join(authors))
+                authored = AuthoredPart(part, " + ".join(authors))
                 absorbed.update(inside)
                 written_kinds.add(part.kind)
             # A dynamic prompt replaces the first message, even with the same text.
             if is_dynamic and part.kind == SYSTEM and source.get(index, 0) == 0:
-                signed = Signed(part, name)
-                story.restated += [(name, old.author) for old in inside]
-            story.parts.append(signed)
+                authored = AuthoredPart(part, name)
+                origin.restated += [(name, old.author) for old in inside]
+            origin.parts.append(authored)
             dropped = {mark for old in inside for mark in old.part.marks} - set(part.marks)
             if dropped and part.kind != TOOL:
-                story.losses.append(Loss(signed, name, marks=tuple(sorted(dropped))))
+                origin.losses.append(Loss(authored, name, marks=tuple(sorted(dropped))))
         lost = [old for old in gone if old not in absorbed]
-        story.losses += [Loss(old, name, old.part.kind in written_kinds) for old in lost]
+        origin.losses += [Loss(old, name, old.part.kind in written_kinds) for old in lost]
 
-    def _kept(self, old: Signed, part: Part, layer: Layer | None) -> Signed:
+    def _kept(self, old: AuthoredPart, part: Part, layer: Layer | None) -> AuthoredPart:
         if old.part != part:
             self.rewrites.append((old.part.text, part.text))
         is_edited = old.part != part or (part.kind == TOOL and old.part.marks != part.marks)
         if is_edited and layer:
-            return Signed(part, old.author, (*old.editors, layer.name))
-        return Signed(part, old.author, old.editors)
+            return AuthoredPart(part, old.author, (*old.editors, layer.name))
+        return AuthoredPart(part, old.author, old.editors)
 
 
 def _may_become(old: Part, new: Part) -> bool:

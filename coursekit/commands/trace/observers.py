@@ -5,7 +5,7 @@ import inspect
 import re
 import textwrap
 
-from coursekit.harness.journal import Journal, Layer, is_dynamic_prompt, is_users
+from coursekit.harness.journal import Journal, Layer, is_dynamic_prompt, is_user_defined
 
 # A body with any of these may act on another run: retry, limit, edit or answer by itself.
 _ACTS = (ast.Try, ast.Raise, ast.While)
@@ -47,7 +47,7 @@ def _rounds(hooks: list[Layer]) -> list[list[Layer]]:
 
 def _only_watches(layer: Layer) -> bool:
     """It did nothing this time. Its source tells whether it could have."""
-    if not is_users(layer.middleware) or is_dynamic_prompt(layer.middleware):
+    if not is_user_defined(layer.middleware) or is_dynamic_prompt(layer.middleware):
         return False
     hook, defined = layer.hook or "wrap_model_call", vars(type(layer.middleware))
     try:

@@ -9,9 +9,9 @@ from rich.text import Text
 
 from coursekit.base.text import as_json, one_line
 from coursekit.commands.terminal import paragraph
-from coursekit.commands.trace.authors import STATE, Authors, Loss, Signed, Story
+from coursekit.commands.trace.authors import STATE, AuthoredPart, Authors, Loss, RequestOrigin
+from coursekit.commands.trace.masked import HIDDEN, MaskedValues
 from coursekit.commands.trace.observers import early_observers
-from coursekit.commands.trace.secrets import HIDDEN, Secrets
 from coursekit.harness.diagnosis import mistakes, prompt_is_code, without_hooks
 from coursekit.harness.journal import (
     SYSTEM,
@@ -24,7 +24,7 @@ from coursekit.harness.journal import (
     Part,
     Run,
     ToolUse,
-    is_users,
+    is_user_defined,
 )
 
 WIDTH, BAR = 80, 10
@@ -60,14 +60,14 @@ class Report:
         console.width = max(40, min(console.width, WIDTH))
         self._console, self._journal = console, journal
         authors = Authors()
-        self._stories: dict[Call | Layer, Story] = {}
+        self._origins: dict[Call | Layer, RequestOrigin] = {}
         for run in journal.runs:
             for event in run.events:
                 if isinstance(event, Call):
-                    self._stories[event] = authors.of_call(event)
+                    self._origins[event] = authors.of_call(event)
                 elif isinstance(event, Layer):
-                    self._stories[event] = authors.of_hook(run, event)
-        self._secrets = Secrets([*authors.rewrites, *journal.rewrites])
+                    self._origins[event] = authors.of_hook(run, event)
+        self._secrets = MaskedValues([*authors.rewrites, *journal.rewrites])
         self._quoted: set[Part] = set()
         self._last_system: set[Part] = set()
 
@@ -128,13 +128,13 @@ class Report:
         if not call.sent:
             self._say("Защита от зацикливания остановила прогон до этого запроса.", "red")
             return
-        story, total = self._stories[call], _tokens(call)
+        origin, total = self._origins[call], _tokens(call)
         # «Тот же» is said only of a block that the previous call had.
-        system = {signed.part for signed in story.parts if signed.part.kind == SYSTEM}
+        system = {authored.part for authored in origin.parts if authored.part.kind == SYSTEM}
         self._quoted -= system - self._last_system
         self._last_system = system
         system_messages = 0
-        for group in self._groups(story.parts):
+        for group in self._groups(origin.parts):
             part, author, editors = group[0]
             if part.kind == SYSTEM and part.block == 1:
                 system_messages += 1
@@ -142,20 +142,20 @@ class Report:
                 author += f", изменил {', '.join(dict.fromkeys(editors))}"
             name = one_line(self._label(group, system_messages))
             label = Text.assemble((name, "bold"), " ← ", (one_line(author), "cyan"))
-            self._row(label, sum(signed.part.tokens for signed in group), total)
+            self._row(label, sum(authored.part.tokens for authored in group), total)
             if len(group) == 1:
                 self._quote(part)
         self._settings(call)
         for layer in call.layers:
             for key, (old, new) in layer.changes.items():
                 self._say(f"ИЗМЕНЕНО: {key}: {old} → {new}; изменил {layer.name}", "yellow")
-        self._losses(story)
+        self._losses(origin)
         self._answer(call)
 
-    def _groups(self, parts: list[Signed]) -> Iterator[list[Signed]]:
+    def _groups(self, parts: list[AuthoredPart]) -> Iterator[list[AuthoredPart]]:
         """Put a long stretch of one author's messages in one row, if they need no quoting."""
 
-        def stretch(item: tuple[int, Signed]) -> object:
+        def stretch(item: tuple[int, AuthoredPart]) -> object:
             index, (part, author, editors) = item
             is_far = author == STATE and HEAD <= index < len(parts) - TAIL
             is_plain = part.kind not in (SYSTEM, TOOL) and (is_far or part in self._quoted)
@@ -166,11 +166,11 @@ class Report:
             if len(group) > 3:
                 yield group
             else:
-                yield from ([signed] for signed in group)
+                yield from ([authored] for authored in group)
 
-    def _label(self, group: list[Signed], system_messages: int) -> str:
+    def _label(self, group: list[AuthoredPart], system_messages: int) -> str:
         if len(group) > 1:
-            are_above = all(signed.part in self._quoted for signed in group)
+            are_above = all(authored.part in self._quoted for authored in group)
             return f"ещё сообщений: {len(group)}, {'они есть выше' if are_above else 'не показаны'}"
         part = group[0].part
         if part.kind == TOOL:
@@ -212,8 +212,8 @@ class Report:
             self._say(f"ответ записан заранее: {recorded['model']}, {recorded['date']}", "dim")
 
     def _hook(self, layer: Layer) -> None:
-        story, told = self._stories[layer], []
-        acts = Counter(("изменил" if s.editors else "добавил", s.part.kind) for s in story.parts)
+        origin, told = self._origins[layer], []
+        acts = Counter(("изменил" if s.editors else "добавил", s.part.kind) for s in origin.parts)
         for (verb, kind), count in acts.items():
             told.append(f"{verb} {kind} ({count})" if count > 1 else f"{verb} {kind}")
         if keys := [key for key in layer.changes if key != "jump_to"]:
@@ -223,7 +223,7 @@ class Report:
             told.append(f"перешёл к {target}")
         if told:
             self._say(f"{layer.name}.{layer.hook}: {'; '.join(told)}", "yellow")
-        self._losses(story)
+        self._losses(origin)
 
     def _tool(self, use: ToolUse) -> None:
         self._say(f"ИНСТРУМЕНТ {use.name}({self._short(use.args)})", "bold")
@@ -235,11 +235,11 @@ class Report:
     def _note(self, note: Note, margin: str = "  ") -> None:
         self._say(f"{note.by} {ACTS[note.act].format(self._short(note.detail))}", "yellow", margin)
 
-    def _losses(self, story: Story) -> None:
-        for name, author in story.restated:
+    def _losses(self, origin: RequestOrigin) -> None:
+        for name, author in origin.restated:
             line = f"ЗАМЕНА: {name} заменил промпт от {author}, а прежний текст повторил сам"
             self._say(line, "yellow")
-        for by, group in groupby(story.losses, lambda loss: loss.by):
+        for by, group in groupby(origin.losses, lambda loss: loss.by):
             losses = list(group)
             for loss in losses[:MAX_LOSSES]:
                 self._loss(loss)
@@ -247,12 +247,12 @@ class Report:
                 self._say(f"ПОТЕРЯНО: {by} убрал ещё частей: {len(losses) - MAX_LOSSES}", "red")
 
     def _loss(self, loss: Loss) -> None:
-        part = loss.signed.part
+        part = loss.authored.part
         if loss.marks:
             self._say(f"ПОТЕРЯНО: {loss.by} убрал {', '.join(loss.marks)} у {part.kind}", "red")
             return
         verb = "заменил" if loss.replaced else "убрал"
-        origin = "из состояния" if loss.signed.author == STATE else f"от {loss.signed.author}"
+        origin = "из состояния" if loss.authored.author == STATE else f"от {loss.authored.author}"
         self._say(f"ПОТЕРЯНО: {loss.by} {verb} {_name(part)} {origin}", "red")
         self._quote(part)
 
@@ -268,8 +268,8 @@ class Report:
         self._heading("ИТОГ: чей текст ушёл в модель")
         sent = [call for call in self._journal.calls if call.sent]
         shares: Counter[str] = Counter()
-        for signed in (signed for call in sent for signed in self._stories[call].parts):
-            shares[signed.author] += signed.part.tokens
+        for authored in (authored for call in sent for authored in self._origins[call].parts):
+            shares[authored.author] += authored.part.tokens
         for author, tokens in shares.most_common():
             self._row(Text(one_line(author), "cyan"), tokens, shares.total())
         self._say(f"вызовов: {len(sent)}, входных токенов: ≈{shares.total()}", "bold")
@@ -277,7 +277,7 @@ class Report:
 
     def _unseen(self) -> None:
         runs = self._journal.runs
-        listed = [m.name for run in runs for m in run.agent.middleware if not is_users(m)]
+        listed = [m.name for run in runs for m in run.agent.middleware if not is_user_defined(m)]
         active = {name for run in runs for name in _those_who_acted(run)}
         if silent := dict.fromkeys(name for name in listed if name not in active):
             note = "изменений в запросах и состоянии не видно, а что он делал внутри, неизвестно."

@@ -3,8 +3,8 @@
 import re
 
 from coursekit.commands.diff.compare import compare
-from coursekit.commands.diff.examples import Block, Holds
 from coursekit.commands.diff.expected import MORE_ANSWER, Line, Mask
+from coursekit.commands.diff.parse import Block, Holds
 
 MASKS = {"n": Mask.NUMBER, "t": Mask.TEXT, "a": Mask.ANSWER}
 
@@ -16,7 +16,7 @@ def expected(text):
         pieces = re.split("<(.)>", line.removeprefix("~"))
         masks = tuple(MASKS[kind] for kind in pieces[1::2])
         if line != "<a>":
-            lines.append(Line(tuple(pieces[::2]), masks, is_models=line.startswith("~")))
+            lines.append(Line(tuple(pieces[::2]), masks, from_model=line.startswith("~")))
         if Mask.ANSWER in masks:
             lines.append(MORE_ANSWER)
     return lines

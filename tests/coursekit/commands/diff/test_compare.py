@@ -6,7 +6,7 @@ import re
 import pytest
 
 from coursekit.commands.diff.check import Case, Plan
-from coursekit.commands.diff.examples import Block, find_examples
+from coursekit.commands.diff.parse import Block, find_examples
 from coursekit.commands.diff.result import Method
 from coursekit.harness.examples import numbered
 from tests.coursekit.commands.diff.conftest import script_at

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from coursekit.commands.diff.examples import find_examples
+from coursekit.commands.diff.parse import find_examples
 from tests.coursekit.commands.diff.sample import TEXT, number_of
 
 pytestmark = pytest.mark.usefixtures("cached_runs")

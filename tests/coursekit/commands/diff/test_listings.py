@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from coursekit.base.process import offline_environment
+from coursekit.base.environment import offline_environment
 from tests.server import completion
 
 OPENING = """\

@@ -2,7 +2,7 @@
 
 import pytest
 
-from coursekit.commands.diff.examples import Holds
+from coursekit.commands.diff.parse import Holds
 from coursekit.commands.diff.result import MayUpdate, Result, Status
 from coursekit.commands.diff.update import FOLLOWS_LISTING, NOT_OUTPUT, UNSURE, objection
 from tests.coursekit.commands.diff.handmade import compared

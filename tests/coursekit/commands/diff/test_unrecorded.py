@@ -6,15 +6,15 @@ import re
 from pathlib import Path
 
 import pytest
+from coursekit.commands.diff.rewrite import rewritten
+from coursekit.commands.diff.runs import Script
 
 from coursekit.commands.diff import compare as comparing
 from coursekit.commands.diff.check import Case, Plan
-from coursekit.commands.diff.examples import Block
 from coursekit.commands.diff.expected import Line
 from coursekit.commands.diff.lesson import read_lesson
+from coursekit.commands.diff.parse import Block
 from coursekit.commands.diff.result import Method
-from coursekit.commands.diff.rewrite import rewritten
-from coursekit.commands.diff.runs import Script
 from coursekit.commands.diff.update import objection
 from coursekit.harness.scripts import Workspace
 

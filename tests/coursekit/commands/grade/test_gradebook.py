@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from coursekit.base.process import ReaderLeft
+from coursekit.base.startup import ReaderLeft
 from coursekit.commands.grade import command, report
 
 RELEASED = Path(__file__).with_name("released")

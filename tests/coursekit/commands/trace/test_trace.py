@@ -278,7 +278,7 @@ def test_an_address_that_was_only_cut_out_is_hidden_too(told, address):
     ],
 )
 def test_a_masked_value_is_hidden_and_a_cleared_passage_is_not(old, new, shown):
-    assert secrets.Secrets([(old, new)]).hide(old) == shown
+    assert secrets.MaskedValues([(old, new)]).hide(old) == shown
 
 
 def test_an_address_is_looked_for_once_in_a_word():

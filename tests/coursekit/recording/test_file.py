@@ -8,7 +8,7 @@ from langchain.messages import AIMessage
 
 from coursekit.base.errors import SettingsError
 from coursekit.offline import recording
-from coursekit.offline.recording import (
+from coursekit.recording.file import (
     RecordedAnswer,
     ScriptAnswers,
     read_recording,

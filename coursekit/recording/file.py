@@ -1,17 +1,18 @@
 """The file that holds a real model's answers."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from langchain_core.messages import AIMessage, AIMessageChunk
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, Field
 
 from coursekit.base.errors import SettingsError
 from coursekit.base.text import Json, check_writable, save
+from coursekit.recording.live_lines import LiveLines
 
-FORMAT = 2
+FORMAT = 3
 BESIDE_SCRIPTS = "recorded_answers.json"
 MAX_BYTES = 50 * 2**20
 
@@ -22,13 +23,18 @@ class RecordedAnswer(BaseModel):
     parts: dict[str, str] = {}
     """A hash of each part of it, by which a miss is explained."""
     options: dict[str, str] | None = None
-    """A hash of each option that the script passed. None stands for any options."""
+    """A hash of each option that the script passed. The first replay finds them; None is any."""
     asked: str
     """The start of its last message, for people who read the file."""
     at: AwareDatetime
+    seconds: float | None = None
+    """How far it moves a replay's clock."""
     message: AIMessage
     chunks: list[str | AIMessageChunk] = []
     """How it was streamed, if it was. A chunk that is only text is a string."""
+
+    def chunk_messages(self) -> list[AIMessageChunk]:
+        return [AIMessageChunk(content=c) if isinstance(c, str) else c for c in self.chunks]
 
 
 class ScriptAnswers(BaseModel):
@@ -41,11 +47,16 @@ class ScriptAnswers(BaseModel):
     zone: str = ""
     """The name of the author's time zone."""
     profile: Json | None = None
+    other_profiles: dict[str, Json] = {}
+    """Those of the other models that the script names."""
+    variables: dict[str, str] = {}
+    """What a replay finds in the variables that the script reads. A secret is `***`."""
     answers: list[RecordedAnswer] = []
-    beginnings: list[str] = []
+    prefix_hashes: list[str] = Field(default=[], alias="beginnings")
     """Those of all its requests, each once, so that a long conversation takes linear room."""
+    live_lines: LiveLines = {}
     unlike_live: dict[str, str] = {}
-    """Lines that a replay prints and the live run did not, and what a lesson gets for each."""
+    """Format 2's form of `live_lines`. It is kept in the file, and not used."""
 
 
 class Recording(BaseModel):
@@ -79,10 +90,15 @@ def check_before_recording(path: Path) -> None:
         check_writable(path)
 
 
-def save_recording(path: Path, new: dict[str, ScriptAnswers]) -> None:
-    """Replace these scripts' answers, and keep the others'."""
-    scripts = dict(sorted((read_recording(path) | new).items()))
-    data = Recording(format=FORMAT, scripts=scripts).model_dump(mode="json", exclude_defaults=True)
+def save_recording(
+    path: Path, new: dict[str, ScriptAnswers], removed: Collection[str] = ()
+) -> None:
+    """Replace these scripts' answers, and keep the others' unless they are `removed`."""
+    merged = read_recording(path) | new
+    scripts = {name: merged[name] for name in sorted(merged) if name not in removed}
+    data = Recording(format=FORMAT, scripts=scripts).model_dump(
+        mode="json", by_alias=True, exclude_defaults=True
+    )
     content = f"{json.dumps(data, ensure_ascii=False, indent=1)}\n".encode(errors="replace")
     if len(content) > MAX_BYTES:  # it could not be read again, and the old answers with it
         cause = f"запись ответов {path} стала бы больше {MAX_BYTES >> 20} МБ, и она не изменена."

@@ -5,10 +5,10 @@ import sys
 from contextlib import redirect_stderr
 from pathlib import Path
 
+from coursekit.base.environment import offline_environment
 from coursekit.base.errors import PACKAGES, SettingsError, describe, shadowing
-from coursekit.base.process import offline_environment
 from coursekit.harness.examples import lesson_folder, numbered
-from coursekit.harness.scripts import nowhere, run_script
+from coursekit.harness.scripts import Workspace, nowhere, run_script
 
 
 def check_imports() -> None:
@@ -24,17 +24,16 @@ def check_imports() -> None:
         raise mistake
 
 
-def builder_is_ours() -> bool:
-    path = lesson_folder() / "course_model.py"
-    return path.is_file() and b"_builder.build_model" in path.read_bytes()
-
-
 def check_scripts() -> None:
     from coursekit.harness.patches import models_from
-    from coursekit.offline.model import offline_model
+    from coursekit.offline.model import OfflineModel
 
     for path in numbered():
-        with offline_environment(), models_from(offline_model, path), redirect_stderr(nowhere()):
+        with (
+            offline_environment(),
+            models_from(OfflineModel.build, Workspace(path)),
+            redirect_stderr(nowhere()),
+        ):
             outcome = run_script(path, stdout=io.StringIO())
         if outcome.exit_code and outcome.error:
             last = describe(outcome.error).partition("\nDuring task")[0].strip().splitlines()[-1]

@@ -8,7 +8,7 @@ import pytest
 from coursekit.base.errors import ROOT
 from tests.server import KEY
 
-SETUP = "from coursekit.base import process; process.set_up()\n"
+SETUP = "from coursekit.base import startup; startup.set_up()\n"
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "cp866", "cp1252"])

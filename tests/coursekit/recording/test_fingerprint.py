@@ -3,8 +3,8 @@
 import pytest
 from langchain.messages import AIMessage, AIMessageChunk, HumanMessage, SystemMessage, ToolMessage
 
-from coursekit.offline.fingerprint import Difference, Fingerprint, Part
 from coursekit.offline.request import Request
+from coursekit.recording.fingerprint import Difference, Fingerprint, Part
 
 FIELDS = {"title": {"type": "string", "description": "Имя,\n  кратко", "default": "а"}}
 SCHEMA = {"type": "object", "properties": FIELDS, "required": [], "anyOf": [{"title": "Т"}]}
@@ -30,7 +30,7 @@ def test_stored_hashes_stay_as_they_are():
     own = fingerprint(temperature=1.0, stop=["."], timeout=5, rate_limiter=object())
     assert own.as_format_1() == "6105988733563744b1c9eddb"
     assert own.request == "6738f5fb60378eee932b27ac"
-    assert own.beginnings[0] == "abfde12e1ebc2b6ca655ddf5"
+    assert own.prefix_hashes[0] == "abfde12e1ebc2b6ca655ddf5"
     assert own.options == {
         "option temperature": "080a9ed428559ef602668b4c",
         "option stop": "23ca943540d38fc159656e63",
@@ -71,7 +71,7 @@ def test_how_each_part_reads():
     assert own.difference("option top_p", set()) == Difference(Part.OPTION, "top_p", "0.5")
     assert own.difference("tool gone", set()) == Difference(Part.TOOL, "gone", "")
     assert own.difference("tools", set()) == Difference(Part.TOOL_LIST, "", '["find"]')
-    call = own.difference("message", set(own.beginnings[:1]))
+    call = own.difference("message", set(own.prefix_hashes[:1]))
     assert call.name == "3" and call.now.startswith("Ищу {") and '"name": "find"' in call.now
     long = fingerprint([SystemMessage("я" * 9000)], stop="ю" * 9000)
     assert {len(long.difference(name, set()).now) for name in ("system", "option stop")} == {1500}

@@ -12,7 +12,7 @@ MAX_TOKENS = 2000  # tokens of an edit that are compared word by word
 LONE_VALUE = 4  # tokens in a name, a key or a card number
 
 
-class Secrets:
+class MaskedValues:
     def __init__(self, rewrites: Iterable[tuple[str, str]]) -> None:
         values = {value for old, new in set(rewrites) for value in _masked(old, new)}
         longest_first = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))

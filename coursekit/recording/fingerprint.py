@@ -35,15 +35,38 @@ class Part(StrEnum):
     TOOL_LIST = "tools"
     FORM = "form"
     OPTION = "option"
+    REPEAT = "repeat"
+    UNKNOWN = "unknown"
+
+
+_DESCRIPTIONS = {
+    Part.SYSTEM: ("The system message", "отличается системное сообщение"),
+    Part.MESSAGE: ("Message {}", "отличается сообщение {}"),
+    Part.TOOL: ("The tool {}", "отличается инструмент {}"),
+    Part.TOOL_LIST: ("The list of tools", "отличается список инструментов"),
+    Part.FORM: ("The form of the answer", "отличается форма ответа"),
+    Part.OPTION: ("The option {}", "отличается параметр {}"),
+    Part.REPEAT: ("It is sent more often than it was recorded.", "он повторяется чаще, чем там"),
+    Part.UNKNOWN: ("A recording of format 1 does not tell what changed.", "она старого формата"),
+}
 
 
 @dataclass(frozen=True)
 class Difference:
     part: Part
-    name: str
+    name: str = ""
     """A message's number, or the name of a tool or an option."""
-    now: str
+    now: str | None = None
     """How the part reads now; empty if it is gone."""
+
+    def in_english(self) -> str:
+        part = _DESCRIPTIONS[self.part][0].format(self.name)
+        if self.now is None:
+            return part
+        return f"{part} now reads: {self.now}" if self.now else f"{part} is now absent or empty."
+
+    def in_russian(self) -> str:
+        return f"{_DESCRIPTIONS[self.part][1].format(self.name)}."
 
 
 class Fingerprint:
@@ -53,7 +76,7 @@ class Fingerprint:
         self._request, self._renamed = request, renamed or {}
         self._system = list(takewhile(lambda m: isinstance(m, SystemMessage), request.messages))
         self._talk = request.messages[len(self._system) :]
-        self.beginnings = list(accumulate(map(_message, self._talk), self._hash, initial=""))[1:]
+        self.prefix_hashes = list(accumulate(map(_message, self._talk), self._hash, initial=""))[1:]
         """A hash of the conversation up to each message. Its later requests share them."""
         self._values: dict[str, object] = {}
         for tool in request.tools:
@@ -65,7 +88,7 @@ class Fingerprint:
             self._values[Part.FORM] = [request.tool_choice, _shape(request.schema, _one_spaced)]
         self.parts = {name: self._hash(value) for name, value in self._values.items()}
         self.parts[Part.SYSTEM] = self._hash(*map(_message, self._system))
-        self.parts[Part.MESSAGE] = self._hash(self.beginnings[-1:])
+        self.parts[Part.MESSAGE] = self._hash(self.prefix_hashes[-1:])
         self.request = self._hash(self.parts)
 
         options = {f"{Part.OPTION} {name}": value for name, value in _options(request).items()}
@@ -87,12 +110,12 @@ class Fingerprint:
         names = [name for name in own | other if own.get(name) != other.get(name)]
         return sorted(names, key=lambda name: list(Part).index(Part(name.split()[0])))
 
-    def difference(self, name: str, known_beginnings: set[str]) -> Difference:
+    def difference(self, name: str, known_prefixes: set[str]) -> Difference:
         kind, _, own_name = name.partition(" ")
         if kind == Part.SYSTEM:
             return Difference(Part.SYSTEM, "", _readable(self._system))
         if kind == Part.MESSAGE:
-            known = len(list(takewhile(known_beginnings.__contains__, self.beginnings)))
+            known = len(list(takewhile(known_prefixes.__contains__, self.prefix_hashes)))
             number = len(self._system) + known + 1
             return Difference(Part.MESSAGE, str(number), _readable(self._talk[known : known + 1]))
         now = as_json(self._values[name]) if name in self._values else ""
@@ -101,12 +124,12 @@ class Fingerprint:
     def _hash(self, *values: object) -> str:
         text = _CANONICAL.encode(values)
         for old, new in self._renamed.items():
-            text = text.replace(old, new)
+            text = text.replace(json.dumps(old)[1:-1], new)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def _message(message: BaseMessage) -> object:
-    """Ids are left out: they are new in each run."""
+    """Return what counts of a message. Its ids are new in each run."""
     content: object = message.text
     if not isinstance(message, AIMessage) and not isinstance(message.content, str):
         content = [{k: v for k, v in b.items() if k != "id"} for b in message.content_blocks]
@@ -148,5 +171,5 @@ def _shape(schema: object, docstring: Callable[[str], str] = str) -> object:
 
 
 def _one_spaced(docstring: str) -> str:
-    """Python 3.13 strips a docstring's indentation, which earlier versions keep."""
+    """Return the text with single spaces: only Python 3.13 strips a docstring's indentation."""
     return " ".join(docstring.split())

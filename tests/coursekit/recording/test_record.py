@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from coursekit.base.process import environment, offline_environment
+from coursekit.base.environment import environment, offline_environment
 from tests.server import KEY, calls_its_tool, completion, events, tool_call
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server

@@ -9,11 +9,14 @@ from itertools import pairwise, takewhile
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-# The whole line, less Markdown. Only a heading of level 2 or below may go on after the name:
-# anything else that does is prose, or a comment in a listing.
+# A heading's marks, the script's name, and what follows. Numbers and Markdown may stand between.
 START = re.compile(
-    r"(#*)[\s*_]*Пример[\s*_`:\[]+([^\W_][\w-]*\.py)(?:[\s*_`:.#]|\]\([^)]*\))*(.*)", re.IGNORECASE
+    r"(#*)[\W\d_]*Пример[\W_]*?(?:\d[\d.]*[\W_]*\s[\W_]*)?(?<![^\W_])([^\W_][\w-]*\.py)"
+    r"(?:[*_`»\"'#]|\]\([^)]*\))*(.*)",
+    re.IGNORECASE,
 )
+# What may follow the name where the line is no Markdown heading: a title, but not a sentence.
+TITLE = re.compile(r"\s*[—–:.(-].*[^.:]")
 OUTPUT = re.compile(r"(\s*)# ?Вывод:", re.IGNORECASE)
 CODE = re.compile(
     r"\s*(?:(?:import|from|def|class|async|for|with|if|try)\b|[#@]|\"\"\"|[\w.]+ ?[=(:])", re.ASCII
@@ -43,22 +46,26 @@ class Holds(Enum):
 
 @dataclass
 class Block:
-    """The lines of output, without what stands before each."""
+    """The lines of output or of a listing, without what stands before each."""
 
     first: int  # the 1-based number of the first of them
     margin: str
     lines: list[str] = field(default_factory=list)
     holds: Holds = Holds.OUTPUT
-    fence: Fence | None = None  # of a bare block, one with no `#` before its lines
+    fence: Fence | None = None  # the fence that one of its lines could close
 
 
 @dataclass
 class Example:
     name: str
+    """Empty for an output block that belongs to no example."""
     line: int  # of its heading
     block: Block | None = None
-    listing: str = ""
-    lines_above: int = 0  # how many lines of the lesson stand before the listing
+    listing: Block | None = None
+
+    @property
+    def source(self) -> bytes:
+        return "\n".join([*self.listing.lines, ""]).encode() if self.listing else b""
 
 
 def find_examples(lines: list[str]) -> list[Example]:
@@ -67,19 +74,26 @@ def find_examples(lines: list[str]) -> list[Example]:
     lines = [line[len(mark) :] for line, mark in zip(lines, marks, strict=True)]
     fences = _fences(tokens)
     fenced = {index for fence in fences.values() for index in fence.inside}
-    names = {}
+    names: dict[int, str] = {}
     for index, line in enumerate(lines):
-        if name := _name_in_heading(line, is_fenced=index in fenced):
+        previous = next(reversed(names.values()), "")
+        if name := _name_in_heading(line, index in fenced, previous):
             names[index] = name
-    examples = []
+    examples, taken = [], set[int]()
     for start, end in pairwise([*names, len(lines)]):
         section = range(start + 1, end)
         own = [_cut_at(fences[index], end) for index in section if index in fences]
-        example = _example(names[start], lines, section, own)
-        if example.block and (mark := marks[example.block.first - 2].rstrip()):
-            example.block.margin = f"{mark} {example.block.margin}"
-        examples.append(example)
-    return examples
+        examples.append(_example(names[start], lines, section, own))
+        for block in filter(None, (examples[-1].listing, examples[-1].block)):
+            taken.update(range(block.first - 2, block.first - 1 + len(block.lines)))
+            if mark := marks[block.first - 2].rstrip():
+                block.margin = f"{mark} {block.margin}"
+    outputs = {index for index, line in enumerate(lines) if OUTPUT.fullmatch(line)}
+    for start in fences:
+        above = [line for line in lines[max(start - 3, 0) : start - 1] if line]
+        if above and _announces_output(above[-1]):
+            outputs.add(start)
+    return examples + [Example("", index + 1) for index in sorted(outputs - taken)]
 
 
 def _parsed(lines: list[str]) -> list[Token]:
@@ -104,14 +118,16 @@ def _quote_marks(lines: list[str], tokens: list[Token]) -> list[str]:
     return marks
 
 
-def _name_in_heading(line: str, is_fenced: bool) -> str | None:
-    found = START.fullmatch(line.lstrip())
+def _name_in_heading(line: str, is_fenced: bool, previous: str) -> str | None:
+    found = START.fullmatch(line.lstrip()) if ".py" in line.lower() else None
     if not found:
         return None
     hashes, name, rest = found.groups()
-    is_prose = rest and len(hashes) < 2
-    is_comment = hashes and is_fenced
-    return None if is_prose or is_comment else name
+    if hashes and is_fenced:  # a comment in a listing
+        return None
+    if len(hashes) > 1 or not rest.strip(" *_`:.#"):
+        return name
+    return name if not hashes and name != previous and TITLE.fullmatch(rest) else None
 
 
 def _fences(tokens: list[Token]) -> dict[int, Fence]:
@@ -151,7 +167,14 @@ def _example(name: str, lines: list[str], section: range, fences: list[Fence]) -
             code = range(first, marker)
         example.block = _below_marker(lines, marker, section, holder)
     if source := textwrap.dedent("\n".join(lines[index] for index in code)).rstrip():
-        example.listing, example.lines_above = source + "\n", code.start
+        indent = lines[code.start].removesuffix(source.partition("\n")[0])
+        holder = next((fence for fence in fences if code.start in fence.inside), None)
+        example.listing = Block(
+            code.start + 1,
+            indent,
+            source.split("\n"),
+            fence=holder if holder and holder.is_closed else None,
+        )
     return example
 
 
@@ -173,7 +196,7 @@ def _below_marker(lines: list[str], marker: int, section: range, holder: Fence |
 
 
 def _next_fence(name: str, lines: list[str], fences: list[Fence], code: range) -> Block | None:
-    """With no `# Вывод:`, the fence after the listing's is its output."""
+    """Return the fence after the listing's, which is its output where there is no `# Вывод:`."""
     fence = next((fence for fence in fences if fence.inside.start > code.start), None)
     if fence is None:
         return None

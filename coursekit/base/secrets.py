@@ -1,0 +1,117 @@
+"""Keeps secrets out of text. A secret is known by where it came from, not by how it looks."""
+
+import functools
+import os
+import re
+from pathlib import Path, PureWindowsPath
+from typing import Any
+from urllib.parse import unquote
+
+HIDDEN = "***"
+SECRET_SUFFIXES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
+# Anything shorter is a flag or a dummy such as "x", and may be a part of an ordinary word.
+SECRET_LENGTH = 8
+# People do choose shorter passwords. Those are hidden where they stand as a word.
+PASSWORD_LENGTH = 4
+SYSTEM_VARIABLE = re.compile(
+    r"_|PATH|PATHEXT|HOME|USER|LOGNAME|HOSTNAME|SHELL|PWD|OLDPWD|TZ|LANG|LANGUAGE|LC_\w+|XDG_\w+"
+    r"|TERM|TERM_PROGRAM|COLORTERM|DISPLAY|TMPDIR|TEMP|TMP|(DY)?LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)"
+    r"|OS|COMSPEC|WINDIR|SYSTEM(ROOT|DRIVE)|USER(NAME|DOMAIN|PROFILE)|COMPUTERNAME|PROCESSOR_\w+"
+    r"|(LOCAL)?APPDATA|PYTHON[A-Z0-9]+|VIRTUAL_ENV(_PROMPT)?|CONDA_(PREFIX|DEFAULT_ENV)"
+)
+PUBLIC_SETTING = re.compile(
+    r"MODEL_(NAME\w*|BASE_URL|MAX_TOKENS|TIMEOUT|MAX_CALLS)|OPENAI_(BASE_URL|API_BASE)"
+    r"|LANG(SMITH|CHAIN)_ENDPOINT"
+)
+_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
+_LOGIN_WITH_PASSWORD = re.compile(r"(?<=://)[^/\s:]*:[^/\s]+(?=@)")
+
+_remembered: dict[str, str] = {}  # each secret, and where it came from
+_model_files: set[str] = set()
+
+
+def remember_key(key: str, origin: str = "OPENAI_API_KEY") -> None:
+    """Hide this value from now on, also where no variable holds it."""
+    if key.strip():
+        _remembered.setdefault(key.strip(), origin)
+
+
+def remember_secrets() -> None:
+    """Go on hiding the secrets that are in the environment now."""
+    _remembered.update(_in_environment(tuple(os.environ.items())))
+
+
+def remember_model(name: str) -> None:
+    """Hide the folders in a model's name from now on: a local server may name it by its file."""
+    if re.match(r"[/~\\]|\.\.?[/\\]|[A-Za-z]:[/\\]", name):
+        _model_files.add(name)
+
+
+def known_secrets() -> dict[str, str]:
+    """Return each value to hide, with the name of its variable."""
+    found = _remembered | _in_environment(tuple(os.environ.items()))
+    return {value: name for value, name in found.items() if len(value) >= _least_length(name)}
+
+
+def secrets_in(text: str) -> list[str]:
+    """Return the names of the variables whose values `hide_secrets` would hide in the text."""
+    secrets = known_secrets()
+    return sorted({secrets[value] for value in secrets if re.search(_as_pattern(value), text)})
+
+
+def hide_secrets(value: Any) -> Any:
+    """Return a text, or JSON data, with every secret in it hidden."""
+    file_names = {path: PureWindowsPath(path).name for path in _model_files}
+    replacements = dict.fromkeys(known_secrets(), HIDDEN) | file_names
+    replacements |= {repr(old)[1:-1]: new for old, new in replacements.items()}
+    longest_first = sorted(replacements, key=len, reverse=True)  # one may be a part of another
+    pattern = re.compile("|".join(map(_as_pattern, longest_first)))
+
+    def hide(item: object) -> object:
+        if isinstance(item, dict):
+            return {hide(key): hide(inner) for key, inner in item.items()}
+        if isinstance(item, list):
+            return [hide(inner) for inner in item]
+        if not isinstance(item, str):
+            return item
+        if replacements:
+            item = pattern.sub(lambda found: replacements[found[0]], item)
+        return _LOGIN_WITH_PASSWORD.sub(HIDDEN, item)
+
+    return hide(value)
+
+
+def redact(text: str) -> str:
+    """Return a message for the screen, with even a short key hidden: a server may quote it."""
+    text = hide_secrets(text)
+    keys = _remembered | {value.strip(): name for name, value in os.environ.items()}
+    for key, name in keys.items():
+        if key and name.endswith("_API_KEY"):
+            text = re.sub(_as_pattern(key), HIDDEN, text)
+    return text
+
+
+@functools.lru_cache(maxsize=4)
+def _in_environment(variables: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    model = dict(variables).get("MODEL_NAME", "")
+    found: dict[str, str] = {}
+    for name, value in variables:
+        for login in _LOGIN.findall(value):
+            password = login.split(":", maxsplit=1)[-1]
+            found |= dict.fromkeys([login, password, unquote(password)], f"{name} (password)")
+        is_public = SYSTEM_VARIABLE.fullmatch(name) or PUBLIC_SETTING.fullmatch(name)
+        is_a_path = Path(value).is_absolute() and os.path.lexists(value)
+        if not is_public and not is_a_path and value not in model:
+            found[value.strip()] = name
+    return found
+
+
+def _least_length(origin: str) -> int:
+    is_password = origin.endswith(("_PASSWORD", "(password)"))
+    return PASSWORD_LENGTH if is_password else SECRET_LENGTH
+
+
+def _as_pattern(secret: str) -> str:
+    if len(secret) >= SECRET_LENGTH:
+        return re.escape(secret)
+    return rf"(?<!\w){re.escape(secret)}(?!\w)"

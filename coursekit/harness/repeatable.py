@@ -1,0 +1,124 @@
+"""Runs a script so that it prints the same each time: on recorded answers, a stand-in, or live."""
+
+import os
+import re
+import time
+import warnings
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from coursekit.base.environment import environment, offline_environment
+from coursekit.base.secrets import HIDDEN, SYSTEM_VARIABLE
+from coursekit.base.text import one_line
+from coursekit.harness.follower import running_tool
+from coursekit.harness.patches import Build, models_from
+from coursekit.harness.scripts import Workspace
+from coursekit.harness.threads import threads_in_order
+from coursekit.harness.watch import ScriptRun, watch_script
+from coursekit.offline.request import Request
+from coursekit.recording.clock import TICK, Clock
+from coursekit.recording.file import RecordedAnswer, ScriptAnswers
+from coursekit.recording.fingerprint import Difference
+from coursekit.recording.model import RecordedModel
+from coursekit.recording.replay import Replay
+from coursekit.recording.seeds import seeded
+
+# For a `course_model.py` that reads these by itself. There is no network to use them on.
+PLACEHOLDERS = {"MODEL_BASE_URL": "http://localhost/v1", "OPENAI_API_KEY": HIDDEN}
+DEPRECATIONS = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
+# Seconds by which a thread starts before the next. Live, it is enough to send a request first.
+# In a replay threads run one by one, unless they wait for each other.
+LIVE_HEAD_START, HEAD_START = 0.03, 1.0
+
+
+def run_live(workspace: Workspace) -> ScriptRun:
+    # Of LangSmith's four switches, it reads this one first.
+    with environment(LANGSMITH_TRACING_V2="false"), threads_in_order(LIVE_HEAD_START):
+        return run_seeded(workspace)
+
+
+def run_on(
+    workspace: Workspace,
+    build: Build,
+    clock: Clock,
+    variables: Mapping[str, str | None],
+    seed: int = 0,
+    format: int = 3,
+) -> ScriptRun:
+    """Run with no keys, on models from `build`. `format` is that of the recorded answers."""
+    with (
+        offline_environment(**variables),
+        models_from(build, workspace, configurable=format > 2),
+        clock.installed(),
+        threads_in_order(HEAD_START if format > 1 else 0, clock if clock.tick else None),
+    ):
+        return run_seeded(workspace, seed)
+
+
+def run_seeded(workspace: Workspace, seed: int = 0) -> ScriptRun:
+    with seeded(seed, running_tool), warnings.catch_warnings(record=True) as caught:
+        run = watch_script(workspace)
+    notices = [
+        f"{item.category.__name__}: {one_line(str(item.message))}"
+        for item in caught
+        if issubclass(item.category, DEPRECATIONS)
+    ]
+    return replace(run, deprecations=tuple(dict.fromkeys(notices)))
+
+
+class Replayed(Replay):
+    """One run on recorded answers, at the time and in the zone of the recording."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        recorded: ScriptAnswers,
+        model: type[RecordedModel] = RecordedModel,
+        tick: float = TICK,
+    ) -> None:
+        super().__init__(recorded)
+        self.miss: Difference | None = None  # what is new in the first request with no answer
+        variables: dict[str, str | None] = {}
+        if recorded.format > 2:
+            variables = {name: None for name in os.environ if not SYSTEM_VARIABLE.fullmatch(name)}
+            variables["PYTHON_DOTENV_DISABLED"] = "1"
+        elif workspace.has_own_builder:
+            variables |= PLACEHOLDERS
+        variables |= {"MODEL_NAME": recorded.model, **recorded.variables}
+        build = partial(model.over, recorded, self.find)
+        with _time_zone_of(recorded):
+            start = as_local_timestamp(recorded.recorded_at)
+            self._clock = Clock(start, tick if recorded.format > 2 else 0)
+            self.run = run_on(workspace, build, self._clock, variables, format=recorded.format)
+
+    def find(self, request: Request) -> RecordedAnswer | None:
+        found = super().find(request)
+        if not found:
+            self.miss = self.miss or self.difference(request)
+            return None
+        moment = as_local_timestamp(found.at)
+        if self.recorded.format > 2:
+            # An answer takes as long as in the first replay, so a pause that is removed shows.
+            if found.seconds is None:
+                found.seconds = round(max(moment - self._clock.now, 0), 6)
+            moment = self._clock.now + found.seconds
+        self._clock.move_to(moment)
+        return found
+
+
+def as_local_timestamp(moment: datetime) -> float:
+    """Return when the local clock shows the same date and hour as the author's did."""
+    return moment.replace(tzinfo=None).timestamp()
+
+
+def _time_zone_of(recorded: ScriptAnswers) -> AbstractContextManager[None]:
+    """Make local time the author's. Windows cannot, and keeps its own."""
+    if not recorded.zone or not hasattr(time, "tzset"):
+        return nullcontext()
+    name = recorded.zone if re.fullmatch("[A-Za-z0-9+-]{3,}", recorded.zone) else "LOCAL"
+    offset = f"{recorded.recorded_at:%z}"
+    westward = "-" if offset[0] == "+" else "+"  # TZ counts the other way
+    return environment(TZ=f"<{name}>{westward}{offset[1:3]}:{offset[3:5]}")

@@ -1,0 +1,40 @@
+"""Why a script was not recorded: in English for `diff`, and in Russian for `run`."""
+
+from enum import Enum
+
+
+class Refusal(Enum):
+    SCRIPT_FAILED = "it fails:", "скрипт упал."
+    NEEDS_PACKAGE = "it needs a package:", "скрипту нужен пакет."
+    REQUEST_FAILED = "one of its requests failed.", "один из запросов не удался."
+    EMPTY = (
+        "the model gave an answer with no text and no call; raise MODEL_MAX_TOKENS.",
+        "модель вернула пустой ответ. Увеличьте MODEL_MAX_TOKENS.",
+    )
+    UNFINISHED = (
+        "a stream ended with no finish_reason, so it may be half an answer.",
+        "поток кончился без finish_reason, ответ может быть оборван.",
+    )
+    FILTERED = "the provider's filter replaced an answer.", "ответ заменил фильтр провайдера."
+    SEVERAL_ANSWERS = (
+        "it asks for several answers at once (n), and a recording keeps one for each request.",
+        "скрипт просит несколько ответов сразу (n), а запись хранит по одному на запрос.",
+    )
+    KEYBOARD = "it reads the keyboard.", "скрипт ждёт ввода через input()."
+    OTHER_REQUEST = (
+        "a replay sends a request that the live run did not.",
+        "в другой день и без ваших переменных скрипт шлёт другой запрос:",
+    )
+    REPLAY_FAILED = "with no key or network, its replay fails:", "без ключа и сети скрипт падает."
+    FEWER_REQUESTS = (
+        "with no key or network it leaves out some of its requests.",
+        "без ключа и сети скрипт отправляет не все запросы.",
+    )
+    OTHER_OUTPUT = "a replay prints another line:", "у студента скрипт напечатал бы другую строку:"
+
+
+class NotRecorded(Exception):
+    def __init__(self, refusal: Refusal, detail: str = "", line: int | None = None) -> None:
+        super().__init__(refusal, detail, line)
+        self.line, self.needs_package = line, refusal is Refusal.NEEDS_PACKAGE
+        self.in_english, self.in_russian = (f"{text} {detail}".strip() for text in refusal.value)

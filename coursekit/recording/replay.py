@@ -1,0 +1,64 @@
+"""Finds the recorded answer to a request."""
+
+import threading
+from collections import defaultdict
+
+from coursekit.offline.request import Request
+from coursekit.recording.file import RecordedAnswer, ScriptAnswers
+from coursekit.recording.fingerprint import Difference, Fingerprint, Part
+
+
+class Replay:
+    """Hands out one script's answers. Those to one request come in their recorded order."""
+
+    def __init__(self, recorded: ScriptAnswers, repeats: bool = False) -> None:
+        """With `repeats`, the same may be asked any number of times."""
+        self.recorded, self._repeats = recorded, repeats
+        self.renamed: dict[str, str] = {}  # texts in a request that count as other texts
+        self._waiting: dict[str, list[RecordedAnswer]] = defaultdict(list)
+        for answer in recorded.answers:
+            self._waiting[answer.request].append(answer)
+        self._lock = threading.Lock()
+
+    @property
+    def unasked(self) -> int:
+        return sum(map(len, self._waiting.values()))
+
+    def find(self, request: Request) -> RecordedAnswer | None:
+        """Return the answer itself, not a copy. It is tied to the options first asked with."""
+        own = self._fingerprint(request)
+        key = own.as_format_1() if self.recorded.format == 1 else own.request
+        with self._lock:
+            waiting = self._waiting.get(key, [])
+            for index, answer in enumerate(waiting):
+                if answer.options in (None, own.options):
+                    del waiting[index]
+                    if self._repeats:
+                        waiting.append(answer)
+                    if self.recorded.format > 1:
+                        answer.options = own.options
+                    return answer
+        return None
+
+    def difference(self, request: Request) -> Difference:
+        """Return the first part that is not as in the nearest recorded request."""
+        if self.recorded.format == 1:
+            return Difference(Part.UNKNOWN)
+        own = self._fingerprint(request)
+        waiting = {id(answer) for answers in self._waiting.values() for answer in answers}
+        candidates = []
+        for index, answer in enumerate(self.recorded.answers):
+            names = own.differing(answer.parts, answer.options)
+            is_other, was_given = answer.request != own.request, id(answer) not in waiting
+            distance = is_other, Part.MESSAGE in names, was_given, len(names), index
+            candidates.append((distance, names))
+        names = min(candidates)[1] if candidates else [Part.MESSAGE]
+        if not names:
+            return Difference(Part.REPEAT)
+        return own.difference(names[0], set(self.recorded.prefix_hashes))
+
+    def _fingerprint(self, request: Request) -> Fingerprint:
+        name = str(request.options.get("model") or self.recorded.model).removeprefix("openai:")
+        if self.recorded.format > 2 and name != self.recorded.model.removeprefix("openai:"):
+            request = Request(request.messages, request.options | {"model name": name})
+        return Fingerprint(request, self.renamed)
