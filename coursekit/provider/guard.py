@@ -78,6 +78,7 @@ class Guard(Watcher):
         super().__init__()
         self.refused: set[UUID] = set()
         self._requests: dict[UUID, tuple[UUID | None, int]] = {}  # each one's graph and length
+        self._forced: set[UUID] = set()  # the requests that demand a tool call
         self._tool_steps: Counter[UUID | None] = Counter()
         self._last_was_simulated = False
 
@@ -92,13 +93,16 @@ class Guard(Watcher):
         if steps >= max_calls():
             self.refused.add(run_id)
             raise _runaway(steps, self._last_was_simulated)
+        if (kwargs.get("invocation_params") or {}).get("tool_choice") in ("required", "any"):
+            self._forced.add(run_id)
         self._requests[run_id] = graph, sum(len(" ".join(m.text.split())) for m in messages[0])
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: object) -> None:
         graph, length = self._requests.pop(run_id, (None, 0))
         for answer in answers_in(response):
             self._last_was_simulated = "simulation" in answer.response_metadata
-            if graph and _calls_tools(answer):
+            # An agent asks again, without end, while a model withholds a call that it demands.
+            if graph and (_calls_tools(answer) or run_id in self._forced):
                 self._tool_steps[graph] += 1
             else:
                 del self._tool_steps[graph]

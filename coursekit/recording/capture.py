@@ -14,7 +14,7 @@ from coursekit.offline.request import Request
 from coursekit.provider.guard import answers_in, finish_reasons, is_filtered
 from coursekit.recording.file import RecordedAnswer
 from coursekit.recording.fingerprint import Fingerprint
-from coursekit.recording.refusals import Refusal
+from coursekit.recording.refusals import NotRecorded, Refusal
 
 # What is kept beside the text. Anything else might hold a header or an address.
 KEPT_DETAILS = {"model_name", "model_provider", "finish_reason", "stop_reason", "token_usage", "id"}
@@ -26,7 +26,7 @@ Message = TypeVar("Message", bound=AIMessage)
 
 
 class Capture(BaseCallbackHandler):
-    run_inline = True
+    raise_error = run_inline = True
 
     def __init__(self, renamed: dict[str, str]) -> None:
         """`renamed` has the values of variables that a replay will know under other values."""
@@ -39,6 +39,8 @@ class Capture(BaseCallbackHandler):
     def on_chat_model_start(
         self, serialized: object, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
     ) -> None:
+        if self.refusal:  # nothing will be saved, so no more is paid for
+            raise NotRecorded(self.refusal)
         sent, options = messages[0], kwargs.get("invocation_params") or {}
         earlier = [[m.content, m.tool_calls] for m in sent if isinstance(m, AIMessage)]
         if hide_secrets(earlier) != earlier:  # a replay will send them back as they were stored
@@ -88,7 +90,7 @@ class Capture(BaseCallbackHandler):
 
     def on_llm_error(self, error: BaseException, **kwargs: object) -> None:
         if isinstance(error, Exception):  # and not a stream that was left unread
-            self.refusal = Refusal.REQUEST_FAILED
+            self.refusal = self.refusal or Refusal.REQUEST_FAILED
 
 
 def without_secrets(answer: RecordedAnswer) -> RecordedAnswer:

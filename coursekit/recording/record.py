@@ -92,7 +92,7 @@ def _live(named: list[str], workspace: Workspace) -> Recorded | Exception:
     run = run_live(workspace)
     if run.outcome.skipped:
         return NotRecorded(Refusal.NEEDS_PACKAGE, run.outcome.message.strip())
-    if run.outcome.exit_code:
+    if run.outcome.exit_code and capture.refusal in (None, Refusal.REQUEST_FAILED):
         return NotRecorded(Refusal.SCRIPT_FAILED, *run.failure)
     if capture.refusal:
         return NotRecorded(capture.refusal)
