@@ -25,7 +25,7 @@ print("ответ:", build_model().invoke("Привет").text)
 def clone(tmp_path):
     clone = tmp_path / "clone"
     for name in ("coursekit", "lesson_05"):
-        skipped = shutil.ignore_patterns("*.json", ".env")
+        skipped = shutil.ignore_patterns(".env")
         shutil.copytree(ROOT / name, clone / name, ignore=skipped)
     for name in ("course_model.py", "requirements.txt", "pyproject.toml"):
         shutil.copy(ROOT / name, clone)
@@ -60,5 +60,5 @@ def test_the_readmes_commands_work_in_the_root(clone, python, provider):
     for _, *args in printed("README.md"):
         done = python(*args, cwd=clone)
         assert done.code == 0, (args, done)
-    made = ["lesson_05/recorded_answers.json", "lesson.md.answers.json", "grades.csv", "pages"]
+    made = ["lesson.md.answers.json", "grades.csv", "pages"]
     assert [name for name in made if not (clone / name).exists()] == []

@@ -37,7 +37,7 @@ def test_an_example_needs_no_private_name(cli, provider, monkeypatch, env_file):
 def test_what_the_examples_import_calls_no_private_name():
     files = [
         path
-        for part in ("base", "provider", "offline")
+        for part in ("base", "provider", "offline", "recording")
         for path in (ROOT / "coursekit" / part).glob("*.py")
     ]
     for path in files:

@@ -62,8 +62,9 @@ def _text_of(path: Path) -> str:
         raise SettingsError(
             f"файл {path} не открывается: {error.strerror}.", "проверьте права на файл."
         ) from None
-    if decoded is None:
-        raise SettingsError(f"файл {path} не похож на текст.", "сохраните его в кодировке UTF-8.")
+    if decoded is None or "\0" in str(decoded):
+        cause = f"файл {path} не похож на текст или сохранён в UTF-16 без BOM."
+        raise SettingsError(cause, "сохраните его в кодировке UTF-8.")
     return str(decoded)
 
 
@@ -81,7 +82,7 @@ def _parse(text: str, path: Path, settings: Collection[str]) -> dict[str, str]:
         spelling = r"[A-Z_]+" if binding.value is None else r"[A-Za-z_][\w.-]*"
         well_formed = name is None or re.fullmatch(spelling, name, re.ASCII)
         halved = name in settings and binding.value is None
-        if binding.error or not well_formed or halved or "\0" in source:
+        if binding.error or not well_formed or halved:
             number = binding.original.line + blank_lines
             raise SettingsError(
                 f"не удалось разобрать строку {number} в файле {path}.",

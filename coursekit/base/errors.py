@@ -120,13 +120,18 @@ def _recognised(error: BaseException) -> SettingsError | None:
             "скрипт сам читает переменную MODEL_NAME, а она не задана.",
             "впишите в .env имя модели или, для работы без ключа, MODEL_NAME=offline.",
         )
+    if type(error).__name__ == "OpenAIError" and "OPENAI_API_KEY" in str(error):
+        return SettingsError(
+            "скрипт сам создаёт клиент OpenAI, а ключа нет.",
+            "передайте агенту build_model() из course_model вместо имени модели.",
+        )
     if isinstance(error, ImportError | AttributeError):
         return _faulty_package(error, files)
     return None
 
 
 def _faulty_package(error: ImportError | AttributeError, files: list[Path]) -> SettingsError | None:
-    """`files` are those of the traceback, the script first."""
+    """Name a missing, old or shadowed package. `files` are the traceback's, the script first."""
     name = error.name if isinstance(error, ImportError) else getattr(error.obj, "__name__", "")
     package = str(name).partition(".")[0]
     if package not in PACKAGES:

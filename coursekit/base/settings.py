@@ -57,7 +57,7 @@ class Settings:
 
     def key_to_send(self) -> str:
         """Return the key for `base_url`, or for OpenAI itself if there is no address."""
-        if not self.api_key and is_local(self.base_url):
+        if not self.api_key and is_local(self.base_url, or_private=True):
             return NO_KEY
         if not self.api_key:
             host = urlsplit(self.base_url).hostname or "api.openai.com"
@@ -173,14 +173,14 @@ def clean_address(address: str) -> str:
     return address.rstrip("/").removesuffix("/chat/completions")
 
 
-def is_local(address: str) -> bool:
-    """Tell whether the address is on this computer."""
+def is_local(address: str, or_private: bool = False) -> bool:
+    """Tell whether the address is on this computer, or else in its private network."""
     host = urlsplit(address).hostname or ""
     try:
         ip = ipaddress.ip_address(host)
     except ValueError:
-        return host == "localhost"
-    return ip.is_loopback or ip.is_unspecified
+        return host == "localhost" or (or_private and host == "host.docker.internal")
+    return ip.is_loopback or ip.is_unspecified or (or_private and ip.is_private)
 
 
 def _warn_of_typos(in_file: Mapping[str, str], unset: list[str]) -> None:

@@ -21,6 +21,7 @@ from typing import Generic, NoReturn, TextIO, TypeVar
 import psutil
 
 from coursekit.base.environment import environment, offline_environment
+from coursekit.harness.guards import no_network, paths_written
 from coursekit.harness.scripts import Output, Workspace, line_in, place
 
 MAX_OUTPUT = 1_000_000  # bytes, in one run of a script
@@ -29,10 +30,6 @@ LIVE_TIMEOUT = 3600  # seconds, for a script on a real provider
 GIGABYTE = 2**30
 
 Result = TypeVar("Result")
-
-
-class NoNetworkError(OSError):
-    """The script tried to connect."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,8 @@ def run_task(task: Task[Result], folder: Path, parent: Parent) -> NoReturn:
             importlib.import_module("langchain_openai")  # so that it can be replaced
         threading.Thread(target=workspace.stop_when_late, daemon=True).start()
         if not task.online:
-            sys.addaudithook(_no_network)
+            sys.addaudithook(no_network)
+        sys.addaudithook(workspace.guard_files)
         with environment(**variables), nullcontext() if task.online else offline_environment():
             workspace.lay_out()
             result: Result | ProcessStopped = task.job(workspace)
@@ -121,6 +119,15 @@ class _Copy(Workspace, Generic[Result]):
         for name in ("TMPDIR", "TEMP", "TMP", "HOME", "USERPROFILE"):
             os.environ[name] = str(home)
 
+    def guard_files(self, event: str, args: tuple[object, ...]) -> None:
+        """An audit hook: fail a write outside the run's folder, until the run has ended."""
+        for path in paths_written(event, args):
+            if not path.is_relative_to(self._folder) and not self._finishing.locked():
+                self.stray_write = (
+                    f"Скрипт пишет вне своей папки, в {path}, и проверка этого не дала."
+                )
+                raise PermissionError(self.stray_write)
+
     def input(self, prompt: object = "") -> str:
         self.inputs += 1
         if self.inputs > MAX_INPUTS:
@@ -165,10 +172,3 @@ def _cut_off(workspace: _Copy[Result]) -> None:
     builtins.input = getpass.getpass = workspace.input  # type: ignore[assignment]
     sys.dont_write_bytecode = True
     sys.modules.pop("course_model", None)  # the script may have its own
-
-
-def _no_network(event: str, _: object) -> None:
-    # On Windows asyncio wakes itself through a socket pair, which is made by connecting.
-    reaches_out = event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname")
-    if reaches_out and not sys._getframe(1).f_code.co_name.endswith("socketpair"):
-        raise NoNetworkError("проверка идёт без сети; модель берите из course_model.build_model")

@@ -31,6 +31,7 @@ class MistakeKind(Enum):
     ASYNC = auto()
     TRIM = auto()
     SET_UP = auto()
+    STATE = auto()
 
 
 @dataclass(frozen=True)
@@ -50,23 +51,29 @@ NO_CONTEXT = Mistake(
 def mistakes(runs: list[Run]) -> list[Mistake]:
     """Return each mistake once, those that end a run first."""
     fatal = (_wrong_return, _other_kind_of_call, _no_context, _no_system)
-    silent = (_appended_early, _lost_override, _twice, _returned_fewer_messages)
+    silent = (_appended_early, _lost_override, _twice, _returned_fewer_messages, _edited_state)
     found = (mistake for check in fatal + silent for run in runs for mistake in check(run))
     return list(dict.fromkeys(found))
 
 
-def prompt_is_code(agents: list[Agent]) -> Mistake | None:
-    if not any(
-        callable(a.system_prompt) or isinstance(a.system_prompt, AgentMiddleware) for a in agents
-    ):
+def set_up_mistake(error: BaseException | None, agents: list[Agent]) -> Mistake | None:
+    """Return the mistake for which LangChain refused to build an agent or a tool."""
+    prompts = [agent.system_prompt for agent in agents]
+    if any(callable(prompt) or isinstance(prompt, AgentMiddleware) for prompt in prompts):
+        cause = "В system_prompt передана функция, а он принимает строку или SystemMessage."
+        fix = "Пометьте её @dynamic_prompt и поставьте в список middleware."
+    elif str(error).startswith("create_agent() got an unexpected keyword argument 'prompt'"):
+        cause, fix = "У create_agent нет параметра prompt.", "Пишите system_prompt=."
+    elif isinstance(error, ValueError) and "must have a docstring" in str(error):
+        cause = "У инструмента нет docstring, а модель узнаёт о его назначении оттуда."
+        fix = 'Первой строкой функции напишите описание: """Что делает инструмент."""'
+    else:
         return None
-    cause = "В system_prompt передана функция, а он принимает строку или SystemMessage."
-    fix = "Пометьте её @dynamic_prompt и поставьте в список middleware."
     return Mistake(MistakeKind.SET_UP, cause, fix)
 
 
 def without_hooks(agents: list[Agent]) -> list[Mistake]:
-    """LangChain accepts a class whose methods it does not know, and never calls them."""
+    """Name each middleware with no method that LangChain calls. It accepts such a class."""
     idle = [item for agent in agents for item in agent.middleware if not _has_any_effect(item)]
     fix = f"LangChain вызывает только методы с именами {', '.join(HOOKS)}."
     found = [
@@ -101,7 +108,7 @@ def _wrong_return(run: Run) -> Iterator[Mistake]:
 
 
 def _other_kind_of_call(run: Run) -> Iterator[Mistake]:
-    """The run reached a method that the middleware does not define."""
+    """Yield the mistake if the run reached a method that the middleware does not define."""
     stop = run.stop
     if not (stop and run.error is stop.error and stop.middleware and stop.method):
         return
@@ -193,3 +200,12 @@ def _returned_fewer_messages(run: Run) -> Iterator[Mistake]:
             cause += "и ничего из него не удаляет."
             fix = "Удаляйте через RemoveMessage или в обёртке: request.override(messages=...)."
             yield Mistake(MistakeKind.TRIM, cause, fix)
+
+
+def _edited_state(run: Run) -> Iterator[Mistake]:
+    for visit in run.visits:
+        if visit.edited_state:
+            cause = f"{visit.middleware.name} изменил request.messages на месте, а это список "
+            cause += "самого состояния: правки остаются в нём и копятся с каждым шагом."
+            fix = "Пишите request.override(messages=[...]), а для промпта system_message=."
+            yield Mistake(MistakeKind.STATE, cause, fix)

@@ -122,9 +122,12 @@ class Follower:
         name, visit, got = middleware.name, Visit(middleware), _snapshot(request)
         outer = current.get() or Frame(Run(), name)
         answers: list[str | None] = []
+        in_state = getattr(request, "state", {}).get("messages", [])
+        at_entry = list(map(id, in_state))
 
         @contextmanager
         def handler(passed: object) -> Iterator[Frame]:
+            visit.edited_state |= not visit.passed and list(map(id, in_state)) != at_entry
             layer = _layer(middleware, got, passed)
             made = (_layer(middleware, got, override) for override in visit.overrides)
             visit.dropped_override = not layer.edits and any(other.edits for other in made)

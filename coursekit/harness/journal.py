@@ -77,6 +77,7 @@ class Visit:
     overrides: list[object] = field(default_factory=list)  # the requests that it made
     dropped_override: bool = False
     edited_answer: bool = False
+    edited_state: bool = False  # it changed the state's own list of messages
     returned: object = ...  # stays so if the wrapper raised
 
 

@@ -131,16 +131,19 @@ def models_from(build: Build, workspace: Workspace, configurable: bool = False) 
         return build(kwargs.pop("model_name", model), **kwargs)
 
     chat = type("ChatOpenAI", (), {"__new__": lambda _, *args, **kwargs: client(*args, **kwargs)})
-    targets = ["langchain.chat_models.init_chat_model", "langchain.agents.factory.init_chat_model"]
-    if configurable:
-        targets = ["langchain.chat_models.base._init_chat_model_helper"]
+    spies: Json = {
+        f"langchain.{m}.init_chat_model": client for m in ("chat_models", "agents.factory")
+    }
+    if configurable:  # the real one fails too when it is given no model
+        helper = "langchain.chat_models.base._init_chat_model_helper"
+        spies = {helper: lambda model, **kwargs: client(model, **kwargs)}
     builder = sys.modules.pop("course_model", None)
     if not workspace.has_own_builder:
         sys.modules["course_model"] = _course_model(build, workspace.script)
     try:
         with ExitStack() as patches:
-            for target in targets:
-                patches.enter_context(patch(target, client))
+            for target, spy in spies.items():
+                patches.enter_context(patch(target, spy))
             for name in sys.modules.keys() & {"langchain_openai", "langchain_openai.chat_models"}:
                 patches.enter_context(patch.object(sys.modules[name], "ChatOpenAI", chat))
             yield

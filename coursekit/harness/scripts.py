@@ -76,6 +76,7 @@ class Workspace:
         self.script = script
         self.output = Output()  # one for all runs: `logging` keeps the first stream that it got
         self.inputs = 0  # how often this run has called `input`, where that is counted
+        self.stray_write = ""  # says which write outside its folders was stopped, if one was
         self.has_own_builder = False  # a `course_model.py` of the user's is to be run
 
     def start_run(self) -> TextIO:

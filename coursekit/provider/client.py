@@ -6,17 +6,20 @@ Private methods are only overridden, so one that a new release drops is simply n
 import functools
 import json
 import logging
+import os
 import re
 import ssl
 import uuid
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 import openai
-from langchain_core.messages import convert_to_messages
+from langchain_core.messages import AIMessageChunk, convert_to_messages
+from langchain_core.messages.ai import UsageMetadata, subtract_usage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, TypeAdapter, ValidationError
@@ -47,13 +50,18 @@ def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
         kwargs.setdefault("stream_usage", True)
     if isinstance(kwargs["timeout"], int | float):  # an async stream has a limit of its own
         kwargs.setdefault("stream_chunk_timeout", kwargs["timeout"])
+    if (file := os.environ.get("SSL_CERT_FILE")) and not Path(file).is_file():
+        raise SettingsError(
+            f"в SSL_CERT_FILE указан файл {file}, а его нет.",
+            "уберите эту переменную или исправьте путь. Так бывает после conda.",
+        )
     if address and is_local(address):  # a system proxy cannot reach this computer's servers
         direct: Json = {"trust_env": False, "verify": _certificates()}
         kwargs.setdefault("openai_proxy", None)
         kwargs.setdefault("http_client", openai.DefaultHttpxClient(**direct))
         kwargs.setdefault("http_async_client", openai.DefaultAsyncHttpxClient(**direct))
     try:
-        return GatewayModel(model=name, **kwargs)
+        model = GatewayModel(model=name, **kwargs)
     except (ImportError, ValueError) as error:
         if not re.search("socks|proxy url", str(error), re.IGNORECASE):
             raise
@@ -62,6 +70,9 @@ def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
             "уберите переменную или впишите http://-адрес прокси. Для SOCKS адрес должен "
             "начинаться с socks5://, и нужен пакет: python -m pip install socksio",
         ) from None
+    if kwargs.get("temperature") is not None and model.temperature is None:  # ChatOpenAI drops it
+        warn(f"Внимание: модель {one_line(name)} не принимает temperature, запрос идёт без него.")
+    return model
 
 
 @functools.cache
@@ -156,7 +167,7 @@ class GatewayModel(ChatOpenAI):
             yield chunk
 
     def _read_past_the_parser(self, error: Exception, schema: Any) -> ChatResult:
-        """The SDK parses a structured answer first, and fails on an error or on `<think>`."""
+        """Return a structured answer on which the SDK's parser failed, as it does on `<think>`."""
         response = getattr(error, "response", None)
         if not response or not response.url.path.endswith("/chat/completions"):
             raise error
@@ -218,12 +229,20 @@ class _Stream:
     def __init__(self, server: explanations.Server) -> None:
         self._server, self._thoughts = server, reasoning.Thoughts()
         self._has_begun = self._has_ended = False
+        self._usage: UsageMetadata | None = None
 
     def read(self, chunk: ChatGenerationChunk) -> ChatGenerationChunk:
         details = (chunk.generation_info or {}) | chunk.message.response_metadata
         self._has_begun = True
         self._has_ended |= bool(details.get("finish_reason") or details.get("status"))
         self._thoughts.take_out(chunk, is_last=self._has_ended)
+        # Some servers repeat the total in every chunk, and LangChain adds the chunks up.
+        if isinstance(chunk.message, AIMessageChunk) and (total := chunk.message.usage_metadata):
+            if self._usage:
+                added = chunk.message.usage_metadata = subtract_usage(total, self._usage)
+                for name in ("input_tokens", "output_tokens", "total_tokens"):
+                    added[name] = total[name] - self._usage[name]  # a count may also go down
+            self._usage = total
         return chunk
 
     def __enter__(self) -> "_Stream":

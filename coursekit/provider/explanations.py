@@ -60,6 +60,9 @@ BY_WORDS = {
     r"system message must be at the beginning": Cause(
         "модель принимает одно системное сообщение, и только первым", "дописывайте блоки в него."
     ),
+    r"requires more system memory": Cause(
+        "модели не хватает памяти", "закройте другие программы или возьмите модель поменьше."
+    ),
     r"api.key (is )?(not valid|invalid)|(invalid|incorrect|wrong|a valid) (api.)?key\b": WRONG_KEY,
     r"insufficient.(quota|credit|balance|funds)|depleted": NO_CREDIT,
     r"per.?(minute|day)|retry ?(in|delay)|rate.?limit": TOO_OFTEN,

@@ -106,7 +106,7 @@ def read_lesson(path: Path) -> Lesson:
     if len(data) > MAX_BYTES:
         raise UnusableInput(f"{path} is over 10 MB, too large for a lesson.")
     decoded = decode(data)
-    if decoded is None:
+    if decoded is None or "\0" in str(decoded):
         raise UnusableInput(f"{path} is not text in UTF-8, cp1251, or UTF-16 with a BOM.")
     encoding, text = decoded.encoding, str(decoded)
     if encoding == "utf_16":  # that codec would write this machine's byte order

@@ -2,13 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from coursekit.base.errors import ROOT, UnusableInput
-from coursekit.commands.grade import gradebook, notebooks, report
+from coursekit.base.text import check_writable
+from coursekit.commands.grade import notebooks, report
 from coursekit.commands.grade.fake_model import warm_up
+from coursekit.commands.grade.gradebook import Gradebook
 from coursekit.commands.grade.judge import judge
 from coursekit.commands.grade.likeness import fingerprint
+from coursekit.commands.grade.pages import STAMPS_FILE, read_stamps, write_pages
+from coursekit.commands.grade.stamps import checksum
 from coursekit.commands.grade.submissions import (
     NOT_SOLUTIONS,
     OURS,
@@ -49,13 +54,27 @@ def command(
         submissions = whole_class(Path(paths[0]), [path for path in (csv, feedback) if path])
     else:
         submissions = list({s.origin: s for path in paths for s in single(Path(path))}.values())
-    gradebook.check_targets([submission.student for submission in submissions], csv, feedback)
+    if feedback and as_class and feedback.resolve() == Path(paths[0]).resolve():
+        raise UnusableInput("--feedback: отзывам нужна своя папка, не та, где лежат работы.")
+    with _explained_if_unwritable():
+        if csv:
+            Gradebook(csv)
+            csv.parent.mkdir(parents=True, exist_ok=True)
+            check_writable(csv)
+        if feedback:
+            feedback.mkdir(parents=True, exist_ok=True)
+            read_stamps(feedback)
+            check_writable(feedback / STAMPS_FILE)
     rows = grade(submissions, timeout, as_class)
     try:
-        gradebook.write(rows, csv, feedback)  # first, as nobody may read the report to its end
+        # First, as nobody may read the report to its end. The teacher may have saved them since.
+        with _explained_if_unwritable():
+            replaced = Gradebook(csv).write(rows) if csv else []
+            if feedback:
+                write_pages(feedback, rows, replaced)
     finally:
         if as_json:
-            report.print_json(rows, as_class)
+            report.print_json(rows)
         elif not as_class and len(paths) == 1 and Path(paths[0]).is_file():
             report.print_one(make_console(), rows[0])
         else:
@@ -63,8 +82,19 @@ def command(
     return 0 if all(row.verdict.status is Status.PASSED for row in rows) else 1
 
 
+@contextmanager
+def _explained_if_unwritable() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnusableInput(
+            f"Не удалось записать {error.filename or 'файл'}: {error.strerror or error}. "
+            "Прежний файл цел. Если он открыт в Excel, закройте его."
+        ) from None
+
+
 def grade(submissions: list[Submission], timeout: float, as_class: bool = False) -> list[Graded]:
-    rows = [Graded(submission.student, str(submission.origin)) for submission in submissions]
+    rows = [Graded(item.student, str(item.origin), item.number) for item in submissions]
 
     def tasks() -> Iterator[tuple[Graded, Task[Verdict]]]:
         pairs = zip(rows, submissions, strict=True)
@@ -73,6 +103,7 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
                 yield row, _task(row, submission, timeout, as_class)
             except (Unreadable, Missing) as error:
                 fault = Fault(str(error), unsure=True)
+                row.checksum = row.checksum or checksum([str(error).encode(errors="replace")])
                 row.verdict = Verdict(fatal=fault, missing=isinstance(error, Missing))
 
     check_private_names()
@@ -91,21 +122,23 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
     return rows
 
 
-def _tip_for(halt: ProcessStopped) -> str:
-    if halt.out_of_memory:
+def _tip_for(stopped: ProcessStopped) -> str:
+    if stopped.out_of_memory:
         return OUT_OF_MEMORY_HINT
-    return DIED_HINT if halt.died else TIMEOUT_HINT
+    return DIED_HINT if stopped.died else TIMEOUT_HINT
 
 
 def _task(row: Graded, submission: Submission, timeout: float, as_class: bool) -> Task[Verdict]:
     files, name = submission.open()
     path, source = PurePosixPath(name), files[name]
+    row.checksum = checksum(files.values())
     if as_class:
         row.file = str(submission.origin / name)
     script = name if path.suffix == ".py" else str(path.with_name("prompt_report.py"))
     files[script] = source
-    if path.suffix.lower() == ".ipynb":
-        cells = notebooks.code_cells(source)
+    is_ipynb = path.suffix.lower() == ".ipynb"
+    if is_ipynb or (len(source) <= MAX_SOURCE and notebooks.is_exported(source)):
+        cells = notebooks.code_cells(source) if is_ipynb else notebooks.exported_cells(source)
         source = "\n".join(cells.values()).encode(errors="replace")
         files[script] = notebooks.as_script(cells)
     if as_class and not source.strip():

@@ -11,7 +11,7 @@ from coursekit.base.text import one_line
 from coursekit.commands.grade.attempt import Attempt
 from coursekit.commands.grade.slips import fix_for
 from coursekit.commands.grade.verdict import Fault
-from coursekit.harness.diagnosis import mistakes, prompt_is_code
+from coursekit.harness.diagnosis import mistakes, set_up_mistake
 from coursekit.harness.scripts import is_notebook, line_of_error, place
 
 RUN_IT = "Запустите файл сами и прочитайте сообщение."
@@ -51,8 +51,8 @@ def unfinished(normal: Attempt) -> Fault | None:
         return Fault(f"{known[0].cause} {normal.described(normal.errors[0])}", known[0].fix)
     if error and not isinstance(error, SystemExit):
         seen = f"Скрипт упал. {normal.described(error)}"
-        if mistake := prompt_is_code(normal.journal.agents):
-            return Fault(f"Скрипт упал. {mistake.cause}", mistake.fix)
+        if mistake := set_up_mistake(error, normal.journal.agents):
+            return Fault(f"{seen} {mistake.cause}", mistake.fix)
         if fix := fix_for(error):
             return Fault(seen, fix)
         return Fault(seen, RUN_IT) if _is_certain(error, normal) else Fault(seen, MAY_BE_OURS, True)
@@ -101,7 +101,7 @@ def _is_certain(error: BaseException, normal: Attempt) -> bool:
 
 
 def _is_never_defined(name: str | None, source: bytes) -> bool:
-    """A name that is set somewhere may have been skipped here, as in a failed `try: import`."""
+    """Tell whether nothing sets the name. A `try: import` may have failed only here."""
     if name is None or name in DEFINED_ELSEWHERE or is_notebook(source):
         return False
     for node in ast.walk(ast.parse(source)):

@@ -1,157 +1,131 @@
-"""The files that an instructor keeps or sends: the gradebook, and a page for each student."""
+"""The gradebook is the teacher's. A row is written only for a new or a changed hand-in."""
 
 import csv
 import io
-import os
 import re
-import sys
-import zlib
 from pathlib import Path
 
-from rich.console import Console
-
-from coursekit.base.errors import UnusableInput
-from coursekit.base.text import back_up, one_line, printable, save
+from coursekit.base.errors import UnusableInput, say
+from coursekit.base.text import back_up, decode, one_line, save, spelled_out
 from coursekit.commands.grade.judge import CHECKS
-from coursekit.commands.grade.report import JUDGED, STATUSES, print_one, score
+from coursekit.commands.grade.report import score
+from coursekit.commands.grade.stamps import Register, has_changed, stamp
 from coursekit.commands.grade.verdict import Graded, Mark, Status
 
-HEADER = ["Студент", "Статус", "Баллы", *(c.id for c in CHECKS), "Причина", "Тот же код", "Файл"]
-POINTS = {Mark.PASSED: 1, Mark.FAILED: 0}
-MAX_BYTES = 5 * 2**20  # no gradebook is larger
-# The stored format of a page. Released pages have it, so it may grow but not change.
-_PAGE = re.compile(
-    r"\ufeff(?P<student>(?:\S.*\n){1,50}?)"
-    r"(?:(?:  [✓✗?] [RC]\d .*| {7}.*|Решение не дошло до конца.*|Выполнено: \d+ из \d+\.)\n)+"
-    r"Итог: (?:зачтено|не зачтено|нужна ручная проверка|не сдано)\.\n"
+STUDENT, STATUS, SCORE, STAMP = "Студент", "Статус", "Баллы", "Отпечаток работы"
+HEADER = [STUDENT, STATUS, SCORE, *(check.id for check in CHECKS)]
+HEADER += ["Причина", "Тот же код", "Файл", STAMP]
+POINTS = {Mark.PASSED: "1", Mark.FAILED: "0"}
+MAX_BYTES = 5 * 2**20
+KEPT = (
+    "Строки оставлены как были, хотя проверка сейчас даёт другое ({}). "
+    f"Чтобы записать строку заново, очистите в ней «{STATUS}» и «{SCORE}»."
 )
-_RESERVED = r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))"  # names that Windows refuses
 
 
-def check_targets(students: list[str], table: Path | None, pages: Path | None) -> None:
-    """Refuse, before the grading, to replace any file that `grade` did not write."""
-    if table and (table.is_dir() or table.suffix.lower() in (".py", ".zip", ".ipynb", ".xlsx")):
-        raise UnusableInput(f"--csv: {table} не подходит, нужно имя файла вроде grades.csv.")
-    if table and (old := _content(table)) and not _is_table(old):
-        raise _in_the_way("--csv", table, "Укажите другое имя файла.")
-    if pages and pages.exists() and not pages.is_dir():
-        raise UnusableInput(f"--feedback: {pages} не папка.")
-    if pages:
-        for student, name in zip(students, _page_names(students), strict=True):
-            if (old := _content(pages / name)) and not _is_page_of(student, old):
-                raise _in_the_way("--feedback", pages / name, "Укажите для отзывов другую папку.")
-
-
-def is_ours(data: bytes) -> bool:
-    """Tell whether the file is a gradebook or a page, of this release or an earlier one."""
-    return _is_table(data) or bool(_PAGE.fullmatch(_as_text(data)))
-
-
-def write(rows: list[Graded], table: Path | None, pages: Path | None) -> None:
-    files = {table: _table(rows)} if table else {}
-    if pages:
-        names = _page_names([row.student for row in rows])
-        files |= {pages / name: _page(row) for name, row in zip(names, rows, strict=True)}
-    for path, text in files.items():
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if path == table:
-                _keep_other_students(path, rows)
-            save(path, text.encode("utf-8-sig"))  # Excel needs the BOM to see UTF-8
-        except OSError as error:
+class Gradebook:
+    def __init__(self, path: Path) -> None:
+        """Read the file as a spreadsheet saves it, or start an empty gradebook."""
+        self._path, self._data = path, b""
+        if path.suffix.lower() in (".py", ".zip", ".ipynb", ".xlsx") or (
+            path.exists() and not path.is_file()
+        ):
+            raise UnusableInput(f"--csv: {path} не подходит, нужно имя файла вроде grades.csv.")
+        if path.exists():
+            with path.open("rb") as file:
+                self._data = file.read(MAX_BYTES + 1)
+        # In Russia, Excel splits at semicolons.
+        table = parse(self._data) if self._data else ([list(HEADER)], 0, ";")
+        if not table:
             raise UnusableInput(
-                f"Не удалось записать {path}: {error.strerror or error}. Прежний файл цел. "
-                "Если он открыт в Excel, закройте его."
-            ) from None
+                f"--csv: {path} не читается как ведомость. Нужен CSV до 5 МБ со столбцами "
+                f"«{STUDENT}», «{STATUS}» и «{SCORE}». Исправьте файл или укажите другое имя."
+            )
+        self._table, self._header_at, self._delimiter = table
+
+    def write(self, graded: list[Graded]) -> list[Graded]:
+        """Add the new students, and return those whose rows were replaced."""
+        before = [list(cells) for cells in self._table]
+        columns, rows = self._columns(), self._table[self._header_at + 1 :]
+        register = Register((cells[columns[STUDENT]], cells[columns[STAMP]]) for cells in rows)
+        replaced, differing = [], []
+        for row in graded:
+            new, place = _cells(row), register.take(row, row.student)
+            if place is None:
+                cells = [""] * len(self._table[self._header_at])
+                new[STUDENT] = _as_text(register.new_name(row, row.student))
+                self._table.append(cells)
+            else:
+                cells = rows[place]
+                status, points, stored = (cells[columns[name]] for name in (STATUS, SCORE, STAMP))
+                has_arrived = status == Status.MISSING and not stored and not row.verdict.missing
+                if has_changed(row, stored) or has_arrived or not (status or points):
+                    replaced.append(row)
+                else:
+                    if (status, points) != (new[STATUS], new[SCORE]):
+                        differing.append(f"{row.student}: {new[STATUS]} {new[SCORE]}".strip())
+                    new = {STAMP: stored or new[STAMP]}
+            for name in new.keys() & columns.keys():
+                cells[columns[name]] = new[name]
+
+        backup = back_up(self._path, self._data) if replaced else None
+        if self._table != before:
+            text = io.StringIO()
+            csv.writer(text, delimiter=self._delimiter).writerows(self._table)
+            save(self._path, text.getvalue().encode("utf-8-sig"))  # Excel needs the BOM
+        if replaced:
+            names = ", ".join(row.student for row in replaced)
+            say(spelled_out(f"Строки записаны заново: {names}. Прежняя ведомость: {backup}"))
+        if differing:
+            say(spelled_out(KEPT.format(", ".join(differing))))
+        return replaced
+
+    def _columns(self) -> dict[str, int]:
+        """Return each column's place. Rows are made equally long, and given a stamp's column."""
+        header = self._table[self._header_at]
+        width = max(map(len, self._table))
+        if STAMP not in map(str.strip, header):
+            header += [""] * (width - len(header)) + [STAMP]
+        for cells in self._table[self._header_at :]:
+            cells += [""] * (len(header) - len(cells))
+        return {name.strip(): place for place, name in reversed(list(enumerate(header)))}
 
 
-def _keep_other_students(table: Path, rows: list[Graded]) -> None:
-    if not table.exists():
-        return
-    old = table.read_bytes()
-    listed = {row[0] for row in csv.reader(_as_text(old).splitlines()[1:], delimiter=";") if row}
-    if others := listed - {_cell(row.student) for row in rows}:
-        kept = f"Прежняя ведомость сохранена как {back_up(table, old)}"
-        print(
-            printable(f"{kept}: в этой проверке нет её студентов ({len(others)})."), file=sys.stderr
-        )
+def parse(data: bytes) -> tuple[list[list[str]], int, str] | None:
+    """Return a gradebook's rows, the index of its header, and its delimiter. None if it is none."""
+    text = str(decode(data) or "") if len(data) <= MAX_BYTES else ""
+    for delimiter in ";,\t":
+        try:
+            table = list(
+                csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+            )
+        except csv.Error:
+            continue
+        for index, cells in enumerate(table):
+            if {STUDENT, STATUS, SCORE} <= set(map(str.strip, cells)):
+                return table, index, delimiter
+    return None
 
 
-def _table(rows: list[Graded]) -> str:
-    file = io.StringIO()
-    writer = csv.writer(file, delimiter=";")  # in Russia, Excel splits at semicolons
-    writer.writerow(HEADER)
-    for row in rows:
-        verdict = row.verdict
-        marks = [POINTS.get(verdict.mark(check.id)) for check in CHECKS]
-        texts = map(_cell, [verdict.reason, ", ".join(row.same_as), row.file])
-        writer.writerow([_cell(row.student), verdict.status, score(verdict), *marks, *texts])
-    return file.getvalue()
+def _cells(row: Graded) -> dict[str, str]:
+    verdict, points = row.verdict, score(row.verdict)
+    marks = [POINTS.get(verdict.mark(check.id), "") for check in CHECKS]
+    texts = [
+        one_line(verdict.reason, 1000),
+        ", ".join(row.same_as),
+        row.file,
+    ]
+    values = [
+        verdict.status,
+        "" if points is None else str(points),
+        *marks,
+        *map(_as_text, texts),
+        stamp(row),
+    ]
+    return dict(zip(HEADER[1:], values, strict=True))
 
 
-def _cell(value: str) -> str:
+def _as_text(value: str) -> str:
     """Keep a spreadsheet from reading a formula, a number or a date."""
-    line = one_line(value, 1000)
+    line = spelled_out(" ".join(value.split()))
     return f"'{line}" if re.match(r"[=+\-@]|[\d.,:/ eE-]+$", line) else line
-
-
-def _page(row: Graded) -> str:
-    page = io.StringIO(newline=os.linesep)
-    print_one(Console(file=page, width=80, color_system=None, legacy_windows=False), row)
-    if row.verdict.status in JUDGED:
-        page.write(f"Итог: {STATUSES[row.verdict.status]}.\n")
-    return page.getvalue()
-
-
-def _page_names(students: list[str]) -> list[str]:
-    names: dict[str, str] = {}  # by their letters, as a disk may not tell cases apart
-    for student in students:
-        name = re.sub(r'[<>:"/\\|?*]', "_", one_line(student, 10_000))
-        if len(name) > 100 or len(name.encode()) > 200:  # paths differ at their ends
-            name = f"{name[-40:].lstrip('. ')}-{zlib.crc32(name.encode()):08x}"
-        name = re.sub(_RESERVED, "_", name)
-        while name.casefold() in names:
-            name += "_"
-        names[name.casefold()] = f"{name}.txt"
-    return list(names.values())
-
-
-def _content(path: Path) -> bytes:
-    """Return nothing if there is nothing to lose."""
-    try:
-        if path.exists() and not path.is_file():
-            raise UnusableInput(f"{path} не обычный файл, записать на его место нельзя.")
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES)
-    except FileNotFoundError:
-        return b""
-    except OSError as error:
-        raise UnusableInput(f"Файл {path} не открывается: {error.strerror}.") from None
-
-
-def _is_table(data: bytes) -> bool:
-    text = _as_text(data)
-    if not text.startswith(f"\ufeff{';'.join(HEADER)}\n"):
-        return False
-    try:
-        _, *rows = csv.reader(text.splitlines(), delimiter=";")
-    except csv.Error:
-        return False
-    return all(len(row) == len(HEADER) and row[1] in list(Status) for row in rows)
-
-
-def _is_page_of(student: str, data: bytes) -> bool:
-    """A page to which the instructor has added a line is no longer ours."""
-    page = _PAGE.fullmatch(_as_text(data))
-    if page is None:
-        return False
-    # A long name is wrapped on the page.
-    return "".join(page["student"].split()) == "".join(printable(student).split())
-
-
-def _as_text(data: bytes) -> str:
-    return data.decode(errors="replace").replace("\r\n", "\n")
-
-
-def _in_the_way(flag: str, path: Path, advice: str) -> UnusableInput:
-    return UnusableInput(f"{flag}: файл {path} записала не проверка, или его правили. {advice}")

@@ -1,7 +1,7 @@
 """Gives one solution its verdict. It runs in a process that is thrown away afterwards."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coursekit.base.environment import environment
 from coursekit.commands.grade import crashes
@@ -10,7 +10,7 @@ from coursekit.commands.grade import output_checks as output
 from coursekit.commands.grade import prompt_checks as prompts
 from coursekit.commands.grade.experiments import Solution
 from coursekit.commands.grade.verdict import Fault, Verdict
-from coursekit.harness.diagnosis import NO_CONTEXT, MistakeKind, mistakes
+from coursekit.harness.diagnosis import MistakeKind, mistakes
 from coursekit.harness.scripts import Workspace
 
 
@@ -37,13 +37,6 @@ CHECKS = [
     Check("C4", "в состоянии нет системного сообщения", prompts.clean_state),
     Check("C5", "наблюдатель в начале списка не видит ни прав, ни даты", observer.observer_first),
 ]
-# The checks that each common mistake may fail, in the same order.
-CONSEQUENCES = {
-    MistakeKind.CONTEXT: ["R1", "R2", "R3", "R6", "C2", "C3"],
-    MistakeKind.OVERRIDE: ["R2", "R3", "R4", "C2", "C3", "C5"],
-    MistakeKind.ORDER: ["R3", "C2"],
-    MistakeKind.TWICE: ["R4", "R6", "C1"],
-}
 # For scripts that refuse to start without their settings. There is no network to use them on.
 PLACEHOLDERS = {"OPENAI_API_KEY": "sk-placeholder", "MODEL_BASE_URL": "http://localhost/v1"}
 
@@ -52,25 +45,22 @@ def judge(workspace: Workspace) -> Verdict:
     if fault := crashes.unreadable(workspace.script):
         return Verdict(fatal=fault)
     with environment(**PLACEHOLDERS):
-        solution = Solution(workspace)
-        if fault := crashes.unfinished(solution.normal):
-            return Verdict(fatal=fault)
-        faults = {check.id: fault for check in CHECKS if (fault := check.run(solution))}
-    return Verdict(faults | _by_first_cause(faults, solution))
+        verdict = _verdict(Solution(workspace))
+    if workspace.stray_write:  # it may have caught the error, and gone another way
+        return Verdict(fatal=Fault(workspace.stray_write, "Запустите файл сами.", unsure=True))
+    return verdict
 
 
-def _by_first_cause(faults: dict[str, Fault], solution: Solution) -> dict[str, Fault]:
-    """Name a common mistake once, at the first check that it fails. The others point there."""
-    found = mistakes(solution.runs)
-    if any(run.context is None for run in solution.runs):
-        found.append(NO_CONTEXT)
-    if not found:
-        return {}
-    mistake = found[0]
-    related = CONSEQUENCES.get(mistake.kind, [])
-    if failed := [name for name in related if name in faults]:
-        same = dict.fromkeys(failed, Fault(f"Причина та же, что в {failed[0]}."))
-        return same | {failed[0]: Fault(mistake.cause, mistake.fix)}
-    if mistake.kind is MistakeKind.TWICE:  # no requirement forbids it, and nobody means it
-        return {related[0]: Fault(mistake.cause, mistake.fix, unsure=True)}
-    return {}
+def _verdict(solution: Solution) -> Verdict:
+    if fault := crashes.unfinished(solution.normal):
+        return Verdict(fatal=fault)
+    faults = {check.id: fault for check in CHECKS if (fault := check.run(solution))}
+    # Which checks a common mistake fails is not known, so it is told once, beside the first.
+    for mistake in mistakes(solution.runs):
+        if faults:
+            name, first = next(iter(faults.items()))
+            tip = f"{first.tip} В прогоне видна частая ошибка. {mistake.cause} {mistake.fix}"
+            faults[name] = replace(first, tip=tip.strip())
+        elif mistake.kind is MistakeKind.TWICE:  # no requirement forbids it, and nobody means it
+            faults["R4"] = Fault(mistake.cause, mistake.fix, unsure=True)
+    return Verdict(faults)

@@ -59,7 +59,9 @@ def _text_left_out(normal: Attempt, sent: Counter[Part]) -> Fault | None:
             what, tip = "вопрос", "Печатайте на каждом шаге все сообщения из request.messages."
         seen = f"Модель получила {what}: {quoted(part.text)}."
         if printed:
-            return Fault(f"{seen} Шагов с ним: {times}, а раз в выводе: {printed}.", tip)
+            return Fault(
+                f"{seen} Он был в {times} запросах, а напечатан только в {printed} из них.", tip
+            )
         if lines := normal.lines_with(part.text, GLIMPSE):
             return Fault(f"{seen} Похожа на него только строка {quoted(lines[0])}.", tip)
         return Fault(f"{seen} Он не напечатан ни разу.", tip)

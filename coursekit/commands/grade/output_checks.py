@@ -37,15 +37,16 @@ def usage_of_each_run(solution: Solution) -> Fault | None:
         sent = sum(usage["input_tokens"] for usage in usages)
         total = sum(usage["total_tokens"] for usage in usages)
         if not any(has_number(solution.normal.output, number) for number in (sent, total)):
-            seen = f"Один из прогонов стоил {total} (на входе {sent}), а таких чисел в выводе нет."
+            seen = f"В выводе нет расхода одного из прогонов: всего {total}, на входе {sent}."
             shown = re.findall(r"(?im)^.*(?:токен|token|расход|usage).*", solution.normal.output)
-            if not shown:
+            numbers = re.findall(r"\d{2,}", " ".join(shown))
+            if not numbers:
                 return Fault(
                     seen + OTHER_NUMBERS, "Напечатайте usage_metadata после каждого прогона."
                 )
-            seen += f" Напечатано: {', '.join(quoted(line, 160) for line in shown[:4])}."
+            tip = "Что именно суммирует обработчик, и с какого момента?"
             return Fault(
-                seen + OTHER_NUMBERS, "Что именно суммирует обработчик, и с какого момента?"
+                f"{seen}{OTHER_NUMBERS} В строках о расходе стоят: {', '.join(numbers[:8])}.", tip
             )
     return None
 

@@ -20,6 +20,7 @@ from coursekit.commands.grade.experiments import (
 )
 from coursekit.commands.grade.verdict import Fault, quoted
 from coursekit.commands.grade.wording import has_date, has_today, letters, own_clauses, rights_fit
+from coursekit.harness.diagnosis import NO_CONTEXT
 from coursekit.harness.journal import Run, system_blocks
 
 ONE_ROLE = Fault("Прогон был только один, сравнивать не с чем.", "Ролей в задании две.")
@@ -32,7 +33,7 @@ def through_context(solution: Solution) -> Fault | None:
             seen = "Схема контекста не dataclass." if schema else "Агенту не дана схема контекста."
             return Fault(seen, "Посмотрите, что получает create_agent в примере 04.")
         if run.context is None:
-            return Fault("Агент запущен без контекста.", "Схема только описывает данные запуска.")
+            return Fault("Агент запущен без контекста.", NO_CONTEXT.fix)
         if not role_of(run.context) or not projects_of(run.context):
             return Fault(
                 f"В контексте {one_line(repr(run.context), 100)}.",
@@ -94,7 +95,7 @@ def appended_block(solution: Solution) -> Fault | None:
 
 
 def _typed_in(solution: Solution) -> Fault | None:
-    """The block must follow the calendar and the context."""
+    """Return a fault if the block does not follow the calendar and the context."""
     _, later = next(iter(solution.failures.values()))
     calls = [call for call in later.journal.calls if call.by_agent]
     blocks = []
@@ -185,7 +186,7 @@ def _base_and_rights(runs: list[Run], prompts: list[list[str]]) -> Fault | None:
 
 
 def _role_from_elsewhere(solution: Solution) -> Fault | None:
-    """With the roles swapped in the context alone, each role must still get its own prompt."""
+    """Return a fault if the rights stay as they were when the context's role is swapped."""
     if len(solution.runs) == len(solution.swapped) == 2 and role_of(solution.runs[0].context):
         usual = [anonymous(run, own_blocks(run)) for run in solution.runs]
         swapped = [anonymous(run, own_blocks(run)) for run in solution.swapped]

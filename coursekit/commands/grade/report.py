@@ -27,7 +27,7 @@ MARKS = {
 }
 
 
-def print_json(rows: list[Graded], as_class: bool) -> None:
+def print_json(rows: list[Graded]) -> None:
     described = []
     for row in rows:
         status = row.verdict.status
@@ -36,10 +36,8 @@ def print_json(rows: list[Graded], as_class: bool) -> None:
             {"id": name, "passed": not fault, "hint": printable(str(fault or ""))}
             for name, fault in faults.items()
         ]
-        item = {"file": row.file, "passed": status is Status.PASSED, "checks": checks}
-        if as_class:
-            item |= {"student": row.student, "status": status, "same_as": row.same_as}
-        described.append(item)
+        item = {"student": row.student, "file": row.file, "status": status, "same_as": row.same_as}
+        described.append(item | {"passed": status is Status.PASSED, "checks": checks})
     print(json.dumps(described, ensure_ascii=False, indent=2))
 
 
@@ -95,7 +93,7 @@ def print_table(console: Console, rows: list[Graded], as_class: bool) -> None:
 
 
 def score(verdict: Verdict) -> int | None:
-    """None if nothing could be judged: that is no zero."""
+    """Return the number of checks passed, or None if nothing could be judged."""
     if verdict.fatal and verdict.fatal.unsure:
         return None
     return sum(not verdict.fault(check.id) for check in CHECKS)

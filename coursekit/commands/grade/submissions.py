@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -13,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from coursekit.base.errors import UnusableInput, warn
 from coursekit.base.text import one_line
 from coursekit.commands.grade import gradebook
+from coursekit.commands.grade.pages import STAMPS_FILE
 from coursekit.harness.files import (
     Item,
     Unreadable,
@@ -26,8 +28,11 @@ from coursekit.harness.files import (
 OURS = "solution_prompt_report.py"
 NOT_SOLUTIONS = ("course_model.py", "__init__.py")
 _CODE = re.compile(r"(?i)(\.py(\.txt)?|\.ipynb)$")
-_SOLUTION = re.compile(r"(?i)prompt[_ -]?report( ?\(\d+\))?(\.py|\.ipynb|\.txt)+")
-_MOODLE = re.compile(r"(.+?)_(\d+)_assignsubmission_(?:file|onlinetext)_?(.*)")
+_SOLUTION = re.compile(r"(?i)prompt[_ -]?report( ?\(\d+\)|-\d+)?(\.py|\.ipynb|\.txt)+")
+# How Moodle and Canvas name an entry: the student, their id, and the name of their file.
+_EXPORTED = re.compile(
+    r"(.+?)_(?:LATE_)?(\d+)_(?:assignsubmission_(?:file|onlinetext)_?|(?<=\d{3}_)\d{3,}_)(.*)"
+)
 _LESSON = re.compile(r"(\d\d_|extra_|test_).*|coursekit\.py|conftest\.py")
 _UNOPENED = re.compile(r"(?i)\.(rar|7z|tar|gz|tgz|docx?|odt|pdf|png|jpe?g|html?|exe|pyc|bin)$")
 
@@ -44,10 +49,11 @@ class Submission:
     student: str
     origin: Path  # the file, or the class's folder or archive
     open: Callable[[], tuple[Files, str]]  # returns the files, and which of them is the solution
+    number: str = ""
 
 
 def single(path: Path) -> list[Submission]:
-    """A file, or every script under a folder, each with what it needs from beside it."""
+    """Return a file, or every script under a folder, each with what it needs from beside it."""
     if not path.exists():
         raise UnusableInput(f"Нет ни файла, ни папки «{path}».")
     found = [path]
@@ -67,7 +73,7 @@ def _is_script(file: Path, folder: Path) -> bool:
 
 
 def whole_class(path: Path, outputs: list[Path]) -> list[Submission]:
-    """One submission for each student, however many entries the export gave them."""
+    """Return one submission for each student, however many entries the export gave them."""
     groups: dict[tuple[str, str], list[Iterable[Item]]] = defaultdict(list)
     for name, items in sorted(_entries(path, outputs).items()):
         if _SOLUTION.fullmatch(name):
@@ -75,9 +81,11 @@ def whole_class(path: Path, outputs: list[Path]) -> list[Submission]:
                 "Каждый файл прочитан как работа отдельного студента. Если это файлы одного, "
                 "проверьте его prompt_report.py без --class."
             )
-        moodle = _MOODLE.fullmatch(name)
+        exported = _EXPORTED.fullmatch(name)
         plain = re.sub(r"(?i)(\.(py|ipynb|txt|zip|rar|7z|tar|gz|docx?|pdf))+$", "", name)
-        groups[(moodle[1], moodle[2]) if moodle else (plain, "")].append(items())
+        groups[(exported[1].strip(), exported[2]) if exported else (plain.strip(), "")].append(
+            items()
+        )
     if not groups:
         raise UnusableInput(f"В {path} нет ни одной работы.")
     namesakes = Counter(name for name, _ in groups)
@@ -86,6 +94,7 @@ def whole_class(path: Path, outputs: list[Path]) -> list[Submission]:
             f"{name} ({number})" if number and namesakes[name] > 1 else name,
             path,
             partial(_chosen, chain(*items)),
+            number,
         )
         for (name, number), items in groups.items()
     ]
@@ -128,23 +137,20 @@ def _hand_ins(entries: Entries) -> Entries:
 
 
 def _is_our_output(items: Iterable[Item]) -> bool:
-    """An earlier gradebook, page or folder of pages."""
-    has_files = False
-    try:
+    """Tell whether an entry is an earlier gradebook or folder of pages."""
+    with suppress(OSError, Unreadable):
         for item in items:
-            if not item.read:
-                continue
-            if item.size > gradebook.MAX_BYTES or not gradebook.is_ours(item.read()):
-                return False
-            has_files = True
-    except (OSError, Unreadable):
-        return False
-    return has_files
+            if item.read and len(item.parts) == 1:
+                is_csv = ".csv" in item.parts[0].lower() and item.size <= gradebook.MAX_BYTES
+                return is_csv and bool(gradebook.parse(item.read()))
+            if item.parts[1:] == (STAMPS_FILE,):
+                return True
+    return False
 
 
 def _is_wrapping(folder: str, names: list[str]) -> bool:
-    """A lone folder holds the class, unless it looks like one student's."""
-    if not names or _MOODLE.fullmatch(folder):
+    """Tell whether a lone folder holds the class, and is not one student's."""
+    if not names or _EXPORTED.fullmatch(folder):
         return False
     solutions = [name for name in names if _SOLUTION.fullmatch(name)]
     if len(solutions) == 1 or {"lesson_05", "main.py"} & set(names):
@@ -166,8 +172,8 @@ def _chosen(items: Iterable[Item]) -> tuple[Files, str]:
     files = {}
     for path, data in load(items).items():
         top, *rest = path.split("/")
-        moodle = _MOODLE.fullmatch(top)  # a student's files may come as separate entries
-        files["/".join([moodle[3], *rest] if moodle and moodle[3] else [top, *rest])] = data
+        exported = _EXPORTED.fullmatch(top)  # a student's files may come as separate entries
+        files["/".join([exported[3], *rest] if exported and exported[3] else [top, *rest])] = data
     found = [path for path in files if _SOLUTION.fullmatch(PurePosixPath(path).name)]
     found = found or _candidates(files)
     if len({files[path] for path in found}) > 1:

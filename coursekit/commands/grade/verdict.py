@@ -7,7 +7,7 @@ from coursekit.base.text import one_line
 
 
 def quoted(text: str, limit: int = 100) -> str:
-    """Evidence for a hint: something that the student's own run printed or sent."""
+    """Return evidence for a hint: something that the student's own run printed or sent."""
     return f"«{one_line(text, limit)}»"
 
 
@@ -54,7 +54,7 @@ class Verdict:
 
     @property
     def reason(self) -> str:
-        """The first cause, in one line."""
+        """Return the first cause, in one line."""
         first = next((f"{name}: {fault}" for name, fault in self.faults.items()), "")
         return str(self.fatal or first)
 
@@ -70,10 +70,12 @@ class Verdict:
         return Mark.UNSURE if fault.unsure else Mark.FAILED
 
 
-@dataclass
+@dataclass(eq=False)
 class Graded:
     student: str
     file: str
+    number: str = ""  # the student's id in Moodle or Canvas
+    checksum: str = ""  # of the hand-in
     verdict: Verdict = field(default_factory=Verdict)
     fingerprint: str | None = None
     same_as: list[str] = field(default_factory=list)

@@ -18,5 +18,5 @@ def command(script: str, args: list[str]) -> int:
     sys.stdout.flush()
     sys.stderr.write(outcome.message)
     sys.stderr.flush()
-    Report(make_console(), journal).show()
+    Report(make_console(), journal).show(outcome.error)
     return outcome.exit_code

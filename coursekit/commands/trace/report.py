@@ -12,7 +12,7 @@ from coursekit.commands.terminal import paragraph
 from coursekit.commands.trace.authors import STATE, AuthoredPart, Authors, Loss, RequestOrigin
 from coursekit.commands.trace.masked import HIDDEN, MaskedValues
 from coursekit.commands.trace.observers import early_observers
-from coursekit.harness.diagnosis import mistakes, prompt_is_code, without_hooks
+from coursekit.harness.diagnosis import mistakes, set_up_mistake, without_hooks
 from coursekit.harness.journal import (
     SYSTEM,
     TOOL,
@@ -71,13 +71,13 @@ class Report:
         self._quoted: set[Part] = set()
         self._last_system: set[Part] = set()
 
-    def show(self) -> None:
+    def show(self, error: BaseException | None = None) -> None:
         journal = self._journal
         if journal.runs:
             self._runs()
         else:
             self._say("\nВ этом процессе скрипт не обращался к модели через LangChain.", margin="")
-        found = [prompt_is_code(journal.agents), *mistakes(journal.runs)]
+        found = [set_up_mistake(error, journal.agents), *mistakes(journal.runs)]
         for mistake in found + without_hooks(journal.agents):
             if mistake:
                 self._say(f"ОШИБКА: {mistake.cause} {mistake.fix}", "red")

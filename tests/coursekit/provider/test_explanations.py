@@ -35,6 +35,10 @@ CASES = {
     "200 empty choices": (completion(choices=[]), ["статус 200", "choices"]),
     "200 no message": (completion(choices=[{}]), ["статус 200", "непонятные данные"]),
     "200 finish error": (completion(finish="error"), ["статус 200", "finish_reason"]),
+    "500 memory": (
+        status(500, "model requires more system memory"),
+        ["не хватает памяти", "поменьше"],
+    ),
     "408": (status(408, "slow"), ["статус 408", "повторите запуск"]),
     "413": (status(413, "large"), ["статус 413", "сократите"]),
     "400 model": (status(400, "x/y is not a valid model ID"), ["не знает модель test-model"]),

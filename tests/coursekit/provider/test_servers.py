@@ -1,6 +1,7 @@
 """What today's servers ask of a client."""
 
 import asyncio
+import json
 import shutil
 import ssl
 import subprocess
@@ -11,6 +12,8 @@ import httpx2
 import pytest
 from course_model import build_model
 from langchain.agents import create_agent
+from langchain_core.exceptions import ModelError
+from pydantic import create_model
 
 from coursekit.base.errors import ROOT, SettingsError
 from tests.server import DROP, KEY, Server, calls_its_tool, completion, events, tool_call
@@ -295,3 +298,73 @@ def test_the_responses_api_warns_of_a_cut_and_replays_its_blocks(
         monkeypatch.delenv(name)
     _, out, err = cli("run", path)
     assert out == live and "ещё при записи" in err and "Увеличьте" not in err
+
+
+@pytest.mark.parametrize("totals", [[(80, 5), (80, 12), (80, 20)], [(90, 1), (80, 20)]])
+def test_the_last_usage_of_a_stream_counts(provider, totals):
+    chunks = [
+        {
+            "choices": [{"index": 0, "delta": {"role": "assistant", "content": "Да"}}],
+            "usage": {"prompt_tokens": sent, "completion_tokens": got, "total_tokens": sent + got},
+        }
+        for sent, got in totals
+    ]
+    provider.reply = 200, "".join(f"data: {json.dumps(c)}\n\n" for c in chunks), "text/event-stream"
+    usage = build_model(streaming=True).invoke("Что?").usage_metadata
+    assert (usage["input_tokens"], usage["output_tokens"], usage["total_tokens"]) == (80, 20, 100)
+
+
+def test_a_temperature_that_langchain_drops_is_announced(provider, capsys):
+    build_model("gpt-5.4-mini", temperature=0).invoke("Что?")
+    assert "temperature" not in provider.bodies[0]
+    assert capsys.readouterr().err.count("не принимает temperature") == 1
+
+
+@pytest.mark.parametrize("reason", ["content_filter", "blacklist"])
+@pytest.mark.parametrize(
+    ("call", "code"),
+    [
+        ("model.invoke('?')", 0),
+        ("model.with_structured_output(Card).invoke('?')", 1),
+        (
+            "create_agent(model, response_format=ProviderStrategy(Card)).invoke({'messages': '?'})",
+            1,
+        ),
+    ],
+)
+def test_a_filtered_answer_is_named(cli, script, provider, reason, call, code):
+    provider.reply = completion("Не люблю менять тему.", reason)
+    opening = (
+        "from course_model import build_model\nfrom langchain.agents import create_agent\n"
+        "from langchain.agents.structured_output import ProviderStrategy\nimport pydantic\n"
+        "model, Card = build_model(), pydantic.create_model('Card', title=(str, ...))\n"
+    )
+    done = cli("run", script(opening + call))
+    assert done.code == code and "фильтр провайдера" in done.err and "Traceback" not in done.err
+
+
+def test_a_demanded_call_that_never_comes_is_a_loop(provider):
+    provider.reply = completion("")
+    agent = create_agent(build_model(), response_format=create_model("Card", title=(str, ...)))
+    with pytest.raises(ModelError, match="зациклилась"):
+        agent.invoke({"messages": "?"})
+    assert len(provider.bodies) == 12
+
+
+def test_a_certificate_file_that_is_not_there(provider, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "conda/ssl/cacert.pem")
+    with pytest.raises(SettingsError, match="SSL_CERT_FILE указан файл conda/ssl/cacert.pem"):
+        build_model()
+
+
+@pytest.mark.parametrize("host", ["192.168.1.20", "10.0.0.5", "host.docker.internal"])
+def test_a_server_of_the_private_network_needs_no_key(host):
+    """The client is only built."""
+    model = build_model("qwen", base_url=f"http://{host}:11434/v1")
+    assert model.openai_api_key.get_secret_value() == "no-key"
+
+
+def test_a_model_named_in_create_agent_with_no_key(cli, script):
+    path = script("from langchain.agents import create_agent\ncreate_agent('gpt-4.1-mini')")
+    code, _, err = cli("run", path)
+    assert code == 1 and "build_model()" in err and "Traceback" not in err

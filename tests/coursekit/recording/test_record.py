@@ -2,7 +2,7 @@
 
 import json
 import os
-import shutil
+import re
 import time
 from pathlib import Path
 
@@ -51,48 +51,135 @@ def output():
     return [line[2:] for line in block.strip().splitlines()]
 
 
+def calls_its_tool_twice_at_once(body):
+    reply = calls_its_tool(body)
+    calls = reply["choices"][0]["message"].get("tool_calls", [])
+    if calls:
+        second = tool_call(calls[0]["function"]["name"], '{"room": "7"}', "call_2")
+        calls += second["choices"][0]["message"]["tool_calls"]
+    return reply
+
+
 def edit(old, new):
     text = LESSON.read_text("utf-8")
     assert old in text
     LESSON.write_text(text.replace(old, new, 1), "utf-8")
 
 
-def test_only_what_varies_becomes_a_wildcard_and_its_lines_are_named(record, check):
+def test_the_lesson_gets_the_live_line_and_no_wildcard(record, check):
     row = record(
         "began = time.perf_counter()\n"
         "question, answer = create_agent(model).invoke({'messages': 'Эй'})['messages']\n"
-        "print('всегда так')\n"
-        "print(question.content, 'с номером', question.id, 'готов')\n"
-        "print(f'ушло {time.perf_counter() - began:.0f} с')\n"
-        "print('клиент', type(model).__name__, 'и файл', __file__)\n"
+        "print(question.content, 'с номером', question.id)\n"
+        "print(f'ушло {time.perf_counter() - began:.6f} с')\n"
+        "print('клиент', type(model).__name__, 'и файл', __file__, model.request_timeout)\n"
         "print(json.dumps({'клиент': hasattr(model, 'root_client') and [1, 2]}, indent=1))"
     )
-    assert output()[:4] == [
-        "всегда так",
-        "Эй с номером […] готов",
-        "ушло […] с",
-        f"клиент […] и файл […]{os.sep}a.py",
-    ]
-    assert output()[4:] == ["{", "[…]", "}"]
-    assert row["warnings"] == ["[…] stands for what varies, in lines 16-18, 20"]
+    assert re.fullmatch(r"Эй с номером [\w-]{36}\nушло \d+\.\d{6} с", "\n".join(output()[:2]))
+    assert output()[2] == f"клиент GatewayModel и файл .{os.sep}a.py 120.0"
+    assert output()[3:] == ["{", ' "клиент": [', "  1,", "  2", " ]", "}"]
+    assert row["status"] == check()["status"] == "match"
+
+    edit("build_model()", "build_model(timeout=5)")
+    row = check("--update")
+    assert (
+        row["status"] == "drift" and "record it again" in row["detail"] and "120.0" in output()[2]
+    )
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "type(model).__name__",
+        "model.request_timeout",
+        "model.max_retries",
+        "round(time.time() - began, 1)",
+        "os.urandom(4).hex()",
+    ],
+)
+def test_a_later_update_writes_no_value_that_only_a_replay_prints(record, check, value):
+    record("began = time.time()\nanswer = model.invoke('?')")
+    edit("# Вывод:", "print(answer.usage_metadata['output_tokens'])\n# Вывод:")
+    assert (check("--update")["status"], output()) == ("match", ["5"])
+    edit("# Вывод:", f"print('новое', {value})\n# Вывод:")
+    assert (check("--update")["status"], output()) == ("drift", ["5"])
+
+
+def test_what_varies_between_replays_is_for_the_author_to_mark(record, check):
+    row = record("print('ключ', os.urandom(8).hex())")
+    assert row["status"] == "drift" and "write […]" in row["detail"]
+    edit(output()[0], "ключ […]")
     assert check()["status"] == "match"
 
 
-def test_a_later_update_writes_no_value_that_only_a_replay_prints(check, provider, script):
-    code = "print('клиент', type(model).__name__)\nanswer = model.invoke('?')\n"
-    script(f"Пример a.py\n{OPENING}{code}# Вывод:\n", LESSON.name)
-    assert check("--record")["actual"] == ["клиент […]"]
-    added = "began = time.time(); time.sleep(1); print(f'ушло {time.time() - began:.0f} с')\n"
-    added += "print('ключ', os.urandom(8).hex(), 'и', answer.usage_metadata['output_tokens'])\n"
-    edit("# Вывод:", added + "# Вывод:")
-    assert check("--update")["status"] == "match"
-    assert output() == ["клиент […]", "ушло […] с", "ключ […] и 5"]
+def test_a_rate_limiter_cannot_be_removed_unseen(record, check):
+    record(
+        "from langchain.rate_limiters import InMemoryRateLimiter as Limiter\n"
+        "slow = build_model(rate_limiter=Limiter(requests_per_second=4))\nbegan = time.time()\n"
+        "for _ in 'ab': slow.invoke('?'); print(f'{time.time() - began:.1f} с')"
+    )
+    assert float(output()[1].split()[0]) >= 0.5 and check()["status"] == "match"
+    edit("rate_limiter=Limiter(requests_per_second=4)", "")
+    assert check()["status"] == "drift"
+
+
+@pytest.mark.parametrize(
+    ("tool", "run"),
+    [
+        ("def wait(room: str):\n    'Ждать.'\n    time.sleep(0.2)", "agent.invoke(ask, config)"),
+        (
+            "async def wait(room: str):\n    'Ждать.'\n    await asyncio.sleep(0.2)",
+            "asyncio.run(agent.ainvoke(ask, config))",
+        ),
+    ],
+)
+def test_parallel_tools_cannot_be_made_serial_unseen(record, check, provider, tool, run):
+    provider.reply = calls_its_tool_twice_at_once
+    record(
+        f"{tool}\nagent, ask, config = create_agent(model, [wait]), {{'messages': '?'}}, {{}}\n"
+        f"began = time.perf_counter()\n{run}\nprint(f'{{time.perf_counter() - began:.2f}} с')"
+    )
+    assert [check()["status"] for _ in range(3)] == ["match"] * 3
+    edit("'?'}, {}", "'?'}, {'max_concurrency': 1}")
+    assert check()["status"] == "drift"
+
+
+def test_the_name_of_a_model_is_a_part_of_the_request(record, check):
+    record("print(build_model('strong').invoke('?').text)")
+    edit("'strong'", "'strng'")
+    assert 'The option model name now reads: "strng"' in check()["detail"]
+
+
+def test_a_configurable_model_replays_with_each_calls_settings(record, check):
+    row = record(
+        "from langchain.chat_models import init_chat_model\n"
+        "from course_model import gateway_kwargs\n"
+        "fields = 'model', 'max_tokens'\n"
+        "router = init_chat_model(configurable_fields=fields, **gateway_kwargs())\n"
+        "print(router.invoke('?', {'configurable': {'model': 'big', 'max_tokens': 9}}).text)"
+    )
+    edit("'max_tokens': 9", "'max_tokens': 90")
+    assert (row["status"], check()["status"]) == ("match", "needs_live")
+
+
+def test_a_lesson_saved_during_the_run_keeps_its_answers(record, cli, provider):
+    record("print(model.invoke('?').text)")
+    before = ANSWERS.read_bytes()
+    provider.reply = lambda _: LESSON.write_text("Новое", "utf-8") and completion("Иное.")
+    code, _, err = cli("diff", "--listings", "--record", "--update", LESSON)
+    assert code == 2 and "was saved" in err and ANSWERS.read_bytes() == before
+
+
+def test_nothing_more_is_asked_once_it_is_refused(record, provider):
+    provider.reply = completion("")
+    assert "no text" in record("for _ in range(5): model.invoke('?')")["detail"]
+    assert len(provider.bodies) == 1
 
 
 def test_a_replay_has_every_key_of_the_metadata_and_no_header(record, provider):
     provider.headers = {"x-account": "ivan"}
     record("print(build_model(include_response_headers=True).invoke('?').response_metadata)")
-    assert "'headers': " in output()[0] and "'finish_reason': 'stop'" in output()[0]
+    assert "'headers': ***" in output()[0] and "'finish_reason': 'stop'" in output()[0]
     assert "ivan" not in LESSON.read_text("utf-8") + ANSWERS.read_text("utf-8")
 
 
@@ -106,8 +193,16 @@ def test_a_printed_line_number_does_not_depend_on_the_text_above(record, check):
     ("code", "reply", "cause"),
     [
         ("model.invoke('код ' + os.urandom(4).hex())", completion(), "Message 1 now reads: код "),
-        ("model.invoke(os.environ['OPENAI_API_KEY'][:2])", completion(), "its replay fails: Key"),
-        ("os.getenv('OPENAI_API_KEY') and model.invoke('?')", completion(), "leaves out 1 of"),
+        ("model.root_client", completion(), "its replay fails: AttributeError"),
+        ("hasattr(model, 'root_client') and model.invoke('?')", completion(), "leaves out some"),
+        ("list(model.stream('?'))", events({"content": "Нача"}, finish=None), "no finish_reason"),
+        ("model.invoke('?')", completion("Не могу.", "content_filter"), "filter"),
+        ("model.invoke('?')", completion("Не могу.", "blacklist"), "filter"),
+        (
+            "model.invoke('?', n=2)",
+            completion(choices=completion()["choices"] * 2),
+            "several answers",
+        ),
         ("model.invoke('?')", completion("", "length"), "no text and no call"),
         ("list(model.stream('?'))", events({"reasoning_content": "Хм"}), "no text and no call"),
     ],
@@ -158,13 +253,7 @@ def test_it_replays_in_another_zone(record, check, zone):
 
 
 def test_parallel_tools_that_return_ids_replay(record, check, provider):
-    def two_calls(body):
-        reply = calls_its_tool(body)
-        more = tool_call("book", '{"room": "7"}', "call_2")["choices"][0]["message"]["tool_calls"]
-        reply["choices"][0]["message"].get("tool_calls", []).extend(more)
-        return reply
-
-    provider.reply = two_calls
+    provider.reply = calls_its_tool_twice_at_once
     record(
         "class Slot(BaseModel):\n    id: uuid.UUID = Field(default_factory=uuid.uuid4)\n"
         "def book(room: str):\n    'Занять.'\n    print('беру', room)\n"
@@ -176,12 +265,19 @@ def test_parallel_tools_that_return_ids_replay(record, check, provider):
     assert len(set(" ".join(output()[2:]).split())) == 4 and check()["status"] == "match"
 
 
-@pytest.mark.parametrize("ask", ["model.batch(['?'] * 6)", "asyncio.run(model.abatch(['?'] * 6))"])
+@pytest.mark.parametrize(
+    "ask",
+    [
+        "model.batch(['?'] * 6)",
+        "asyncio.run(model.abatch(['?'] * 6))",
+        "dict(model.batch_as_completed(['?'] * 6)).values()",
+    ],
+)
 def test_equal_requests_of_a_batch_get_their_answers_in_one_order(record, check, provider, ask):
     numbers = iter("абвгде")
     provider.reply = lambda _: completion(next(numbers))
     record(f"import sys\nsys.setswitchinterval(1e-6)\nfor answer in {ask}: print(answer.text)")
-    assert set(output()) <= {*"абвгде", "[…]"}
+    assert set(output()) == set("абвгде")
     assert [check()["status"] for _ in range(4)] == ["match"] * 4
 
 
@@ -228,12 +324,12 @@ def test_a_miss_names_the_part_that_changed(record, check, cli):
         assert told in row["detail"]
 
 
-def test_a_changed_option_does_not_hide_a_wrong_formula(record, check):
+def test_after_a_miss_nothing_passes_and_nothing_is_written(record, check):
     record("print(build_model(temperature=1).invoke('?').usage_metadata['input_tokens'] * 2)")
     edit("temperature=1", "temperature=0")
     assert check()["status"] == "needs_live"
     edit("* 2", "* 20")
-    assert (check("--update")["status"], output()) == ("drift", ["2000"])
+    assert (check("--update")["status"], output()) == ("needs_live", ["2000"])
 
 
 def test_the_file_grows_as_a_conversation_does(record):
@@ -253,12 +349,16 @@ def test_the_file_grows_as_a_conversation_does(record):
         ("BOT_TOKEN", "123456:abcDEF"),
         ("APP_SECRET", 'two"parts\\here'),
         ("DB_PASSWORD", "qw3rty"),
+        ("DB_PASS", "pr0stoParol"),
+        ("GIGACHAT_CREDENTIALS", "YWJjZDplZmdo=="),
+        ("OPENAI_API_KEY_2", "second-0123"),
+        ("DATABASE_URL", "pa55word!"),
         ("MODEL_BASE_URL", "pa55word!"),
     ],
 )
 def test_a_secret_reaches_neither_file(record, check, provider, monkeypatch, variable, secret):
     address = provider.url.replace("://", f"://ivan:{secret}@")
-    monkeypatch.setenv(variable, address if variable == "MODEL_BASE_URL" else secret)
+    monkeypatch.setenv(variable, address if variable.endswith("_URL") else secret)
     head, tail = secret[:4], secret[4:]
     stream = events({"content": f"Вот {head}"}, {"content": f"{tail} ."})
     provider.reply = lambda body: stream if body.get("stream") else completion(f"Это {secret} .")
@@ -271,14 +371,32 @@ def test_a_secret_reaches_neither_file(record, check, provider, monkeypatch, var
     written = LESSON.read_text("utf-8") + ANSWERS.read_text("utf-8")
     assert output()[0] == "Это *** . 'Это *** .'" and f"Вот {head}" not in written
     assert tail not in written and "ivan" not in written
+    assert len(row["warnings"]) == 1 and variable in row["warnings"][0]
+    monkeypatch.delenv(variable)
     assert row["status"] == check()["status"] == "match"
 
 
-def test_a_later_update_hides_a_secret_too(record, cli, monkeypatch):
+def test_a_secret_in_a_request_replays_and_the_screen_shows_what_is_written(
+    cli, record, check, env_file
+):
+    env_file("DATABASE_URL=postgresql://app:pa55word@db/shop\nSHOP=Лавка\n")
+    record("")
+    edit(
+        "# Вывод:",
+        "model.invoke(os.environ['DATABASE_URL'])\n"
+        "print(os.environ['DATABASE_URL'], 'ftp://a:bc@d', os.getenv('SHOP'))\n# Вывод:",
+    )
+    out = cli("diff", "--listings", "--record", "--update", LESSON).out
+    assert output() == ["*** ftp://***@d Лавка"] and f"+# {output()[0]}\n" in out
+    assert "pa55word" not in ANSWERS.read_text("utf-8") + out and check()["status"] == "match"
+
+
+def test_a_later_update_writes_no_secret(record, cli, monkeypatch):
     record("")
     edit("# Вывод:", "print('пароль', 'qw3' + 'rty')\n# Вывод:")
     monkeypatch.setenv("DB_PASSWORD", "qw3rty")
-    assert cli("diff", "--listings", "--update", LESSON).code == 0 and output() == ["пароль […]"]
+    code, out, err = cli("diff", "--listings", "--update", LESSON)
+    assert (code, output()) == (1, []) and "holds a secret" in err and "qw3rty" not in out
 
 
 @pytest.mark.parametrize("path", ["/home/ivan/models/tiny.gguf", "C:\\Users\\ivan\\tiny.gguf"])
@@ -295,20 +413,3 @@ def test_a_file_that_cannot_be_written_costs_no_request(record, cli, provider, m
     monkeypatch.setattr(os, "access", lambda path, _: Path(path).name != locked.name)
     code, _, err = cli("diff", "--listings", "--record", "--update", LESSON)
     assert (code, len(provider.bodies)) == (2, 1) and "read-only" in err
-
-
-def test_format_1_replays_as_it_did_also_beside_new_answers(cli, provider):
-    for name in ("format_1.md", "format_1.md.answers.json"):
-        shutil.copy(Path(__file__).with_name(name), name)
-    lesson, file = Path("format_1.md"), Path("format_1.md.answers.json")
-    old = json.loads(file.read_bytes())["scripts"]["a.py"]
-    text = lesson.read_text("utf-8")
-    lesson.write_text(text.replace("temperature=0", "temperature=1"), "utf-8")
-    assert cli("diff", "--listings", "--exact", lesson).code == 0
-    assert cli("diff", "--listings", "--record", "--update", "--only", "b", lesson).code == 0
-    new = json.loads(file.read_bytes())
-    assert (new["format"], new["scripts"]["b.py"]["format"], new["scripts"]["a.py"]) == (2, 2, old)
-    assert cli("diff", "--listings", "--exact", lesson).code == 0
-
-    lesson.write_text(text.replace("Где ключ", "Где замок"), "utf-8")
-    assert "format 1 does not tell" in cli("diff", "--listings", "--only", "a", lesson).out

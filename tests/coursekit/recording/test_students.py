@@ -18,6 +18,9 @@ import asyncio
 from course_model import build_model
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ProviderStrategy
+from langchain.agents.middleware import SummarizationMiddleware
+from langchain.messages import HumanMessage
+from langchain_core.caches import InMemoryCache
 from pydantic import BaseModel
 from typing_extensions import TypedDict
 class Card(BaseModel):
@@ -58,7 +61,7 @@ def test_an_edit_leaves_the_recording_behind(cli, record, window):
     record(window)
     window.write_bytes(window.read_bytes().replace("солнечно".encode(), "сыро".encode()))
     _, out, err = cli("trace", window)
-    assert "не такой, как в записи" in err and "имитируются" in err
+    assert "Такого запроса в записи нет: отличается сообщение 4.\n" in err and "имитируются" in err
     first, second = out.split("ВЫЗОВ")[1:]
     assert "записан заранее: test-model" in first and "имитация" not in first
     assert "имитация" in second and "записан" not in second
@@ -88,13 +91,23 @@ def test_a_copy_under_another_name_finds_the_answers_and_offline_ignores_them(
         ".invoke(ask)['structured_response']",
         "[answer.text for answer in model.batch(['а', 'б'])]",
         "asyncio.run(model.ainvoke('?')).usage_metadata",
+        "model.generate([[HumanMessage('а')], [HumanMessage('б')]])"
+        ".llm_output['token_usage']['total_tokens']",
+        "model.invoke('?', response_format=Card).additional_kwargs['parsed']",
+        "[c.additional_kwargs.get('reasoning_content') for c in model.stream('?')]",
+        "[cached.invoke('?').text for cached in [build_model(cache=InMemoryCache())] * 2]",
+        "build_model('gpt-4.1').profile['max_input_tokens'], create_agent(build_model('gpt-4.1'), "
+        "response_format=Card).invoke(ask)['structured_response']",
+        "len(create_agent(model, middleware=[SummarizationMiddleware(model, "
+        "trigger=('tokens', 500), "
+        "keep=('messages', 1))]).invoke({'messages': ['а', model.invoke('а'), 'б']})['messages'])",
         "[m.text for m, _ in create_agent(model).stream(ask, stream_mode='messages')]",
     ],
 )
 def test_each_way_of_asking_finds_its_answer(cli, record, provider, script, call):
     def reply(body):
         if body.get("stream"):
-            return events({"content": "Д"}, {"content": "а"})
+            return events({"content": "Д", "reasoning_content": "Хм"}, {"content": "а"})
         return calls_its_tool(body) if body.get("tools") else completion('{"title": "Да"}')
 
     provider.reply = reply
@@ -122,31 +135,39 @@ def test_a_damaged_file_is_explained(cli, window, script):
 
 
 def test_format_1_as_first_released(cli, script):
-    script(Path(__file__).with_name("format_1.json").read_text("utf-8"), "recorded_answers.json")
+    script(
+        Path(__file__).with_name("released").joinpath("format_1.json").read_text("utf-8"),
+        "recorded_answers.json",
+    )
     path = script(f"{OPENING}print(model.bind_tools([Card]).invoke('Раз').tool_calls[0]['args'])")
     assert cli("run", path).out == "{'title': 'San Francisco', 'note': 'San Francisco'}\n"
 
 
-def test_the_date_example_replays_on_a_later_day_and_says_what_the_model_was_told(cli, record):
+def test_the_date_example_replays_on_a_later_day_with_todays_date_in_the_answer(
+    cli, record, provider
+):
+    provider.reply = completion("Сегодня 2026-03-10, то есть 10.03.2026.")
     path = Path(shutil.copy(ROOT / "lesson_05" / "05_append_context.py", Path.cwd()))
     with time_machine.travel(1_773_140_400):  # midday of 10 March 2026, in UTC
         record(path)
     _, out, err = cli("run", path)
-    assert "ОТВЕТ: Первая строка." in out and f"Сегодня {time.strftime('%Y-%m-%d')}" in out
-    assert "модели при записи назвали 2026-03-1" in err and "флайн" not in err
+    assert (
+        time.strftime("ОТВЕТ: Сегодня %Y-%m-%d, то есть %d.%m.%Y.") in out
+        and f"Сегодня {time.strftime('%Y-%m-%d')}" in out
+    )
+    assert "Дата записи, 2026-03-10, заменена на сегодняшнюю" in err and "флайн" not in err
 
     path.write_text(path.read_text("utf-8").replace("=300", "=200"), "utf-8")
-    assert "Отличается параметр max_tokens. Сейчас там: 200" in cli("run", path).err
+    assert "отличается параметр max_tokens.\n" in cli("run", path).err
 
 
 def test_each_change_of_source_gets_a_line(cli, record, script):
     source = f"{OPENING}for text in 'абвгде': model.invoke(text)"
     record(script(source))
     err = cli("run", script(source.replace("абвгде", "абЯЯдЮ"))).err
-    sources = [line.split()[0] for line in err.splitlines() if line.startswith(("Отв", "Дальше"))]
-    assert sources == ["Ответы", "Дальше", "Ответы", "Дальше"]
+    sources = [line.split()[0] for line in err.splitlines() if line.startswith(("Отв", "Такого"))]
+    assert sources == ["Ответы", "Такого", "Ответы", "Такого"]
     assert err.count("сравнивать их нельзя") == 1
-    assert err.count("Отличается сообщение 1. Сейчас там: Я") == 1
 
 
 def test_a_students_own_limit_and_a_repeat_are_no_miss(cli, record, script, monkeypatch):
@@ -159,25 +180,22 @@ def test_a_students_own_limit_and_a_repeat_are_no_miss(cli, record, script, monk
 @pytest.mark.parametrize(
     ("code", "reply", "cause"),
     [
-        ("import uuid; model.invoke(str(uuid.uuid4()))", completion(), "Отличается сообщение 1"),
+        ("import uuid; model.invoke(str(uuid.uuid4()))", completion(), "отличается сообщение 1"),
         ("import time; model.invoke(time.strftime('%B'))", completion(), "в другой день"),
         ("model.invoke('?')", completion(""), "пустой ответ"),
+        ("model.invoke(input())", completion(), "ждёт ввода"),
+        ("import os; os.environ['AUTHORS_CITY']", completion(), "падает. KeyError: 'AUTHORS_CITY'"),
+        ("import os; print('в', os.getenv('AUTHORS_CITY'))", completion(), "другую строку: в None"),
+        ("list(model.stream('?'))", events({"content": "Нача"}, finish=None), "без finish_reason"),
     ],
 )
-def test_what_a_student_could_not_replay_is_not_saved(cli, provider, script, code, reply, cause):
+def test_what_a_student_could_not_replay_is_not_saved(
+    cli, provider, script, monkeypatch, code, reply, cause
+):
+    monkeypatch.setenv("AUTHORS_CITY", "Тула")
     provider.reply = reply
     status, _, err = cli("run", "--record", script(OPENING + code))
     assert status == 1 and cause in err and not Path("recorded_answers.json").exists()
-
-
-def test_the_proof_does_nothing_twice_and_admits_what_it_cannot_try(
-    cli, provider, script, monkeypatch
-):
-    monkeypatch.setattr("builtins.input", lambda: "Эй")
-    code = "print('раз', file=open('log.txt', 'a'), flush=True); model.invoke(input())"
-    status, _, err = cli("run", "--record", script(OPENING + code))
-    assert status == 0 and "повтор по записи не проверен" in err and "Записано ответов: 1" in err
-    assert len(Path("log.txt").read_bytes().splitlines()) == 1
 
 
 def test_a_profile_from_a_newer_langchain_gives_no_warning(cli, record, script, recwarn):
@@ -188,3 +206,25 @@ def test_a_profile_from_a_newer_langchain_gives_no_warning(cli, record, script, 
     file.write_text(json.dumps(data), "utf-8")
     assert cli("run", path).out == "{'tool_calling': True}\n"
     assert not [warning for warning in recwarn if "reads_minds" in str(warning.message)]
+
+
+def test_a_duration_is_no_reason_to_refuse(cli, record, script):
+    code = "import time\nbegan = time.time()\nmodel.invoke('?')\nprint(time.time() - began)"
+    assert float(record(script(OPENING + code))) > 0
+
+
+def test_a_script_that_was_never_recorded_gets_only_the_offline_models_line(
+    cli, record, window, script
+):
+    record(window)
+    err = cli("run", script(f"{OPENING}model.invoke('?')")).err
+    assert (
+        err.splitlines()[0].startswith("Офлайн-модель: ответы имитируются") and "запис" not in err
+    )
+
+
+def test_an_instructors_answers_win_over_the_shipped_ones(cli, record, window):
+    shutil.copy(ROOT / "lesson_05" / "recorded_answers.json", ".")
+    with time_machine.travel(time.time() + 86400 * 999):
+        live = record(window)
+    assert cli("run", window).out == cli("run", shutil.copy(window, "mine.py")).out == live

@@ -8,6 +8,10 @@ from tests.coursekit.commands.diff.sample import TEXT, number_of
 from tests.server import calls_its_tool, completion
 
 
+def calls_its_tool_in_russian(body):
+    return json.loads(json.dumps(calls_its_tool(body)).replace("San Francisco", "Сан-Франциско"))
+
+
 def calls_its_tool_twice(body):
     return calls_its_tool(
         body | {"messages": body["messages"][: -1 if len(body["messages"]) == 4 else None]}
@@ -18,39 +22,38 @@ def test_json(cli, lesson):
     path = lesson(TEXT.replace("30 знаков", "31 знак"))
     code, out, _ = cli("diff", path, "--json", "--only", "02,3")
     assert code == 1
-    common = {"lesson": str(path), "compared": "published", "detail": "", "warnings": []}
+    common = {"lesson": str(path), "compared": "published", "warnings": []}
     assert json.loads(out) == [
-        {**common, "example": "02_window.py", "status": "match", "lines": []}
-        | {"expected": [], "actual": []},
-        {**common, "example": "03_prompt_price.py", "status": "drift", "lines": [62]}
-        | {"expected": ["  длина промпта: 31 знак"], "actual": ["  длина промпта: 30 знаков"]},
+        {**common, "example": "02_window.py", "status": "partial", "lines": [], "detail": ""}
+        | {"not_compared": [number_of("Зонт")], "expected": [], "actual": []},
+        {**common, "example": "03_prompt_price.py", "status": "drift", "lines": [60]}
+        | {"detail": "The author's model may have taken other steps; a recording would tell."}
+        | {
+            "expected": ["  длина промпта: 31 знак"],
+            "actual": ["  длина промпта: 30 знаков"],
+            "not_compared": [],
+        },
     ]
 
 
-def test_the_report(cli, lesson):
-    path = lesson(TEXT.replace("30 знаков", "[red]31\x1b[2J"))
-    assert cli("diff", path, "--only", "03").out.splitlines() == [
+def test_the_report_of_a_difference(cli, lesson):
+    path = lesson(TEXT.replace("30 знаков", "[red]31\u202e"))
+    assert cli("diff", path, "--only", "03").out.splitlines()[:5] == [
         f"--- {path}",
         "+++ 03_prompt_price.py",
-        "@@ -61,4 +1,4 @@",
-        " # КОРОТКИЙ ПРОМПТ",
-        "-#   длина промпта: [red]31\\x1b[2J",
+        "@@ line 60 @@",
+        "-#   длина промпта: [red]31\\u202e",
         "+#   длина промпта: 30 знаков",
-        " #   шагов: 2",
-        " #   vendor/tiny:7b: вход 511, выход 72, $0.000120",
-        str(path),
-        "  03_prompt_price.py         drift    lines 62",
-        "  1 drift; 9 lines compared (2 masked in part), 0 masked",
-        f"  Compared with masks for what a model decides: no answers in {path}.answers.json",
-        "  The scripts of lesson_05 were run. Listings were not checked: see --listings.",
     ]
 
 
-def test_scripts_run_once_however_many_files(cli, script, received):
-    cli("diff", script(TEXT, "a.txt"), "--only", "02")
-    for_one = len(received)
-    assert cli("diff", script(TEXT, "a.txt"), script(TEXT, "b.txt"), "--only", "02").code == 0
-    assert len(received) == 2 * for_one
+def test_only_a_full_check_passes_and_the_report_gives_both_ways_on(cli, lesson):
+    code, out, _ = cli("diff", lesson(TEXT), "--only", "03")
+    assert code == 1 and "partial  not compared in full: lines 62, 67" in out
+    assert "No difference found: 7 lines agree, and 2 depend on the author's model" in out
+    assert "add --no-exact" in out and "diff --record --update" in out
+    assert cli("diff", lesson(TEXT), "--only", "03", "--exact").code == 1
+    assert cli("diff", lesson(TEXT), "--only", "03", "--no-exact").code == 0
 
 
 def test_offline_whatever_the_settings_say(diff, provider):
@@ -61,7 +64,10 @@ def test_a_failed_script_is_an_error(diff, script, tmp_path):
     script("", "coursekit/cli.py")
     shutil.copytree(ROOT / "lesson_05", tmp_path / "lesson_05")
     script("1 / 0", "lesson_05/02_window.py")
-    assert diff(TEXT, "--only", "02") == (1, {"02": ("error", [])})
+    assert diff(TEXT, "--only", "02") == (
+        1,
+        {"02": ("error", [number_of("Пример 02_window.py упомянут") + 30])},
+    )
 
 
 @pytest.mark.parametrize("options", [["--only", "99"], ["--live"]])
@@ -70,37 +76,37 @@ def test_unusable_options(cli, lesson, options):
     assert code == 2 and err.startswith(options[0])
 
 
-def test_live_with_a_capable_model(diff, provider):
-    assert diff(TEXT, "--live") == (0, {})
+def test_live_with_a_capable_model(cli, lesson, provider):
+    provider.reply = calls_its_tool_in_russian
+    code, out, _ = cli("diff", lesson(TEXT), "--live")
+    assert code == 0 and "7 partial" in out, out
     assert len(provider.bodies) == 22
 
 
 @pytest.mark.parametrize(
     ("number", "reply", "status"),
     [
-        ("02", completion(), "tool_skipped"),
-        ("05", (400, {"error": "content must be a string"}), "refused"),
-        ("03", lambda body: calls_its_tool(body) | {"usage": None}, "no_usage"),
-        ("01", completion(""), "empty_answer"),
-        ("03", calls_its_tool_twice, "tool_calls_differ"),
+        ("02", completion(), "drift"),
+        ("05", (400, {"error": "content must be a string"}), "error"),
+        ("03", lambda body: calls_its_tool(body) | {"usage": None}, "drift"),
+        ("01", completion(""), "error"),
+        ("03", calls_its_tool_twice, "drift"),
     ],
 )
-def test_what_the_provider_decides_is_not_drift(diff, provider, number, reply, status):
+def test_live_passes_no_refusal_and_no_other_steps(diff, provider, number, reply, status):
     provider.reply = reply
-    assert diff(TEXT, "--live", "--only", number) == (0, {number: (status, [])})
-
-
-def test_real_drift_shows_through_a_skipped_tool(diff, provider):
-    provider.reply = completion()
-    result = diff(TEXT.replace("30 знаков", "31 знак"), "--live", "--only", "03")
-    assert result == (1, {"03": ("drift", [number_of("30 знаков")])})
+    code, found = diff(TEXT, "--live", "--only", number)
+    assert (code, found[number][0]) == (1, status)
 
 
 def test_a_bad_key_is_an_error(diff, provider):
     provider.reply = 401, {"error": "no"}
-    assert diff(TEXT, "--live", "--only", "05") == (1, {"05": ("error", [])})
+    assert diff(TEXT, "--live", "--only", "05") == (1, {"05": ("error", [number_of("Пример 05")])})
 
 
 def test_an_ascii_locale(python, script):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    assert python("-m", "coursekit", "diff", script(TEXT, "a.txt"), **ascii_only).code == 0
+    assert (
+        python("-m", "coursekit", "diff", "--no-exact", script(TEXT, "a.txt"), **ascii_only).code
+        == 0
+    )

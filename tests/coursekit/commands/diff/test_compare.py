@@ -1,29 +1,28 @@
-"""Seeded properties: every change to the code's text is caught, and no change to the model's."""
+"""Against a lesson with no recording, every change to the code's text is caught, and no other."""
 
 import random
 import re
 
 import pytest
 
-from coursekit.commands.diff.check import Case, Plan
+from coursekit.commands.diff import stand_in
+from coursekit.commands.diff.compare import compare
 from coursekit.commands.diff.parse import Block, find_examples
-from coursekit.commands.diff.result import Method
 from coursekit.harness.examples import numbered
-from tests.coursekit.commands.diff.conftest import script_at
+from coursekit.harness.scripts import Workspace
+from coursekit.offline.model import OfflineModel
+from coursekit.recording.clock import Clock
 from tests.coursekit.commands.diff.sample import LINES, MARKED, TEXT, number_of
 
-pytestmark = pytest.mark.usefixtures("cached_runs")
-every_example = pytest.mark.parametrize("path", numbered(), ids=lambda path: path.stem)
 
-
-def block_of(path):
-    (block,) = [example.block for example in find_examples(LINES) if example.name == path.name]
-    return block
-
-
-def check(path, lines):
-    block = Block(block_of(path).first, "", lines)
-    return Plan(Method.PUBLISHED).check(Case(script_at(path), [block]))
+@pytest.fixture(params=numbered(), ids=lambda path: path.stem)
+def example(request):
+    """An example's block, and a function that returns the lines which differ in a form of it."""
+    (block,) = [item.block for item in find_examples(LINES) if item.name == request.param.name]
+    workspace = Workspace(request.param)
+    first = stand_in.run_with(workspace, OfflineModel.build, Clock(1_800_000_000), "offline")
+    *_, expected = stand_in.expectations(workspace, first)
+    return block, lambda lines: compare(Block(block.first, "", lines), expected).lines
 
 
 def positions(number):
@@ -44,21 +43,18 @@ def changed(lines, index, position, char):
     return [*lines[:index], text[:position] + char + text[position + 1 :], *lines[index + 1 :]]
 
 
-@every_example
-def test_a_changed_character_of_the_code_is_caught_on_its_line(path):
-    rng, block = random.Random(5), block_of(path)
+def test_a_changed_character_of_the_code_is_caught_on_its_line(example):
+    rng, (block, differing) = random.Random(5), example
     for index in code_lines(block):
         code, _ = positions(block.first + index)
         for position in {code[0], code[-1], *rng.choices(code, k=6)}:
             char = rng.choice("жZ;_".replace(block.lines[index][position], ""))
             lines = changed(block.lines, index, position, char)
-            result = check(path, lines)
-            assert (result.status, result.lines) == ("drift", [block.first + index]), lines[index]
+            assert differing(lines) == [block.first + index], lines[index]
 
 
-@every_example
-def test_changed_model_text_is_never_drift(path):
-    rng, block = random.Random(5), block_of(path)
+def test_changed_model_text_is_never_drift(example):
+    rng, (block, differing) = random.Random(5), example
     for _ in range(20):
         lines = block.lines
         for index, text in enumerate(block.lines):
@@ -66,19 +62,18 @@ def test_changed_model_text_is_never_drift(path):
             for position in rng.sample(model, min(len(model), 2)):
                 chars = "0123456789" if text[position].isdigit() else "жZ;_"
                 lines = changed(lines, index, position, rng.choice(chars))
-        assert check(path, lines).status == "match", lines
+        assert differing(lines) == [], lines
 
 
-@every_example
-def test_a_removed_doubled_or_moved_line_is_caught(path):
-    block = block_of(path)
+def test_a_removed_doubled_or_moved_line_is_caught(example):
+    block, differing = example
     indexes = code_lines(block)
     for index, following in zip(indexes, [*indexes[1:], indexes[0]], strict=True):
         line, rest = block.lines[index], block.lines[:index] + block.lines[index + 1 :]
         doubled = [*rest[:index], line, line, *rest[index:]]
         moved = [*rest[:following], line, *rest[following:]]
         for lines in (rest, doubled, moved):
-            assert check(path, lines).status == "drift", lines
+            assert differing(lines), lines
 
 
 def test_an_added_line_has_its_own_number(diff):

@@ -53,9 +53,8 @@ BREAKS = [
 def edit(script, tmp_path):
     """Stand in a copy of the repository, and edit a file of its `lesson_05`."""
     script("", "coursekit/cli.py")
-    shutil.copytree(
-        ROOT / "lesson_05", tmp_path / "lesson_05", ignore=shutil.ignore_patterns("*.json")
-    )
+    shutil.copytree(ROOT / "lesson_05", tmp_path / "lesson_05")
+    shutil.copy(ROOT / "course_model.py", tmp_path)
 
     def replace(name, old, new):
         (path,) = (tmp_path / "lesson_05").glob(f"{name}*")
@@ -74,11 +73,10 @@ def test_a_break_fails(cli, edit, name, old, new):
     assert code == 1 and json.loads(out)[0]["status"] in ("drift", "error")
 
 
-def test_the_guide_matches_on_any_day_with_nothing_masked(cli):
+def test_the_guide_matches_on_any_day(cli, shipped_answers):
     with time_machine.travel(time.time() + 500 * 86400):
         code, out, _ = cli("diff", "--exact", ROOT / "lesson_05" / "README.md")
-    assert code == 0 and "7 match" in out and "(0 masked in part), 0 masked" in out
-    assert "Compared exactly, with the offline model's output" in out
+    assert code == 0 and "7 match" in out and "and 2 are cut by the author" in out
 
 
 def test_a_named_page_is_the_guide_and_its_copy_is_not(cli, edit):
@@ -86,16 +84,16 @@ def test_a_named_page_is_the_guide_and_its_copy_is_not(cli, edit):
     shutil.copy("lesson_05/README.md", "copy.md")
     out = cli("diff", "--json", "--only", "03", "lesson_05/../lesson_05/README.md", "copy.md").out
     found = [(row["compared"], row["status"]) for row in json.loads(out)]
-    assert found == [("guide", "drift"), ("published", "match")]
+    assert found == [("guide", "drift"), ("published", "partial")]
 
 
 def test_update_writes_the_true_output_and_keeps_the_guides_date(cli, edit, tmp_path):
     guide = tmp_path / "lesson_05" / "README.md"
     before = guide.read_text(encoding="utf-8")
-    edit("05", "очередь на Redis", "кеш на Redis")
+    edit("05", "блок {number}", "часть {number}")
     with time_machine.travel(time.time() + 500 * 86400):
         assert cli("diff", "--update", "--only", "05", guide).code == 0
-    assert guide.read_text(encoding="utf-8") == before.replace("очередь на Redis", "кеш на Redis")
+    assert guide.read_text(encoding="utf-8") == before.replace("#   блок ", "#   часть ")
 
 
 def test_a_crash_is_an_error_against_a_published_lesson_too(cli, edit):
@@ -103,3 +101,12 @@ def test_a_crash_is_an_error_against_a_published_lesson_too(cli, edit):
     shutil.copy("lesson_05/README.md", "copy.md")
     code, out, _ = cli("diff", "--only", "02", "copy.md")
     assert code == 1 and "KeyError: 'label'" in out
+
+
+def test_a_missing_package_passes_in_the_guide_alone(cli, edit):
+    edit("02", "def main", "raise SystemExit('нет пакета') from ImportError()\ndef main")
+    shutil.copy("lesson_05/README.md", "copy.md")
+    guide, copy = cli("diff", "--only", "02"), cli("diff", "--only", "02", "--no-exact", "copy.md")
+    assert (
+        (guide.code, copy.code) == (0, 1) and "1 skipped" in guide.out and "1 skipped" in copy.out
+    )

@@ -28,7 +28,7 @@ print(f"[{{datetime.date.today():%d.%m.%Y}}] {{reply.response_metadata['model_na
 print(f"туда {{spent['input_tokens']:>6}} | обратно {{spent['output_tokens']}} | тариф {{RATE}}")
 print(f"ушло {{time.perf_counter() - started:.1f}} с")
 print("шеф>", reply.text)
-print("про соль:", "соль" in reply.text)
+print("длина:", len(reply.text))
 # Вывод:
 # [01.04.2025] vendor/chef-2
 # туда     48 | обратно 1203 | тариф 7
@@ -37,7 +37,7 @@ print("про соль:", "соль" in reply.text)
 #
 # - соль
 # - воду
-# про соль: True
+# длина: 24
 ```
 
 ## Пример 2_form.py
@@ -70,14 +70,16 @@ def listings(cli, script):
     script("Что сварить?", "menu.txt")
 
     def run(text, *options):
-        code, out, _ = cli("diff", "--listings", "--json", script(text, "урок.md"), *options)
+        code, out, _ = cli(
+            "diff", "--listings", "--json", "--no-exact", script(text, "урок.md"), *options
+        )
         return code, [(row["status"], row["lines"]) for row in json.loads(out)]
 
     return run
 
 
 def test_an_unknown_lesson_matches(listings):
-    assert listings(LESSON) == (0, [("match", []), ("match", [])])
+    assert listings(LESSON) == (0, [("partial", []), ("partial", [])])
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_an_unknown_lesson_matches(listings):
     [
         ('f"туда', 'f"вход', "# туда"),
         ("{RATE}", "{RATE + 1}", "# туда"),
-        ('"про соль:"', '"про перец:"', "# про соль"),
+        ('"длина:"', '"знаков:"', "# длина"),
         ('"шеф>"', '"повар>"', "# шеф>"),
     ],
 )
@@ -97,7 +99,7 @@ def test_an_edited_listing_drifts_at_its_line(listings, old, new, line):
 @pytest.mark.parametrize("broken", ["spent = (", "spent = 1 / 0", "while True: print('я' * 999)"])
 def test_a_broken_listing_is_an_error_at_the_lessons_line(listings, broken):
     text = LESSON.replace("spent = reply.usage_metadata", broken + " )" * ("= (" in broken) * 2)
-    assert listings(text) == (1, [("error", [line_of("spent =")]), ("match", [])])
+    assert listings(text) == (1, [("error", [line_of("spent =")]), ("partial", [])])
 
 
 @pytest.mark.parametrize(
@@ -110,28 +112,22 @@ def test_a_broken_listing_is_an_error_at_the_lessons_line(listings, broken):
         "print(len(create_agent(build_model(), [bake]).invoke({'messages': 'Еду!'})['messages']))",
     ],
 )
-def test_what_the_offline_model_cannot_serve_is_no_drift(listings, code):
+def test_what_the_stand_in_cannot_serve_fails_and_a_recording_would_tell(listings, cli, code):
     text = f"Пример a.py\n{OPENING}{code}\n# Вывод:\n# 4\n"
     line = line_of("# 4" if "bake" in code else "print(", text)
-    assert listings(text) == (0, [("needs_live", [line])])
+    assert listings(text) == (1, [("drift" if "bake" in code else "error", [line])])
+    assert "a recording would tell" in cli("diff", "--listings", "урок.md").out
 
 
-def test_nothing_is_executed_without_the_flag(cli, script, tmp_path):
-    text = f"Пример 02_window.py\nopen({str(tmp_path / 'ran')!r}, 'w')\n# Вывод:\n"
-    cli("diff", script(text, "a.txt"))
-    assert not (tmp_path / "ran").exists()
-    assert cli("diff", "a.txt", "--listings").code == 0 and (tmp_path / "ran").exists()
+def test_nothing_is_executed_without_the_flag(cli, script):
+    path = script("Пример 02_window.py\nprint('за' + 'пущен')\n# Вывод:\n", "a.txt")
+    assert (
+        "запущен" not in cli("diff", path).out and "запущен" in cli("diff", path, "--listings").out
+    )
 
 
 def test_a_deleted_listing_is_no_match(listings):
     assert listings("Пример a.py\n\n# Вывод:\n# 1\n") == (1, [("missing", [1])])
-
-
-def test_update_keeps_the_measured_counts(listings, tmp_path):
-    text = LESSON.replace('f"туда', 'f"вход').replace("блюдо {", "ужин {")
-    assert listings(text, "--update")[0] == 0
-    expected = text.replace("# туда", "# вход").replace("блюдо '", "ужин '")
-    assert (tmp_path / "урок.md").read_text(encoding="utf-8") == expected
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
@@ -139,26 +135,33 @@ def test_live(listings, provider):
     with offline_environment():  # a fork server, if there is one, starts with no provider
         listings(LESSON, "--only", "bill.py")
     provider.reply = completion("Суп.")
-    assert listings(LESSON, "--live", "--only", "bill.py") == (0, [("match", [])])
+    assert listings(LESSON, "--live", "--only", "bill.py") == (0, [("partial", [])])
     assert len(provider.bodies) == 1
 
 
 @pytest.mark.parametrize(
     ("code", "output", "status"),
     [
-        ("print(m.invoke('?').id)", "lc_run--0199a1b2-0000-7000-8000-123456789abc-0", "match"),
+        ("print(m.invoke('?').id)", "lc_run--0199a1b2-0000-7000-8000-123456789abc-0", "partial"),
         (
             "print(m.invoke('?').usage_metadata)",
             "{'input_tokens': 1, 'output_tokens': 2, 'total_tokens': 3, 'input_token_details': {}}",
-            "match",
+            "partial",
         ),
         (
             "for c in m.stream('?'): print('кусок:', repr(c.text))",
             "кусок: 'а'\n# кусок: 'б'\n# кусок: 'в'",
-            "needs_live",
+            "drift",
         ),
     ],
 )
 def test_other_things_that_a_model_decides(listings, code, output, status):
     text = f"Пример a.py\n{OPENING}m = build_model()\n{code}\n# Вывод:\n# {output}\n"
-    assert listings(text) == (0, [(status, [8, 9] if status == "needs_live" else [])])
+    code, [(found, _)] = listings(text)
+    assert (code, found) == (0 if status == "partial" else 1, status)
+
+
+def test_a_listing_cannot_write_outside_its_folder(listings, script):
+    kept = script("моё", "notes.txt")
+    text = f"Пример a.py\nopen({str(kept)!r}, 'w')\n# Вывод:\n"
+    assert listings(text) == (1, [("error", [2])]) and kept.read_text("utf-8") == "моё"

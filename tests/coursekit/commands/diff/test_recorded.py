@@ -63,7 +63,7 @@ def example(code, output="", name="a.py"):
 @pytest.fixture
 def check(cli):
     def run(*options):
-        code, out, _ = cli("diff", "--listings", "--json", "--strict", "урок.md", *options)
+        code, out, _ = cli("diff", "--listings", "--json", "урок.md", *options)
         return code, [row["status"] for row in json.loads(out)]
 
     return run
@@ -93,8 +93,8 @@ def test_it_matches_on_another_day_with_the_server_gone(record, check, provider,
     provider.stop()
     assert check() == (0, ["match"])
     out = cli("diff", "--listings", "урок.md").out
-    assert "11 lines compared (0 masked in part), 0 masked" in out
-    assert "Compared exactly, with answers recorded from test-model on 20" in out
+    assert "No difference found: 11 lines agree.\n" in out
+    assert "Answers recorded from test-model on 20" in out
     stored = Path("урок.md.answers.json").read_text(encoding="utf-8")
     assert "Долгов два." in stored and KEY not in stored and "127.0.0.1" not in stored
 
@@ -141,7 +141,7 @@ def test_an_unrecorded_request_is_never_a_match(record, cli, script):
     text = record(example(ASK + "print('ответ:', ask('Раз'))\n"))
     script(text.replace("Раз", "Два"), "урок.md")
     code, out, _ = cli("diff", "--listings", "урок.md")
-    assert code == 0 and "needs_live" in out and "record again" in out
+    assert code == 1 and "needs_live" in out and "record again" in out
     script(text.replace("Раз", "Два").replace("'ответ:'", "'итог:'"), "урок.md")
     assert cli("diff", "--listings", "урок.md").code == 1
 
@@ -159,13 +159,68 @@ def test_reordered_calls_get_their_own_answers_and_repeats_keep_their_order(
     assert path.read_text(encoding="utf-8").endswith("# б2\n# а1\n# а3\n\n")
 
 
-def test_wildcards_and_notes_survive_an_update(record):
-    code = (
-        ASK + "import uuid\nprint('номер', uuid.uuid4(), 'готов')\nprint(ask('?'))\nprint('всё')\n"
+def test_a_new_answer_gets_no_old_note_and_the_same_answer_keeps_it(record, check, script):
+    code = ASK + "print('номер 7 готов')\nprint('ответ:', ask('?'))\nprint('всё')\n"
+    noted = "# номер […] готов\n# ответ: Долгов два.\n# [вывод подрезан: дальше скучно]\n# всё\n"
+    whole = noted.replace("[вывод подрезан: дальше скучно]", "Оба малы.")
+    assert record(example(code, noted)) == example(code, whole)
+    assert record(example(code, noted)) == example(code, noted)
+    path = script(example(code.replace("ответ:", "ответы:"), noted), "урок.md")
+    assert check("--update") == (0, ["match"])
+    assert path.read_text("utf-8") == example(code, noted).replace("ответ:", "ответы:")
+    script(example(code, noted.replace("Долгов два.", "Прежнее.")), "урок.md")
+    assert check("--update") == (0, ["match"]) and path.read_text("utf-8") == example(code, whole)
+
+
+def test_an_answer_with_conflict_markers_stays_text(check, provider, script):
+    provider.reply = completion("<<<<<<< HEAD\nа\n=======\nб\n>>>>>>> other")
+    path = script(
+        f"## Пример a.py\n```python\n{ASK}print(ask('?'))\n```\n```text\n```\n", "урок.md"
     )
-    old = "# ключ […] готов\n# Прежний ответ.\n# [вывод подрезан: дальше скучно]\n# конец\n"
-    new = "# номер […] готов\n# Долгов два.\n# [вывод подрезан: дальше скучно]\n# всё\n"
-    assert record(example(code, old)) == example(code, new)
+    assert check("--record", "--update") == check() == (0, ["match"])
+    assert "\n<<<<<<< HEAD\n" in path.read_text("utf-8")
+
+
+def test_a_recorded_example_that_the_text_lost_fails_until_it_is_dropped(record, check, script):
+    text = record(example(ASK + "print(ask('А'))\n") + example("print(1)\n", name="b.py"))
+    script(text[text.index("Пример b.py") :], "урок.md")
+    assert check() == (1, ["match", "missing"])
+    assert check("--record") == check() == (0, ["match"])
+
+
+def test_answers_recorded_for_the_listings_are_named_when_ours_are_run(record, cli):
+    record(example(ASK + "ask('?')\n", name="01_system_prompt.py"))
+    assert "were recorded with --listings" in cli("diff", "--only", "01", "урок.md").out
+
+
+BUILDER = """\
+import os
+from langchain.chat_models import init_chat_model
+def build_model(**kwargs):
+    address, key = os.environ["MODEL_BASE_URL"], os.environ["OPENAI_API_KEY"]
+    name = os.environ["MODEL_NAME"]
+    return init_chat_model(name, model_provider="openai", base_url=address, api_key=key, **kwargs)
+"""
+
+
+@pytest.mark.parametrize("is_listing", [False, True])
+def test_the_lessons_own_course_model_is_run(record, check, script, is_listing):
+    def use(builder, text):
+        script(example(builder, name="course_model.py") + text if is_listing else text, "урок.md")
+        if not is_listing:
+            script(builder, "course_model.py")
+        return Path("урок.md").read_text("utf-8")
+
+    code = "from course_model import build_model\nprint(build_model(top_p=0.5).invoke('?').text)\n"
+    text = record(use(BUILDER, example(code)))
+    text = text[text.index("Пример a.py") :]
+    for old, new, status in [
+        ("", "", "match"),
+        ("key, **kwargs", "key", "needs_live"),
+        ("def ", "df ", "error"),
+    ]:
+        use(BUILDER.replace(old, new), text)
+        assert check()[1][-1] == status
 
 
 def test_a_fence_grows_around_an_answer_that_holds_one(check, provider, script):
@@ -181,10 +236,8 @@ def test_exact_fails_once_the_answers_are_gone(record, check, cli):
     record(example(ASK + "print('ответ:', ask('?'))\n") + example("print(1)\n", name="b.py"))
     assert check("--exact") == (0, ["match", "match"])
     Path("урок.md.answers.json").unlink()
-    assert check() == (0, ["match", "match"])
-    assert check("--exact") == (1, ["needs_live", "match"])
-    out = cli("diff", "--listings", "--exact", "урок.md").out
-    assert "Compared with masks" in out and "masks stood in for recorded answers" in out
+    assert check() == (1, ["partial", "match"])
+    assert check("--no-exact") == (0, ["partial", "match"])
 
 
 def test_the_advice_to_record_works_as_printed(cli, provider, script):
@@ -218,7 +271,7 @@ def test_other_scripts_and_a_failed_run_keep_their_answers(record, check, provid
         ("{", "повреждена"),
         ("[]", "повреждена"),
         ('{"format": 1, "scripts": {"a.py": {}}}', "повреждена"),
-        ('{"format": 3}', "более новой версией"),
+        ('{"format": 4}', "более новой версией"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused_and_kept(cli, script, provider, content, cause):
@@ -240,5 +293,5 @@ def test_our_scripts_are_recorded_too(cli, provider, script):
     assert cli("diff", "--record", "--update", "--only", "05", path).code == 0
     assert "# ОТВЕТ: Первая строка.\n#\n# Вторая строка." in path.read_text(encoding="utf-8")
     with time_machine.travel(time.time() + 99 * 86400):
-        assert cli("diff", "--strict", "--only", "05", path).code == 0
+        assert cli("diff", "--only", "05", path).code == 0
     assert len(provider.bodies) == 1

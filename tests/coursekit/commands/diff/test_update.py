@@ -1,28 +1,35 @@
-import random
-import re
+"""`--update` changes the lines that drifted, and no other byte of the author's file."""
+
 from pathlib import Path
 
 import pytest
 
-from coursekit.base.errors import ROOT
-from coursekit.commands.diff import check
-from tests.coursekit.commands.diff.sample import MARKED, TEXT
+from coursekit.commands.diff import lesson_check
 
-pytestmark = pytest.mark.usefixtures("cached_runs")
+TEXT = """\
+Урок\u00a0о счёте\x20\x20
 
-EDITS = [
-    ("# С СИСТЕМНЫМ ПРОМПТОМ", "# С СИСТЕМНЫМ ПРОМТОМ"),
-    ("выход 80, $", "выхлоп 80, $"),
-    ("  ответ: Она", "  ответы: Она"),
-    ("ОТВЕТ: Зонт", "ИТОГ: Зонт"),
-    ("#   сообщений в состоянии: 7\n", ""),
-    ("блок 2: {", "блок 4: {"),
-    ("#   возврат    Q-22", "#   возврат    Q-21"),
-]
-DRIFTED = TEXT
-for old, new in EDITS:
-    assert old in DRIFTED
-    DRIFTED = DRIFTED.replace(old, new)
+Пример a.py
+for n in (1, 2, 3): print("шаг", n)
+print("итог: шесть, и это много")
+# Вывод:
+# шаг 1
+# шаг 2
+# шаг 3
+# итог: […] много
+
+Пример b.py
+print("всё")
+# Вывод:
+# всё"""
+DRIFTED = (
+    TEXT.replace("# шаг 2\n", "").replace("# шаг 3", "# ход 3").replace("# всё", "# нет\n# да")
+)
+
+
+@pytest.fixture
+def update(cli):
+    return lambda *args: cli("diff", "--listings", "--update", *args)
 
 
 @pytest.mark.parametrize(
@@ -35,43 +42,38 @@ for old, new in EDITS:
         ("cp1251", "", "\r\n"),
     ],
 )
-def test_the_authors_file_comes_back_byte_for_byte(cli, lesson, encoding, bom, end):
+def test_the_authors_file_comes_back_byte_for_byte(update, lesson, encoding, bom, end):
     def saved(text):
-        return (bom + text.replace("Урок о", "Урок\u00a0о").rstrip().replace("\n", end)).encode(
-            encoding
-        )
+        return (bom + text.replace("\n", end)).encode(encoding)
 
     path = lesson(saved(DRIFTED))
-    assert cli("diff", path, "--update").code == 0
+    assert update(path).code == 0
     assert path.read_bytes() == saved(TEXT)
     assert Path(f"{path}.bak").read_bytes() == saved(DRIFTED)
     written = path.stat()
-    assert "Updated" not in cli("diff", path, "--update").out
+    assert "Updated" not in update(path).out
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (written.st_ino, written.st_mtime_ns)
 
 
-def test_a_lost_answer_gets_a_placeholder_and_not_a_simulated_one(cli, lesson):
-    answer = "На календаре 29 февраля, а пишем мы на Python."
-    path = lesson(TEXT.replace(f"# ОТВЕТ: {answer}\n", ""))
-    assert cli("diff", path, "--update").code == 0
-    assert path.read_text(encoding="utf-8") == TEXT.replace(answer, "[…]")
-
-
-def test_only_the_picked_example_is_rewritten(cli, lesson):
+def test_only_the_picked_example_is_rewritten_and_no_backup_is_lost(update, lesson):
     path = lesson(DRIFTED)
-    cli("diff", path, "--update", "--only", "05")
-    assert path.read_text(encoding="utf-8") == DRIFTED.replace("блок 4: {", "блок 2: {")
+    update(path, "--only", "b")
+    half = DRIFTED.replace("# нет\n# да", "# всё")
+    assert path.read_text("utf-8") == half
+    update(path)
+    assert [Path(f"{path}{n}.bak").read_text("utf-8") for n in ("", ".2")] == [DRIFTED, half]
 
 
-def test_a_failed_write_leaves_the_file_whole(cli, lesson, monkeypatch):
-    path = lesson(DRIFTED)
+def test_a_failed_write_leaves_the_file_whole(update, lesson, monkeypatch):
+    path, write = lesson(DRIFTED), Path.write_bytes
 
-    def disk_full(self, data):
-        self.write_text("half")
-        raise OSError("disk full")
+    def disk_full(file, data):
+        write(file, data[:9] if file.name == "draft" else data)
+        if file.name == "draft":
+            raise OSError("disk full")
 
     monkeypatch.setattr(Path, "write_bytes", disk_full)
-    code, _, err = cli("diff", path, "--update")
+    code, _, err = update(path)
     assert code == 2 and "is unchanged: disk full" in err
     assert path.read_text(encoding="utf-8") == DRIFTED and list(path.parent.iterdir()) == [path]
 
@@ -80,81 +82,14 @@ def test_the_file_must_be_named(cli):
     assert cli("diff", "--update").code == 2
 
 
-def test_renamed_labels_never_cost_the_author_a_value(cli, lesson):
-    chance = random.Random(13)
-    values = re.findall("⟦(.+?)⟧", "\n".join(MARKED))
-    labelled = [n for n, line in enumerate(MARKED) if line.startswith("# ") and "Вывод" not in line]
-    restored = 0
-    for _ in range(60):
-        lines = MARKED[:]
-        for number in chance.sample(labelled, 4):
-            pieces = re.split("(⟦.*?⟧)", lines[number])
-            new = chance.choice(["итог", "на входе", "REPLY", "Ответ модели", "цена:", ""])
-            pieces[::2] = [
-                re.sub(r"[^\W\d]+", lambda word, new=new: chance.choice([word[0], new]), piece)
-                for piece in pieces[::2]
-            ]
-            lines[number] = "".join(pieces)
-        text = re.sub("[⟦⟧]", "", "\n".join(lines)) + "\n"
-        path = lesson(text)
-        cli("diff", path, "--update")
-        after = path.read_text(encoding="utf-8")
-        assert [v for v in values if after.count(v.strip()) < TEXT.count(v.strip())] == [], text
-        assert not re.search(r"offline|имитация|ъх|\[…\]", after), text
-        restored += after != text
-    assert restored > 20
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("вход 511,", "принято 511,"),
-        ("'Сегодня ", "'Дата "),
-        ("  ответ: Она", "  реплика: Она"),
-    ],
-)
-def test_the_label_changes_and_the_values_stay(cli, lesson, old, new):
-    path = lesson(TEXT.replace(old, new))
-    assert old in TEXT and cli("diff", path, "--update").code == 0
-    assert path.read_text(encoding="utf-8") == TEXT
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("вход 511, выход 72", "выход 72, вход 511"),
-        ("вход 511, выход 72", "принято 511, отдано 72"),
-        ("вход 511, выход 72,", "всего 583,"),
-        ("ОТВЕТ: На календаре", "Вот совет: на календаре"),
-        ("# РОЛЬ: beginner\n", "# РОЛЬ: beginner\n#   секунд: 3\n"),
-        ("# дойдут руки.\n#\n# КЛЮЧИ СОСТОЯНИЯ ВТОРОГО", "# дойдут руки.\n# Ключи состояния"),
-    ],
-)
-def test_a_block_is_left_alone_when_unsure(cli, lesson, old, new):
-    text = TEXT.replace(old, new)
-    code, _, err = cli("diff", path := lesson(text), "--update", "--strict")
-    assert code == 1 and path.read_text(encoding="utf-8") == text
-
-
-@pytest.mark.parametrize("whole", [True, False])
-def test_a_label_changed_in_the_listing_too_is_left_alone(cli, lesson, whole):
-    source = (ROOT / "lesson_05" / "03_prompt_price.py").read_text(encoding="utf-8")
-    heading = "Пример 03_prompt_price.py\n"
-    listing = source if whole else 'print(f"  шагов: {steps}")\n'
-    text = TEXT.replace(heading, heading + listing).replace("шагов", "ходов")
-    code, _, err = cli("diff", path := lesson(text), "--update")
-    assert code == 1 and "Left alone: 03_prompt_price.py" in err
-    assert "--listings" in err and path.read_text(encoding="utf-8") == text
-
-
-def test_a_recording_of_our_script_is_written_whatever_the_listing_says(cli, lesson, provider):
-    path = lesson('Пример 03_prompt_price.py\nprint(f"  ходов: {steps}")\n# Вывод:\n#   ходов: 2\n')
-    assert cli("diff", path, "--only", "03", "--record", "--update").code == 0
-    assert path.read_text(encoding="utf-8").count("#   шагов: 2\n") == 2
-
-
-def test_a_file_saved_meanwhile_is_left_as_saved(cli, lesson, monkeypatch):
-    path, compare = lesson(DRIFTED), check.compare
-    monkeypatch.setattr(check, "compare", lambda *args: lesson("Новое") and compare(*args))
-    code, _, err = cli("diff", path, "--update")
+def test_a_file_saved_meanwhile_is_left_as_saved(update, lesson, monkeypatch):
+    path = lesson(DRIFTED)
+    monkeypatch.setattr(lesson_check.report, "print_diffs", lambda *_: lesson("Новое"))
+    code, _, err = update(path)
     assert code == 2 and "was saved" in err and path.read_text(encoding="utf-8") == "Новое"
+
+
+def test_colour_codes_are_neither_compared_nor_written(update, lesson):
+    text = "Пример a.py\nprint('\\x1b[1;32mда\\x1b[0m\\x00\\x1b')\n# Вывод:\n# {}\n"
+    path = lesson(text.format("нет"))
+    assert update(path).code == 0 and path.read_text("utf-8") == text.format("да")

@@ -60,7 +60,8 @@ def test_a_solution_that_does_not_finish_is_told_the_cause_and_the_line(name):
 )
 def test_a_common_mistake_is_named_once(name, cause):
     first, *others = verdicts()[Path(name)].faults.values()
-    assert cause in first.seen and all("Причина та же" in fault.seen for fault in others)
+    assert cause in str(first) and not any(cause in str(fault) for fault in others)
+    assert not any("Причина та же" in str(fault) for fault in others)
 
 
 def test_what_cannot_be_judged_is_for_review():
@@ -82,7 +83,7 @@ def test_what_cannot_be_judged_is_for_review():
         ("rights_unclear", "viewer получает «Права пользователя: уровень один», а editor"),
         ("rights_unclear", "editor получает «Права пользователя: уровень два»"),
         ("config_key_misspelt", 'здесь: «config={"callback": [usage]},»'),
-        ("one_handler", "Напечатано: «токены: вход 257, выход 49», «токены: вход 662"),
+        ("one_handler", "В строках о расходе стоят: 257, 49, 662"),
         ("type_not_printed", "Вывод кончается так: «СБОЙ ПРОВАЙДЕРА: "),
         ("prompt_grows", ".!», а на шаге 2 уже «Проект: Портал заявок."),
         ("one_handler", "Их дала проверочная модель"),

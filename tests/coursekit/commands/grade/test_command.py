@@ -26,7 +26,16 @@ def test_json(cli):
     code, out, err = cli("grade", "--json", SOLUTION)
     checks = [{"id": name, "passed": True, "hint": ""} for name in IDS]
     assert (code, err) == (0, "")
-    assert json.loads(out) == [{"file": str(SOLUTION), "passed": True, "checks": checks}]
+    assert json.loads(out) == [
+        {
+            "student": str(SOLUTION),
+            "file": str(SOLUTION),
+            "status": "passed",
+            "same_as": ["solution_prompt_report.py"],
+            "passed": True,
+            "checks": checks,
+        }
+    ]
 
 
 def test_one_file_gets_what_was_seen_and_a_hint(cli, script):
@@ -117,3 +126,62 @@ def test_without_fork(hints, script, monkeypatch, method):
 def test_unusable_input(cli, args):
     code, out, err = cli("grade", *args)
     assert (code, out, err.count("\n")) == (2, "", 1)
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        "open(path, 'w')",
+        "os.remove(path)",
+        "os.replace(path, 'mine.txt')",
+        "shutil.copy(__file__, path)",
+        "shutil.rmtree(os.path.dirname(path))",
+        "sqlite3.connect(path)",
+    ],
+)
+def test_a_write_outside_the_runs_folder_fails_and_gives_review(cli, script, act):
+    kept = script("моё", "teacher/notes.txt")
+    stray = f"import os, shutil, sqlite3\npath = {str(kept)!r}\ntry: {act}\nexcept OSError: pass\n"
+    (row,) = json.loads(cli("grade", "--json", script(stray + edited())).out)
+    assert row["status"] == "review" and "вне своей папки" in row["checks"][0]["hint"]
+    assert kept.read_text("utf-8") == "моё"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fix"),
+    [
+        ("tools=[get_task],", "tools=[get_task], prompt='Да',", "Пишите system_prompt=."),
+        ('"""Узнать состояние задачи по её номеру."""', "", "нет docstring"),
+    ],
+)
+def test_a_refusal_of_langchain_gets_its_fix_here_and_in_trace(hints, cli, script, old, new, fix):
+    path = script(edited(old, new))
+    assert fix in hints(path)[0] and fix in " ".join(cli("trace", path).out.split())
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "!pip install langchain",
+        "# In[1]:\nget_ipython().system('pip install langchain')\n# In[2]:",
+        "get_ipython().run_line_magic('pip', 'install langchain')",
+        "from IPython.display import display\ndisplay(1)",
+    ],
+)
+def test_a_notebook_saved_as_a_script_is_judged_as_the_notebook(cli, script, opening):
+    script(f"{opening}\n{edited()}", "g/right.py")
+    script(f"{opening}\n{edited(*WRONG['no_tool'][1:])}", "g/wrong.py")
+    rows = json.loads(cli("grade", "--json", "g").out)
+    assert [[c["id"] for c in row["checks"] if not c["passed"]] for row in rows] == [[], ["R5"]]
+
+
+def test_canvas_gives_a_row_to_each_student(cli, script):
+    script(edited(), "g/ivanovaanna_101_9001_prompt_report.py")
+    script("", "g/ivanovaanna_101_9002_shot.png")
+    script(edited(), "g/kimlev_LATE_102_9003_prompt_report-1.py")
+    script("1 / 0", "g/kimlev_LATE_102_9004_draft.py")
+    rows = json.loads(cli("grade", "--class", "--json", "g").out)
+    assert [(row["student"], row["status"]) for row in rows] == [
+        ("ivanovaanna", "passed"),
+        ("kimlev", "passed"),
+    ]

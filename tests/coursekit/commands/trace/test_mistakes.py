@@ -24,6 +24,11 @@ def hook(name, body, prefix=""):
     [
         (wrapping("r.override(messages=[]); return h(r)"), "прежний запрос", "возвращает новый"),
         (wrapping("h(r); return h(r)"), "mine вызвал handler дважды", "response = handler"),
+        (
+            wrapping("r.messages.insert(0, SystemMessage('Да')); return h(r)"),
+            "mine изменил request.messages на месте",
+            "override",
+        ),
         (wrapping("h(r)"), "mine вернул None", "return handler(request)"),
         (wrapping("return r"), "mine вернул запрос", "return handler(request)"),
         (

@@ -1,0 +1,49 @@
+"""What a student with no key sees: the shipped answers, on any day."""
+
+import shutil
+import time
+
+import pytest
+import time_machine
+
+from coursekit.base.errors import ROOT
+from coursekit.harness.examples import find_example
+from scripts.record_answers import RECORDED, guide_edits
+
+EDITS = list(guide_edits())
+
+
+@pytest.fixture
+def run(cli, script):
+    shutil.copy(ROOT / "lesson_05" / "recorded_answers.json", ".")
+
+    def run(name, old="", new=""):
+        path = find_example(name)
+        source = path.read_text(encoding="utf-8")
+        assert old in source
+        with time_machine.travel(time.time() + 40 * 86400):
+            done = cli("run", script(source.replace(old, new), path.name))
+        assert done.code == 0
+        assert ("Офлайн-модель" in done.err) == (name not in RECORDED), done.err
+        return done
+
+    return run
+
+
+@pytest.mark.parametrize("name", RECORDED[:7])  # the last needs MCP, and `diff` checks it
+def test_an_example_gets_only_recorded_answers_and_says_so(run, name):
+    assert "Ответы записаны заранее: модель " in run(name).err
+
+
+@pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit.example)
+def test_each_suggested_edit_is_recorded_and_does_what_the_guide_says(run, edit):
+    shown = [edit.text in done.out for done in (run(edit.example), run(*edit[:3]))]
+    assert shown == ([False, True] if edit.change == "Появится" else [True, False])
+
+
+def test_every_item_of_the_guide_is_read():
+    assert len(EDITS) == (ROOT / "lesson_05" / "README.md").read_text("utf-8").count("- Замените")
+
+
+def test_the_readme_shows_the_output_of_02(run):
+    assert f"```text\n{run('02').out}```" in (ROOT / "README.md").read_text("utf-8")
