@@ -37,6 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     set_up()
     parser = _parser()
     options = vars(parser.parse_args(argv))
+    if options.pop("version"):
+        print(f"coursekit {__version__}")
+        return 0
     if not (name := options.pop("command")):
         parser.print_help()
         return 2
@@ -54,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="coursekit", description="Tools for lesson 5.")
-    parser.add_argument("--version", action="version", version=f"coursekit {__version__}")
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
     commands = parser.add_subparsers(dest="command")
 
     def add(name: str, summary: str) -> argparse.ArgumentParser:

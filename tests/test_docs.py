@@ -36,7 +36,7 @@ def test_links_lead_somewhere(page):
         assert anchor in ["", *(text.lower().replace(" ", "-") for text in headings)]
 
 
-def test_diff_finds_each_example_on_its_page(cli):
+def test_diff_finds_each_example_on_its_page(cli, shipped_answers):
     code, out, _ = cli("diff", "--json", "--only", "02,extra_currency,solution_prompt_report")
     assert code == 0
     assert [(Path(row["lesson"]).name, row["example"]) for row in json.loads(out)] == [

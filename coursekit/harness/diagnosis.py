@@ -206,6 +206,6 @@ def _edited_state(run: Run) -> Iterator[Mistake]:
     for visit in run.visits:
         if visit.edited_state:
             cause = f"{visit.middleware.name} изменил request.messages на месте, а это список "
-            cause += "самого состояния: правки остаются в нём и копятся с каждым шагом."
+            cause += "состояния: правки остаются в нём и копятся с каждым шагом."
             fix = "Пишите request.override(messages=[...]), а для промпта system_message=."
             yield Mistake(MistakeKind.STATE, cause, fix)

@@ -122,12 +122,13 @@ class Follower:
         name, visit, got = middleware.name, Visit(middleware), _snapshot(request)
         outer = current.get() or Frame(Run(), name)
         answers: list[str | None] = []
-        in_state = getattr(request, "state", {}).get("messages", [])
-        at_entry = list(map(id, in_state))
+        listed = getattr(request, "messages", [])
+        at_entry = list(listed)
+        is_the_states = at_entry == getattr(request, "state", {}).get("messages")
 
         @contextmanager
         def handler(passed: object) -> Iterator[Frame]:
-            visit.edited_state |= not visit.passed and list(map(id, in_state)) != at_entry
+            visit.edited_state |= is_the_states and not visit.passed and listed != at_entry
             layer = _layer(middleware, got, passed)
             made = (_layer(middleware, got, override) for override in visit.overrides)
             visit.dropped_override = not layer.edits and any(other.edits for other in made)

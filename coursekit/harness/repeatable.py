@@ -83,8 +83,7 @@ class Replayed(Replay):
         self.miss: Difference | None = None  # what is new in the first request with no answer
         variables: dict[str, str | None] = {}
         if recorded.format > 2:
-            variables = {name: None for name in os.environ if not SYSTEM_VARIABLE.fullmatch(name)}
-            variables["PYTHON_DOTENV_DISABLED"] = "1"
+            variables = without_own_variables()
         elif workspace.has_own_builder:
             variables |= PLACEHOLDERS
         variables |= {"MODEL_NAME": recorded.model, **recorded.variables}
@@ -107,6 +106,12 @@ class Replayed(Replay):
             moment = self._clock.now + found.seconds
         self._clock.move_to(moment)
         return found
+
+
+def without_own_variables() -> dict[str, str | None]:
+    """Return the changes that leave only the system's variables, as on another computer."""
+    removed = dict.fromkeys(name for name in os.environ if not SYSTEM_VARIABLE.fullmatch(name))
+    return removed | {"PYTHON_DOTENV_DISABLED": "1"}
 
 
 def as_local_timestamp(moment: datetime) -> float:

@@ -24,7 +24,7 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, TypeAdapter, ValidationError
 
-from coursekit.base.errors import SettingsError, say, warn
+from coursekit.base.errors import FILTER_REASONS, SettingsError, say, warn
 from coursekit.base.settings import is_local
 from coursekit.base.text import Json, as_json, one_line
 from coursekit.provider import explanations, reasoning
@@ -174,6 +174,8 @@ class GatewayModel(ChatOpenAI):
         is_json = "json" in response.headers.get("content-type", "")
         result = self._create_chat_result(response.json() if is_json else response.text)
         message = result.generations[0].message
+        if (result.generations[0].generation_info or {}).get("finish_reason") in FILTER_REASONS:
+            raise openai.ContentFilterFinishReasonError from None
         if not isinstance(error, ValidationError):
             raise error
         # An answer that does not fit the schema fails here as it did there.

@@ -14,7 +14,13 @@ from coursekit.base.errors import SettingsError
 from coursekit.base.settings import ADDRESS, load_settings
 from coursekit.harness.child import LIVE_TIMEOUT, ProcessStopped, Task
 from coursekit.harness.isolation import run_alone
-from coursekit.harness.repeatable import PLACEHOLDERS, Replayed, run_live, run_on
+from coursekit.harness.repeatable import (
+    PLACEHOLDERS,
+    Replayed,
+    run_live,
+    run_on,
+    without_own_variables,
+)
 from coursekit.harness.scripts import Workspace, script_context
 from coursekit.harness.watch import ScriptRun
 from coursekit.provider.connect import connect
@@ -36,6 +42,8 @@ class Recorded:
     """What the live run printed."""
     hidden: list[str]
     """The variables whose values were hidden in either."""
+    has_split_secret: bool
+    """A stream had a secret in pieces, and the script may have printed those."""
 
     @property
     def has_cut_answer(self) -> bool:
@@ -107,7 +115,9 @@ def _live(named: list[str], workspace: Workspace) -> Recorded | Exception:
     recorded.prefix_hashes = sorted(capture.prefix_hashes)
     said = [f"{answer.message.text} {answer.message}" for answer in capture.answers.values()]
     hidden = secrets.secrets_in("\n".join([run.text, *said]))
-    return Recorded(recorded, secrets.hide_secrets("\n".join(run.lines)).split("\n"), hidden)
+    pairs = zip(capture.answers.values(), recorded.answers, strict=True)
+    has_split_secret = any(got.chunks and not kept.chunks for got, kept in pairs)
+    return Recorded(recorded, secrets.hide_secrets(run.lines), hidden, has_split_secret)
 
 
 def _replay(live: Recorded, for_students: bool, workspace: Workspace) -> Recorded | Exception:
@@ -122,6 +132,8 @@ def _replay(live: Recorded, for_students: bool, workspace: Workspace) -> Recorde
         return NotRecorded(Refusal.REPLAY_FAILED, *replayed.run.failure)
     if replayed.unasked:
         return NotRecorded(Refusal.FEWER_REQUESTS)
+    if live.has_split_secret:
+        live = replace(live, lines=secrets.hide_secrets(replayed.run.lines))
     if for_students:
         return _as_a_student(live, replayed.run, workspace)
     live.answers.live_lines = pair_lines(replayed.run.lines, live.lines)
@@ -132,7 +144,13 @@ def _as_a_student(live: Recorded, first: ScriptRun, workspace: Workspace) -> Rec
     """Replay on another day. Only a line that follows the clock or a seed may differ from live."""
     for tick in (TICK, LONG_TICK):
         answers = StudentAnswers("", {"": live.answers})
-        later = run_on(workspace, answers.build, Clock(time.time() + LATER, tick), {}, seed=1)
+        later = run_on(
+            workspace,
+            answers.build,
+            Clock(time.time() + LATER, tick),
+            without_own_variables(),
+            seed=1,
+        )
         if answers.miss and tick == TICK:
             return NotRecorded(Refusal.OTHER_REQUEST, answers.miss.in_russian())
     for line in first.lines:

@@ -121,7 +121,8 @@ class Check:
                 return Result(self.name, Status.ERROR, f"a request failed: {call.error}")
             if call.answer and not call.answer.text.strip() and not call.answer.tool_calls:
                 return Result(self.name, Status.ERROR, "the model gave an empty answer")
-        return self._with_masks(workspace, run)
+        simulated = stand_in.run_with(workspace, OfflineModel.build, Clock(time.time()), "offline")
+        return self._with_masks(workspace, run, simulated)
 
     def _on_a_stand_in(self, workspace: Workspace) -> Result:
         models = []
@@ -133,7 +134,7 @@ class Check:
         run = stand_in.run_with(workspace, build, Clock(time.time()), "offline")
         if run.journal.calls and self.method is Method.RECORDED:
             return Result(self.name, Status.NEEDS_LIVE, "it is not in the recording")
-        result = self._with_masks(workspace, run)
+        result = self._with_masks(workspace, run, run)
         if run.journal.calls and result.status in (Status.DRIFT, Status.ERROR):
             result.detail = f"{result.detail}\n    {OTHER_STEPS}".strip()
         if result.output and not models:
@@ -148,10 +149,10 @@ class Check:
         result = self.on_lines(lines, [answer.text for answer in run.journal.answers])
         return replace(result, warnings=list(run.deprecations))
 
-    def _with_masks(self, workspace: Workspace, run: ScriptRun) -> Result:
+    def _with_masks(self, workspace: Workspace, run: ScriptRun, simulated: ScriptRun) -> Result:
         if run.outcome.exit_code:
             return self._failure(run)
-        for expected in stand_in.expectations(workspace, run):
+        for expected in stand_in.expectations(workspace, run, simulated):
             result = self._verdict(expected)
             if result.status is not Status.DRIFT:
                 break

@@ -83,6 +83,8 @@ def _changes(matcher: Matcher) -> Iterator[Change]:
             continue
         while start < end and first < last and texts[start] == str(expected[first]):
             start, first = start + 1, first + 1
+        if expected[first:last][:1] == [MORE_ANSWER]:  # name what the answer could not take
+            start = next((i for i in range(start, end) if matcher.is_from_code(texts[i])), start)
         while start < end and first < last and texts[end - 1] == str(expected[last - 1]):
             end, last = end - 1, last - 1
         yield Change(

@@ -57,9 +57,9 @@ class Matcher:
         following: dict[int, Skipped] = {}
         for place, skipped in readings.items():
             line = self.expected[place] if place < new.stop else None
-            if index in self._notes and not self._is_from_code(text):
+            if index in self._notes and not self.is_from_code(text):
                 places, skipped = self._rest_of_answer(place, new), skipped.plus(index)
-            elif line == MORE_ANSWER and not self._is_from_code(text):
+            elif line == MORE_ANSWER and not self.is_from_code(text):
                 places, skipped = [place], skipped.plus(index)
             elif line and line != MORE_ANSWER and line.fits(text):
                 is_cut = text.endswith(("[…]", "[...]"))
@@ -88,7 +88,7 @@ class Matcher:
             places.append(places[-1] + 1)
         return places
 
-    def _is_from_code(self, text: str) -> bool:
+    def is_from_code(self, text: str) -> bool:
         """Tell a line that an answer must not swallow, even if the code no longer prints it."""
         if text in self._plain or (":" in text and _label(text) in self._labels):
             return True

@@ -41,16 +41,18 @@ def run_with(
     return run_on(workspace, build, clock, variables | {"MODEL_NAME": name}, seed)
 
 
-def expectations(workspace: Workspace, first: ScriptRun) -> Iterator[list[Line]]:
+def expectations(
+    workspace: Workspace, first: ScriptRun, simulated: ScriptRun
+) -> Iterator[list[Line]]:
     """Yield the lines of the first run as they are, and then with more of them masked each time."""
     lines = _with_answers_in_one_line(first)
     spans: list[list[Span]] = [[] for _ in lines]
     yield [Line((text,)) for text in first.lines]
-    # The first run's answer to the next question is well formed, for a script that parses it.
-    texts = [str(answer.text) for answer in first.journal.answers if not answer.tool_calls]
+    # The simulated answer to the next question is well formed, for a script that parses it.
+    texts = [str(answer.text) for answer in simulated.journal.answers if not answer.tool_calls]
     for seed, answers in enumerate([[PLACEHOLDER_ANSWER], texts[1:] + texts[:1] or [""]], start=1):
         model = _OtherModel(first, answers, varies_forms=seed == 1)
-        other = run_with(workspace, model.build, Clock(time.time() + LATER, LONG_TICK), WORD, seed)
+        other = run_with(workspace, model.build, Clock(time.time() + LATER, LONG_TICK), "zq", seed)
         for index, other_line in _paired(lines, other):
             spans[index] += _changed_spans(lines[index], other_line)
         expected: list[Line] = []
@@ -165,11 +167,13 @@ def _are_one_value(tokens: list[str], left: tuple[int, int], right: tuple[int, i
 
 def _masked(text: str, spans: list[Span]) -> Line:
     literals, masks, cursor = [], list[Mask](), 0
-    for start, end, mask in sorted(spans):
-        if masks and start <= cursor:  # of two that touch, the wider says what may stand there
-            masks[-1] = max(masks[-1], mask, key=list(Mask).index)
-        else:
+    for start, end, mask in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if not masks or start > cursor:
             literals.append(text[cursor:start])
             masks.append(mask)
+        elif (
+            masks[-1] is not Mask.QUOTED or end >= cursor
+        ):  # the wider kind wins, but not inside quotes
+            masks[-1] = max(masks[-1], mask, key=list(Mask).index)
         cursor = max(cursor, end)
     return Line((*literals, text[cursor:]), tuple(masks))

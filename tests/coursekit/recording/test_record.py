@@ -73,11 +73,11 @@ def test_the_lesson_gets_the_live_line_and_no_wildcard(record, check):
         "print(question.content, 'с номером', question.id)\n"
         "print(f'ушло {time.perf_counter() - began:.6f} с')\n"
         "print('клиент', type(model).__name__, 'и файл', __file__, model.request_timeout)\n"
-        "print(json.dumps({'клиент': hasattr(model, 'root_client') and [1, 2]}, indent=1))"
+        "print(json.dumps({'client': hasattr(model, 'root_client') and [1, 2]}, indent=1))"
     )
     assert re.fullmatch(r"Эй с номером [\w-]{36}\nушло \d+\.\d{6} с", "\n".join(output()[:2]))
     assert output()[2] == f"клиент GatewayModel и файл .{os.sep}a.py 120.0"
-    assert output()[3:] == ["{", ' "клиент": [', "  1,", "  2", " ]", "}"]
+    assert output()[3:] == ["{", ' "client": [', "  1,", "  2", " ]", "}"]
     assert row["status"] == check()["status"] == "match"
 
     edit("build_model()", "build_model(timeout=5)")
@@ -315,7 +315,7 @@ def test_a_miss_names_the_part_that_changed(record, check, cli):
     text, stored = LESSON.read_text("utf-8"), json.loads(ANSWERS.read_bytes())
     edits = [*misses, *same]
     # One lesson holds them all, so that they run on every core.
-    stored["scripts"] |= {f"a.py#{n + 2}": stored["scripts"]["a.py"] for n in range(len(edits))}
+    stored["scripts"] |= {f"a.py#{n + 2}": stored["scripts"]["a.py"] for n in range(len(edits) - 1)}
     ANSWERS.write_text(json.dumps(stored), "utf-8")
     LESSON.write_text("".join(text.replace(*change) for change in edits), "utf-8")
     rows = json.loads(cli("diff", "--listings", "--json", LESSON).out)

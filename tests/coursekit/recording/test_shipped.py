@@ -6,7 +6,7 @@ import time
 import pytest
 import time_machine
 
-from coursekit.base.errors import ROOT
+from coursekit.base.errors import ROOT, warned
 from coursekit.harness.examples import find_example
 from scripts.record_answers import RECORDED, guide_edits
 
@@ -21,6 +21,7 @@ def run(cli, script):
         path = find_example(name)
         source = path.read_text(encoding="utf-8")
         assert old in source
+        warned.clear()
         with time_machine.travel(time.time() + 40 * 86400):
             done = cli("run", script(source.replace(old, new), path.name))
         assert done.code == 0

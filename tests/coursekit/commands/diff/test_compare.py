@@ -21,7 +21,7 @@ def example(request):
     (block,) = [item.block for item in find_examples(LINES) if item.name == request.param.name]
     workspace = Workspace(request.param)
     first = stand_in.run_with(workspace, OfflineModel.build, Clock(1_800_000_000), "offline")
-    *_, expected = stand_in.expectations(workspace, first)
+    *_, expected = stand_in.expectations(workspace, first, first)
     return block, lambda lines: compare(Block(block.first, "", lines), expected).lines
 
 

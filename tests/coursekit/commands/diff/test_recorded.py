@@ -175,7 +175,7 @@ def test_a_new_answer_gets_no_old_note_and_the_same_answer_keeps_it(record, chec
 def test_an_answer_with_conflict_markers_stays_text(check, provider, script):
     provider.reply = completion("<<<<<<< HEAD\nа\n=======\nб\n>>>>>>> other")
     path = script(
-        f"## Пример a.py\n```python\n{ASK}print(ask('?'))\n```\n```text\n```\n", "урок.md"
+        f"## Пример a.py\n```python\n{ASK}print(ask('?'))\n```\n```text\nбыло\n```\n", "урок.md"
     )
     assert check("--record", "--update") == check() == (0, ["match"])
     assert "\n<<<<<<< HEAD\n" in path.read_text("utf-8")

@@ -130,7 +130,7 @@ def test_a_class_of_forty_in_one_archive(cli, tmp_path):
     book = {row[0]: row for row in csv.reader(table.decode().splitlines(), delimiter=";")}
     assert table.startswith(b"\xef\xbb\xbf") and len(book) == 41
     assert book["'=1+1"][1:3] == ["passed", "12"] and book["Панова"][1:4] == ["review", "", ""]
-    pages = {page.stem: page.read_text(encoding="utf-8") for page in Path("pages").iterdir()}
+    pages = {page.stem: page.read_text(encoding="utf-8") for page in Path("pages").glob("*.txt")}
     assert pages.keys() == rows.keys()
     assert "В другой день" in pages["Яшин 30"] and "Итог: не зачтено." in pages["Яшин 30"]
     assert "0 из 12" not in pages["Панова"] and "Белов" not in pages["Волков"]
@@ -202,7 +202,8 @@ import os, subprocess, sys
 waits = [sys.executable, "-c", "import time; time.sleep(99)"]
 child = subprocess.Popen(waits, start_new_session=True)
 open("pids", "w").write(f"{{os.getpid()}} {{child.pid}}")
-os.replace("pids", {str(note)!r})
+moves = [sys.executable, "-c", "import os, sys; os.replace(*sys.argv[1:])"]
+subprocess.run([*moves, "pids", {str(note)!r}])  # the solution itself may not write there
 while {bool(how)}: pass
 """
     start = (

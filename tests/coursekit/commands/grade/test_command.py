@@ -31,7 +31,7 @@ def test_json(cli):
             "student": str(SOLUTION),
             "file": str(SOLUTION),
             "status": "passed",
-            "same_as": ["solution_prompt_report.py"],
+            "same_as": [],
             "passed": True,
             "checks": checks,
         }

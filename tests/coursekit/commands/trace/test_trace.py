@@ -3,7 +3,7 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from coursekit.commands.trace import report, secrets
+from coursekit.commands.trace import masked, report
 from coursekit.offline import rules
 from tests.server import KEY
 
@@ -278,8 +278,8 @@ def test_an_address_that_was_only_cut_out_is_hidden_too(told, address):
     ],
 )
 def test_a_masked_value_is_hidden_and_a_cleared_passage_is_not(old, new, shown):
-    assert secrets.MaskedValues([(old, new)]).hide(old) == shown
+    assert masked.MaskedValues([(old, new)]).hide(old) == shown
 
 
 def test_an_address_is_looked_for_once_in_a_word():
-    assert secrets._PRIVATE.search("long@example.org", 1) is None
+    assert masked._PRIVATE.search("long@example.org", 1) is None
