@@ -10,6 +10,8 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from pydantic import Field
+
 from coursekit.base.environment import environment, offline_environment
 from coursekit.base.secrets import HIDDEN, SYSTEM_VARIABLE
 from coursekit.base.text import one_line
@@ -19,9 +21,10 @@ from coursekit.harness.scripts import Workspace
 from coursekit.harness.threads import threads_in_order
 from coursekit.harness.watch import ScriptRun, watch_script
 from coursekit.offline.request import Request
-from coursekit.recording.clock import TICK, Clock
+from coursekit.recording.capture import NOT_KEPT
+from coursekit.recording.clock import LONG_TICK, TICK, Clock
 from coursekit.recording.file import RecordedAnswer, ScriptAnswers
-from coursekit.recording.fingerprint import Difference
+from coursekit.recording.fingerprint import Difference, Part
 from coursekit.recording.model import RecordedModel
 from coursekit.recording.replay import Replay
 from coursekit.recording.seeds import seeded
@@ -106,6 +109,33 @@ class Replayed(Replay):
             moment = self._clock.now + found.seconds
         self._clock.move_to(moment)
         return found
+
+
+def replay(workspace: Workspace, recorded: ScriptAnswers) -> Replayed:
+    replayed = Replayed(workspace, recorded)
+    has_new_option = replayed.miss and replayed.miss.part is Part.OPTION and replayed.miss.now
+    if has_new_option and recorded.format == 2 and workspace.has_own_builder:
+        workspace.has_own_builder = False  # format 2 lacks the options that this file adds
+        return Replayed(workspace, recorded)
+    return replayed
+
+
+class OtherClient(RecordedModel):
+    """Differs from a recorded model wherever a real client may."""
+
+    temperature: float | None = 0.123
+    max_tokens: int | None = 12_345
+    max_retries: int | None = 123
+    request_timeout: object = Field(default=12.3, alias="timeout")
+
+
+def lines_of_any_client(workspace: Workspace, recorded: ScriptAnswers) -> set[str]:
+    """Return what a replay prints with another client, other placeholders and a faster clock."""
+    other = recorded.model_copy(deep=True)
+    for name, value in recorded.variables.items():
+        other.variables[name] = value if name.startswith("MODEL_NAME") else f"{value}-other"
+    lines = Replayed(workspace, other, OtherClient, LONG_TICK).run.lines
+    return {line for line in lines if NOT_KEPT not in line}
 
 
 def without_own_variables() -> dict[str, str | None]:

@@ -58,6 +58,10 @@ class ScriptAnswers(BaseModel):
     unlike_live: dict[str, str] = {}
     """Format 2's form of `live_lines`. It is kept in the file, and not used."""
 
+    @property
+    def texts(self) -> list[str]:
+        return [str(answer.message.text) for answer in self.answers]
+
 
 class Recording(BaseModel):
     format: int

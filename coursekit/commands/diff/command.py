@@ -1,17 +1,16 @@
 """Reads the options, checks each lesson, and chooses the exit code."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 from coursekit.base.errors import SettingsError, UnusableInput, say
 from coursekit.base.text import printable
 from coursekit.commands.diff import report
 from coursekit.commands.diff.lesson import GUIDE_PAGES, read_lesson
-from coursekit.commands.diff.lesson_check import LessonCheck, Options
+from coursekit.commands.diff.lesson_check import LessonCheck
 from coursekit.commands.diff.result import Status
 from coursekit.commands.diff.sources import Source
-from coursekit.commands.terminal import make_console
+from coursekit.commands.terminal import make_console, show
 from coursekit.harness.examples import find_example, lesson_folder, numbered
 from coursekit.harness.patches import check_private_names
 from coursekit.recording.record import provider_variables
@@ -39,20 +38,23 @@ def command(
         names = _our_names(names)
     provider = _provider("--record" if record else "--live", scripts) if live or record else {}
     live = live and not record
-    options = Options(names, live, record, update, exact and not live, provider)
+    exact = exact and not live
 
     console = make_console(quiet=as_json)
     rows, has_failed, has_unusable = [], False, False
     for path, picked in (dict.fromkeys(lessons, names) if lessons else _guide_pages(names)).items():
         try:
             lesson = read_lesson(Path(path))
-            check = LessonCheck(console, lesson, source, replace(options, only=picked))
-            results = check.run()
+            check = LessonCheck(console, lesson, source, picked, provider, live, update)
+            results = check.record() if record else check.check()
         except (UnusableInput, SettingsError) as error:
             has_unusable = True
             say(printable(f"{error} {getattr(error, 'advice', '')}".strip()))
             continue
-        passing = {Status.MATCH} if options.exact else {Status.MATCH, Status.PARTIAL}
+        report.print_summary(console, lesson, results)
+        for line in check.advice(results, exact):
+            show(console, f"  {line}")
+        passing = {Status.MATCH} if exact else {Status.MATCH, Status.PARTIAL}
         if lesson.is_guide:
             passing.add(Status.SKIPPED)
         has_failed |= any(result.status not in passing for result in results)

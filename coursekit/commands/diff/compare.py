@@ -1,9 +1,9 @@
 """Compares a block with the expected lines, and pairs the lines that differ for the report."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher, get_close_matches
-from typing import NamedTuple
 
 from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line
 from coursekit.commands.diff.matcher import Matcher
@@ -12,19 +12,15 @@ from coursekit.commands.diff.parse import Block
 # With more lines than this missing from a block, the report does not look for their old forms.
 MAX_EDITED = 20
 
-
-class Change(NamedTuple):
-    old: range
-    """Indexes of the block's lines."""
-    new: list[Line]
-    """What should stand in their place."""
+# Indexes of a block's lines, and what should stand in their place.
+Change = tuple[range, list[Line]]
 
 
 @dataclass(frozen=True)
 class Comparison:
     block: Block
     changes: list[Change]
-    skipped: list[int] = field(default_factory=list)
+    not_compared: list[int] = field(default_factory=list)
     """The lesson's lines that a mask or a wildcard covers, in whole or in part."""
 
     @property
@@ -35,77 +31,70 @@ class Comparison:
         return [self.block.first + index for index in sorted(indexes)]
 
     @property
-    def updated(self) -> list[str]:
-        lines = list(self.block.lines)
-        for old, new in reversed(self.changes):
-            lines[old.start : old.stop] = map(str, new)
-        return lines
+    def new_lines(self) -> list[str]:
+        return [str(line) for _, new in self.changes for line in new]
 
 
 def compare(block: Block, expected: list[Line], allows_notes: bool = True) -> Comparison:
-    texts, expected = list(block.lines), list(expected)
-    while texts and not texts[-1]:
-        texts.pop()
-    while expected and not str(expected[-1]):
+    texts, expected = "\n".join(block.lines).rstrip().splitlines(), list(expected)
+    while expected and not expected[-1].text:
         expected.pop()
     matcher = Matcher(texts, expected, allows_notes)
-    skipped = matcher.match(range(len(texts)), range(len(expected)))
-    if skipped is not None:
-        return Comparison(block, [], [block.first + index for index in skipped])
-    return Comparison(block, list(_changes(matcher)) or [Change(range(len(texts)), expected)])
+    if not matcher.matches(range(len(texts)), range(len(expected))):
+        return Comparison(block, list(_changes(matcher)) or [(range(len(texts)), expected)])
+    unused, not_compared = Counter(line.text for line in expected), []
+    for number, text in enumerate(texts, start=block.first):
+        unused[text] -= 1
+        if text and unused[text] < 0:
+            not_compared.append(number)
+    return Comparison(block, [], not_compared)
 
 
 def compare_listing(listing: Block, source: list[str]) -> Comparison:
     """Compare code, in which `[...]` is no wildcard."""
-    changes = []
-    for action, start, end, first, last in SequenceMatcher(
-        None, listing.lines, source
-    ).get_opcodes():
-        if action != "equal":
-            changes.append(
-                Change(range(start, end), [Line((text,)) for text in source[first:last]])
-            )
-    return Comparison(listing, changes)
+    steps = SequenceMatcher(None, listing.lines, source).get_opcodes()
+    changed = [step[1:] for step in steps if step[0] != "equal"]
+    return Comparison(
+        listing, [(range(a, b), list(map(Line, source[c:d]))) for a, b, c, d in changed]
+    )
 
 
 def _changes(matcher: Matcher) -> Iterator[Change]:
     texts, expected = matcher.texts, matcher.expected
-    pairing = SequenceMatcher(None, _as_expected(texts, expected), list(map(str, expected)))
+    pairing = SequenceMatcher(None, _as_expected(texts, expected), expected)
     for action, start, end, first, last in pairing.get_opcodes():
         if action == "equal":
             for index, line in enumerate(expected[first:last], start=start):
                 if not line.fits(texts[index]):
-                    yield Change(range(index, index + 1), [line])
+                    yield range(index, index + 1), [line]
             continue
         # A wildcard in the line above may cover this stretch.
         above = 1 if start and first and expected[first - 1].fits(texts[start - 1]) else 0
-        if matcher.match(range(start - above, end), range(first - above, last)) is not None:
+        if matcher.matches(range(start - above, end), range(first - above, last)):
             continue
-        while start < end and first < last and texts[start] == str(expected[first]):
+        while start < end and first < last and texts[start] == expected[first].text:
             start, first = start + 1, first + 1
-        if expected[first:last][:1] == [MORE_ANSWER]:  # name what the answer could not take
-            start = next((i for i in range(start, end) if matcher.is_from_code(texts[i])), start)
-        while start < end and first < last and texts[end - 1] == str(expected[last - 1]):
+        while start < end and first < last and texts[end - 1] == expected[last - 1].text:
             end, last = end - 1, last - 1
-        yield Change(
-            range(start, end), [line for line in expected[first:last] if line != MORE_ANSWER]
-        )
+        if MORE_ANSWER in expected[first:last]:  # name what the answer could not take
+            start = next((i for i in range(start, end) if matcher.is_from_code(texts[i])), start)
+        yield range(start, end), [line for line in expected[first:last] if line != MORE_ANSWER]
 
 
-def _as_expected(texts: list[str], expected: list[Line]) -> list[str | None]:
+def _as_expected(texts: list[str], expected: list[Line]) -> list[Line | None]:
     """Return, for each of the block's lines, the expected line that it fits or was edited from."""
-    lines = {str(line): line for line in expected if "".join(line.literals).strip()}
-    masked = [line for line in lines.values() if line.masks]
-    found: list[str | None] = []
+    lines = {line.text: line for line in expected if line.text and line != MORE_ANSWER}
+    masked = [line for line in lines.values() if line.is_masked and str(line) != "[…]"]
+    found = []
     for text in texts:
-        has_own_words = WILDCARDS.search(text) and WILDCARDS.sub("", text).strip()
-        fitting = (
-            str(line) for line in (lines.values() if has_own_words else masked) if line.fits(text)
-        )
-        found.append(text if text in lines else next(fitting, None))
-    absent = [text for text in lines.keys() - set(found) if not lines[text].from_model]
-    for text in sorted(absent) if len(absent) <= MAX_EDITED else []:
-        free = {texts[i][: len(text)]: i for i in reversed(range(len(texts))) if found[i] is None}
-        if alike := get_close_matches(text, free, n=1, cutoff=0.5):
-            found[free[alike[0]]] = text
+        is_cut = WILDCARDS.search(text) and not WILDCARDS.fullmatch(text.strip())
+        fitting = (line for line in (lines.values() if is_cut else masked) if line.fits(text))
+        found.append(lines.get(text) or next(fitting, None))
+    absent = Counter(line for line in expected if line.text and not line.from_model)
+    absent -= Counter(filter(None, found))
+    for line in absent.elements() if absent.total() <= MAX_EDITED else []:
+        size = len(str(line))
+        free = {texts[i][:size]: i for i in reversed(range(len(texts))) if not found[i]}
+        if alike := get_close_matches(str(line), free, n=1, cutoff=0.5):
+            found[free[alike[0]]] = line
     return found

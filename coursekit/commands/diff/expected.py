@@ -1,89 +1,76 @@
 """A line that a lesson is expected to hold: the code's text, around values that are not known."""
 
+import functools
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
-from functools import cached_property
 
 from coursekit.base.text import tidy
 
 # In a lesson it stands for any text, and in the report for a masked value.
-WILDCARD = "[…]"
 WILDCARDS = re.compile(r"\[(?:…|\.\.\.)\]")
-_STAR = "\ue000"  # a wildcard as one character
-_DIGITS = r"-?\d+(?:[-.,:/]\d+| \d{3}\b)*"
-_SET = re.compile(r"\{([^{}:]+)\}")
-
-
-class Mask(StrEnum):
-    """What may stand in a masked place, as a pattern. The narrowest is first."""
-
-    NUMBER = _DIGITS
-    PADDED = rf" *{_DIGITS} *"
-    QUOTED = r"['\"].*['\"]"
-    TEXT = r"(?:\S.*)?"
-    ANY = ".*?"
-    ANSWER = ".*"  # it may go on for any number of lines
+# A mask is one control character, which no line of output keeps. An ANSWER may go on below.
+NUMBER, QUOTED, TEXT, ANSWER, _WILDCARD = "\1", "\2", "\3", "\4", "\5"
+MASKS = {
+    NUMBER: r" *-?\d+(?:[-.,:/]\d+| \d{3}\b)* *",
+    QUOTED: r"['\"].*['\"]",
+    TEXT: r".*?",
+    ANSWER: r".*",
+}
+ANY_MASK = re.compile(f"[{''.join(MASKS)}]")
 
 
 @dataclass(frozen=True)
 class Line:
-    literals: tuple[str, ...]
-    masks: tuple[Mask, ...] = ()  # one between each two literals
+    text: str
     from_model: bool = False  # a line of an answer, which the author may cut
 
-    def fits(self, text: str) -> bool:
-        pieces = WILDCARDS.split(text)
-        if not self.masks:
-            return _has_pieces(str(self), pieces) or _sorted_sets(text) == _sorted_sets(str(self))
-        text = _STAR.join(pieces)
+    @property
+    def is_masked(self) -> bool:
+        return bool(ANY_MASK.search(self.text))
+
+    def fits(self, written: str) -> bool:
+        if not self.is_masked:
+            is_same = _sorted_sets(written) == _sorted_sets(self.text)
+            pieces = WILDCARDS.split(written)
+            return is_same or (len(pieces) > 1 and _has_pieces(self.text, pieces))
+        written, pattern = WILDCARDS.sub(_WILDCARD, written), _pattern(self.text)
         # Before an empty value, the lesson's line has lost its last space.
-        return bool(self._pattern.fullmatch(text) or self._pattern.fullmatch(text + " "))
+        return bool(pattern.fullmatch(written) or pattern.fullmatch(written + " "))
 
     def __str__(self) -> str:
-        return WILDCARD.join(self.literals)
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        """Return the line's pattern, in which a lesson's wildcard may replace any elements."""
-        elements = list(map(re.escape, self.literals[0]))
-        for mask, literal in zip(self.masks, self.literals[1:], strict=True):
-            elements += [f"(?:{mask})", *map(re.escape, literal)]
-        skippable = (f"{_STAR}?(?:{element}|(?={_STAR}))" for element in elements)
-        return re.compile(f"{''.join(skippable)}{_STAR}?")
+        return ANY_MASK.sub("[…]", self.text)
 
 
 # Stands for any number of lines of a model's text.
-MORE_ANSWER = Line(("", ""), (Mask.ANSWER,), from_model=True)
+MORE_ANSWER = Line(ANSWER, from_model=True)
 
 
-def exact_lines(lines: list[str], answers: Iterable[str]) -> list[Line]:
-    said = [tidy(line).strip() for answer in answers for line in answer.split("\n")]
-    whole_lines, in_one_line = set(said), " ".join(" ".join(said).split())
-    return [
-        Line(
-            (text,), from_model=text.strip() in whole_lines or " ".join(text.split()) in in_one_line
-        )
-        for text in lines
-    ]
+def exact_lines(lines: list[str], answers: list[str]) -> list[Line]:
+    said = " ".join(tidy(" ".join(answers)).split())
+    said_lines = {tidy(line).strip() for answer in answers for line in answer.split("\n")}
+    return [Line(t, t.strip() in said_lines or " ".join(t.split()) in said) for t in lines]
+
+
+@functools.lru_cache(maxsize=1000)
+def _pattern(text: str) -> re.Pattern[str]:
+    """Return the line's pattern, in which an author's wildcard may replace any of its elements."""
+    elements = [MASKS.get(char) or re.escape(char) for char in text]
+    skippable = [f"{_WILDCARD}?(?:{element}|(?={_WILDCARD}))" for element in elements]
+    return re.compile(f"{''.join(skippable)}{_WILDCARD}?")
 
 
 def _has_pieces(text: str, pieces: list[str]) -> bool:
-    """Tell whether the text is these pieces with anything between them."""
-    if len(pieces) == 1:
-        return pieces[0] == text
+    """Tell whether the text is these pieces, with anything between each two."""
     if pieces[0] == f"{text} ":  # «ответ: […]» with an empty answer
         text += " "
-    position = len(pieces[0])
-    for piece in pieces[1:-1]:
-        position = text.find(piece, position)
-        if position < 0:
-            return False
-        position += len(piece)
-    return text.startswith(pieces[0]) and text[position:].endswith(pieces[-1])
+    # An atomic group never goes back to a later place of its piece, so the time stays linear.
+    middle = "".join(f"(?>.*?{re.escape(piece)})" for piece in pieces[1:-1])
+    pattern = f"{re.escape(pieces[0])}{middle}.*{re.escape(pieces[-1])}"
+    return bool(re.fullmatch(pattern, text))
 
 
 def _sorted_sets(text: str) -> str:
     """Return the text with its sets sorted: Python prints one in another order in each process."""
-    return _SET.sub(lambda found: "{" + ", ".join(sorted(found[1].split(", "))) + "}", text)
+    return re.sub(
+        r"(?<=\{)[^{}:]+(?=\})", lambda items: ", ".join(sorted(items[0].split(", "))), text
+    )

@@ -116,4 +116,7 @@ def read_lesson(path: Path) -> Lesson:
         lesson.lines, lesson.page_lines = read_page(text)
     else:
         lesson.lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
+    if not any(example.name for example in lesson.examples):
+        wanted = "a line such as 'Пример 02_window.py', and then '# Вывод:' and lines with '#'"
+        raise UnusableInput(f"{path} has no examples. Looked for {wanted}.")
     return lesson

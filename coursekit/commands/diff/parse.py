@@ -64,6 +64,10 @@ class Example:
     listing: Block | None = None
 
     @property
+    def output(self) -> str:
+        return "\n".join(self.block.lines) if self.block else ""
+
+    @property
     def source(self) -> bytes:
         return "\n".join([*self.listing.lines, ""]).encode() if self.listing else b""
 

@@ -15,15 +15,16 @@ COLOURS = {Status.MATCH: "green", Status.PARTIAL: "yellow", Status.SKIPPED: "yel
 
 
 def as_row(path: str, lesson: Lesson, method: Method, result: Result) -> dict[str, object]:
-    changes = [(item.block, old, new) for item in result.comparisons for old, new in item.changes]
+    items = result.differences
+    old = [item.block.lines[i] for item in items for indexes, _ in item.changes for i in indexes]
     return {
         "lesson": path,
         "example": result.example,
         "status": result.status,
-        "lines": [lesson.number(line) for line in result.lines],
-        "not_compared": [lesson.number(line) for line in _skipped(result)],
-        "expected": [_shown(block.lines[index]) for block, old, _ in changes for index in old],
-        "actual": [_shown(str(line)) for _, _, new in changes for line in new],
+        "lines": list(map(lesson.number, result.lines)),
+        "not_compared": list(map(lesson.number, result.not_compared)),
+        "expected": list(map(_shown, old)),
+        "actual": [_shown(line) for item in items for line in item.new_lines],
         "compared": method,
         "detail": printable(result.detail),
         "warnings": result.warnings,
@@ -32,54 +33,41 @@ def as_row(path: str, lesson: Lesson, method: Method, result: Result) -> dict[st
 
 def print_diffs(console: Console, lesson: Lesson, results: list[Result]) -> None:
     for result in results:
-        changes = [
-            (item.block, old, new) for item in result.comparisons for old, new in item.changes
-        ]
-        if changes:
+        for item in result.differences:
             show(console, f"--- {lesson.path}\n+++ {result.example}", "bold")
-        for block, old, new in changes:
-            show(console, f"@@ line {lesson.number(block.first + old.start)} @@", "cyan")
-            removed = [("-", "red", block.lines[index]) for index in old]
-            for sign, colour, text in removed + [("+", "green", str(line)) for line in new]:
-                line = _shown(f"{sign}{block.margin.lstrip()}{text}".rstrip())
-                console.print(line, style=colour, soft_wrap=True)
+            for old, new in item.changes:
+                show(console, f"@@ line {lesson.number(item.block.first + old.start)} @@", "cyan")
+                removed = [("-", "red", item.block.lines[index]) for index in old]
+                for sign, colour, text in removed + [("+", "green", str(line)) for line in new]:
+                    line = _shown(f"{sign}{item.block.margin.lstrip()}{text}".rstrip())
+                    console.print(line, style=colour, soft_wrap=True)
 
 
 def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> None:
     show(console, str(lesson.path), "bold")
-    examples = defaultdict(list)
+    warned = defaultdict(list)
     for result in results:
         details = [result.detail] if result.detail else []
         if result.lines:
             details.insert(0, f"lines {_ranges(lesson, result.lines)}")
-        elif _skipped(result):
-            details.append(f"not compared in full: lines {_ranges(lesson, _skipped(result))}")
+        elif result.not_compared:
+            details.append(f"not compared in full: lines {_ranges(lesson, result.not_compared)}")
         line = f"  {result.example:<26} {result.status:<8} {': '.join(details)}"
         show(console, line.rstrip(), COLOURS.get(result.status, "red"))
         for warning in result.warnings:
-            examples[warning].append(result.example)
+            warned[warning].append(result.example)
 
     statuses = Counter(result.status for result in results)
-    agreeing = [result.output for result in results if result.output and not result.output.changes]
-    skipped = {number for item in agreeing for number in item.skipped}
-    lines = [pair for item in agreeing for pair in enumerate(item.block.lines, item.block.first)]
     total = ", ".join(f"{count} {status}" for status, count in statuses.items())
     if statuses.keys() <= {Status.MATCH, Status.PARTIAL}:
-        total += f". No difference found: {len(lines) - len(skipped)} lines agree"
-        if skipped:
-            whose = (
-                "depend on the author's model or clock"
-                if statuses[Status.PARTIAL]
-                else "are cut by the author"
-            )
-            total += f", and {len(skipped)} {whose}"
+        lines = [line for r in results if r.output for line in r.output.block.lines if line]
+        left = sum(len(result.not_compared) for result in results)
+        whose = "belong to the author's model" if statuses[Status.PARTIAL] else "have a wildcard"
+        total += f". No difference found: {len(lines) - left} lines agree"
+        total += f", and {left} {whose}" if left else ""
     show(console, f"  {total}.")
-    for warning, names in examples.items():
+    for warning, names in warned.items():
         show(console, f"  Warning in {', '.join(names)}: {warning}", "yellow")
-
-
-def _skipped(result: Result) -> list[int]:
-    return result.output.skipped if result.output else []
 
 
 def _shown(line: str) -> str:

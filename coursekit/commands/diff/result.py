@@ -1,19 +1,18 @@
-"""Where a lesson's answers come from, and what the check says of one example."""
+"""An example to check, where its answers come from, and what the check says of it."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from coursekit.commands.diff.compare import Comparison
+from coursekit.commands.diff.parse import Example
+from coursekit.recording.file import ScriptAnswers
 
 
 class Method(StrEnum):
-    GUIDE = "guide"
-    """What a student with no key gets."""
+    GUIDE = "guide"  # what a student with no key gets
     RECORDED = "recorded"
-    PUBLISHED = "published"
-    """A stand-in, with our scripts."""
-    UNRECORDED = "unrecorded"
-    """A stand-in, with the lesson's own code."""
+    PUBLISHED = "published"  # a stand-in, with our scripts
+    UNRECORDED = "unrecorded"  # a stand-in, with the lesson's own code
     LIVE = "live"
 
 
@@ -27,6 +26,13 @@ class Status(StrEnum):
     NEEDS_LIVE = "needs_live"
 
 
+@dataclass(frozen=True)
+class Case:
+    example: Example
+    key: str  # its name in a recording
+    recorded: ScriptAnswers | None
+
+
 @dataclass
 class Result:
     example: str
@@ -34,17 +40,19 @@ class Result:
     detail: str = ""
     error_line: int | None = None
     output: Comparison | None = None
-    listing: Comparison | None = None
-    """The listing against its file, under `--scripts`."""
-    is_known: bool = False
-    """The lines that differ are known exactly, so `--update` may write them."""
+    listing: Comparison | None = None  # against its file, under `--scripts`
+    is_known: bool = False  # the new lines are known exactly, so `--update` may write them
     warnings: list[str] = field(default_factory=list)
 
     @property
-    def comparisons(self) -> list[Comparison]:
-        return [item for item in (self.listing, self.output) if item]
+    def differences(self) -> list[Comparison]:
+        return [item for item in (self.listing, self.output) if item and item.changes]
 
     @property
     def lines(self) -> list[int]:
         at_error = [self.error_line] if self.error_line else []
-        return at_error + [number for item in self.comparisons for number in item.lines]
+        return at_error + [number for item in self.differences for number in item.lines]
+
+    @property
+    def not_compared(self) -> list[int]:
+        return self.output.not_compared if self.output else []

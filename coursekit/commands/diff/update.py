@@ -1,5 +1,7 @@
 """`--update`: writes lines that are known exactly, and changes nothing else in the text."""
 
+from rich.console import Console
+
 from coursekit.base.errors import say
 from coursekit.base.secrets import hide_secrets
 from coursekit.base.text import printable, tidy
@@ -7,6 +9,7 @@ from coursekit.commands.diff.compare import Comparison
 from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.diff.parse import Block, Example, Holds, find_examples
 from coursekit.commands.diff.result import Result
+from coursekit.commands.terminal import show
 
 UNKNOWN = "its new lines are not known exactly; use --record --update"
 HAS_SECRET = "a new line holds a secret; use --record --update, which hides it"
@@ -17,26 +20,21 @@ NOT_OUTPUT = (
 BREAKS_BLOCK = "a new line would be read as the end of the block, or as a new example"
 
 
-def update(lesson: Lesson, results: list[Result]) -> str:
-    """Rewrite what drifted. Return a line that says so, or nothing if the file is unchanged."""
+def update(console: Console, lesson: Lesson, results: list[Result]) -> bool:
+    """Rewrite what drifted, and return whether the file has changed."""
     names, chosen = [], []
     for result in results:
-        for comparison in result.comparisons:
-            if not comparison.changes:
-                continue
-            if why := _objection(
-                lesson, comparison, result.is_known or comparison is result.listing
-            ):
+        for item in result.differences:
+            if why := _objection(lesson, item, result.is_known or item is result.listing):
                 say(printable(f"Left alone: {result.example} in {lesson.path}: {why}."))
             else:
                 names.append(result.example)
-                chosen.append(comparison)
-    lines = _rewritten(lesson, chosen)
-    if not chosen or not lines:
-        return ""
-    backup = lesson.save(lines)
-    updated = ", ".join(dict.fromkeys(names))
-    return f"Updated {updated} in {lesson.path}; the previous text is in {backup}"
+                chosen.append(item)
+    lines = _rewritten(lesson, chosen) if chosen else None
+    if lines:
+        done = f"Updated {', '.join(dict.fromkeys(names))} in {lesson.path}"
+        show(console, f"{done}; the previous text is in {lesson.save(lines)}")
+    return bool(lines)
 
 
 def _objection(lesson: Lesson, comparison: Comparison, is_known: bool) -> str | None:
@@ -44,8 +42,7 @@ def _objection(lesson: Lesson, comparison: Comparison, is_known: bool) -> str | 
         return NOT_OUTPUT
     if not is_known:
         return UNKNOWN
-    new = "\n".join(str(line) for _, lines in comparison.changes for line in lines)
-    if hide_secrets(new) != new:
+    if hide_secrets(comparison.new_lines) != comparison.new_lines:
         return HAS_SECRET
     return None if _rewritten(lesson, [comparison]) else BREAKS_BLOCK
 
@@ -55,36 +52,34 @@ def _may_replace(comparison: Comparison) -> bool:
     block = comparison.block
     if block.holds is not Holds.MAYBE_OUTPUT:
         return block.holds is Holds.OUTPUT
-    lost = [
-        block.lines[index] for old, _ in comparison.changes for index in old if block.lines[index]
-    ]
+    lost = [index for old, _ in comparison.changes for index in old if block.lines[index]]
     return 2 * len(lost) < len([line for line in block.lines if line]) or not any(block.lines)
 
 
 def _rewritten(lesson: Lesson, comparisons: list[Comparison]) -> list[str] | None:
     """Return the lesson's new lines, or None if they would not be read back as these blocks."""
     end = lesson.lines[0][len(lesson.lines[0].rstrip("\r\n")) :] or "\n"
-    lines = list(lesson.lines)
+    lines, meant = list(lesson.lines), {}
     has_last_end = lines[-1].endswith(("\r", "\n"))
     if not has_last_end:
         lines[-1] += end
     for comparison in sorted(comparisons, key=lambda item: item.block.first, reverse=True):
         block = comparison.block
+        meant[block.first] = list(block.lines)
         if block.fence:  # it must be longer than any line that could close it
             markup = block.fence.markup
-            while any(text.lstrip().startswith(markup) for text in comparison.updated):
+            while any(text.lstrip().startswith(markup) for text in comparison.new_lines):
                 markup += markup[0]
             for index in (block.fence.inside.start - 1, block.fence.inside.stop):
                 lines[index] = lines[index].replace(block.fence.markup, markup, 1)
         for old, new in reversed(comparison.changes):
+            meant[block.first][old.start : old.stop] = map(str, new)
             start = block.first - 1 + old.start
-            lines[start : start + len(old)] = [
-                f"{block.margin}{line}".rstrip() + end for line in new
-            ]
+            written = [f"{block.margin}{line}".rstrip() + end for line in new]
+            lines[start : start + len(old)] = written
     if not has_last_end:
         lines[-1] = lines[-1].rstrip("\r\n")
 
-    meant = {item.block.first: item.updated for item in comparisons}
     wanted = [meant.get(block.first, block.lines) for block in _blocks(lesson.examples)]
     read_back = [block.lines for block in _blocks(find_examples(list(map(tidy, lines))))]
     return lines if list(map(_joined, read_back)) == list(map(_joined, wanted)) else None

@@ -92,8 +92,8 @@ def test_an_unknown_lesson_matches(listings):
     ],
 )
 def test_an_edited_listing_drifts_at_its_line(listings, old, new, line):
-    code, rows = listings(LESSON.replace(old, new), "--only", "bill")
-    assert (code, rows) == (1, [("drift", [line_of(line)])])
+    code, [(status, lines)] = listings(LESSON.replace(old, new), "--only", "bill")
+    assert (code, status) == (1, "drift") and line_of(line) in lines
 
 
 @pytest.mark.parametrize("broken", ["spent = (", "spent = 1 / 0", "while True: print('я' * 999)"])

@@ -190,7 +190,7 @@ def test_a_recorded_example_that_the_text_lost_fails_until_it_is_dropped(record,
 
 def test_answers_recorded_for_the_listings_are_named_when_ours_are_run(record, cli):
     record(example(ASK + "ask('?')\n", name="01_system_prompt.py"))
-    assert "were recorded with --listings" in cli("diff", "--only", "01", "урок.md").out
+    assert "was recorded with --listings" in cli("diff", "--only", "01", "урок.md").out
 
 
 BUILDER = """\
