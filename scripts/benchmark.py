@@ -36,7 +36,7 @@ def cost(args: list[str]) -> Cost:
     start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *args],
-        env=os.environ | {"MODEL_NAME": "offline"},
+        env=os.environ | {"MODEL_NAME": "", "MODEL_BASE_URL": "", "PYTHON_DOTENV_DISABLED": "1"},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -59,18 +59,11 @@ def relative(args: list[str], rounds: int = ROUNDS) -> Cost:
 
 def growth(small: Path, large: Path) -> float:
     """Compare the time to read and check two lessons, without the start-up that would hide it."""
-    from coursekit.commands.diff.check import Plan
-    from coursekit.commands.diff.lesson import read_lesson
-    from coursekit.commands.diff.result import Method
-    from coursekit.commands.diff.targets import OurScripts
-
-    scripts = OurScripts([])
+    from coursekit.cli import main as coursekit
 
     def seconds(path: Path) -> float:
-        def check() -> None:
-            scripts.each(read_lesson(path), Plan(Method.PUBLISHED).check)
-
-        return min(timeit.repeat(check, timer=time.process_time, number=1, repeat=ROUNDS))
+        with redirect_stdout(StringIO()):
+            return fastest(lambda: coursekit(["diff", "--no-exact", str(path)]))
 
     return seconds(large) / seconds(small)
 
@@ -127,15 +120,15 @@ def main(folder: Path) -> None:
         print(f"{what:<44} {value:6.2f}   {goal}", flush=True)
 
     window = relative([str(LESSON / "02_window.py")])
-    show("02 offline, CPU / import", window.cpu, "at most 0.8")
-    show("02 offline, peak MiB", window.mib, "at most 120")
+    show("02 recorded, CPU / import", window.cpu, "at most 0.8")
+    show("02 recorded, peak MiB", window.mib, "at most 125")
     show("a request ten times as large, CPU / one time", request_growth(), "about 10")
     show("trace of ten times the history, CPU / one time", trace_growth(folder), "about 10")
     guide = relative(["-m", "coursekit", "diff", str(LESSON / "README.md")])
-    show("diff of the guide's seven, CPU / import", guide.cpu, "at most 1.1")
-    diff = relative(["-m", "coursekit", "diff", str(small)])
-    show("diff of a lesson's seven, CPU / import", diff.cpu, "at most 1.3")
-    listings = relative(["-m", "coursekit", "diff", "--listings", str(small)])
+    show("diff of the guide's seven, CPU / import", guide.cpu, "at most 1.0")
+    diff = relative(["-m", "coursekit", "diff", "--no-exact", str(small)])
+    show("diff of a lesson's seven, CPU / import", diff.cpu, "at most 1.0")
+    listings = relative(["-m", "coursekit", "diff", "--listings", "--no-exact", str(small)])
     show("diff --listings of the seven, wall / import", listings.wall, "at most 1.5")
     grade = relative(["-m", "coursekit", "grade", str(folder)], rounds=3)
     show(f"grade of {SOLUTIONS} solutions, wall / import", grade.wall, "at most 10")

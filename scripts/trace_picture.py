@@ -17,7 +17,7 @@ from coursekit.harness.watch import watching
 
 
 def main() -> None:
-    with offline_environment(), watching() as journal:
+    with offline_environment(MODEL_NAME=None), watching() as journal:
         run_script(find_example("04"), stdout=io.StringIO())
     console = Console(record=True, width=WIDTH, file=io.StringIO())
     Report(console, journal).show()

@@ -24,7 +24,7 @@ def show(console: Console, text: str = "", style: str = "") -> None:
 
 
 def paragraph(console: Console, text: str, style: str = "", margin: str = "") -> None:
-    """Like `show`, but wrapped to the console's width, with a margin before each line."""
+    """Print text wrapped to the console's width, with a margin before each line."""
     for line in Text(printable(text), style).wrap(console, max(console.width - len(margin), 20)):
         line = Text.assemble((margin, "dim"), line)
         line.rstrip()

@@ -96,6 +96,7 @@ class _Copy(Workspace, Generic[Result]):
         super().__init__(folder / task.script)
         self.output = Output(MAX_OUTPUT, lambda: self.stop("он напечатал больше 1 МБ"))
         self._task, self._folder, self._parent = task, folder, parent
+        self.files = dict(task.files)
         self.has_own_builder = "course_model.py" in task.files
         self._is_used = False
         self._finishing = threading.Lock()
@@ -109,7 +110,7 @@ class _Copy(Workspace, Generic[Result]):
 
     def lay_out(self) -> None:
         home = Path(tempfile.mkdtemp(dir=self._folder))
-        for name, data in self._task.files.items():
+        for name, data in self.files.items():
             path = home / "files" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
@@ -120,7 +121,7 @@ class _Copy(Workspace, Generic[Result]):
             os.environ[name] = str(home)
 
     def guard_files(self, event: str, args: tuple[object, ...]) -> None:
-        """An audit hook: fail a write outside the run's folder, until the run has ended."""
+        """Fail a write outside the run's folder. It is an audit hook."""
         for path in paths_written(event, args):
             if not path.is_relative_to(self._folder) and not self._finishing.locked():
                 self.stray_write = (

@@ -137,7 +137,7 @@ class Worker(Generic[Result]):
         return ProcessStopped(f"Процесс оборвался с кодом {self._process.exitcode}.", died=True)
 
     def _memory(self) -> int:
-        """The parent looks, because a thread of the script's own process may never get its turn."""
+        """Return the process's resident bytes. A thread of its own might never get to look."""
         assert self._process
         try:
             return psutil.Process(self._process.pid).memory_info().rss

@@ -40,7 +40,13 @@ LIVE_HEAD_START, HEAD_START = 0.03, 1.0
 def run_live(workspace: Workspace) -> ScriptRun:
     # Of LangSmith's four switches, it reads this one first.
     with environment(LANGSMITH_TRACING_V2="false"), threads_in_order(LIVE_HEAD_START):
-        return run_seeded(workspace)
+        return _run_seeded(workspace)
+
+
+def run_as_a_student(workspace: Workspace, clock: Clock, seed: int = 0) -> ScriptRun:
+    """Run with no settings at all, so that `course_model` chooses the answers."""
+    with environment(**_without_own_variables()), clock.installed():
+        return _run_seeded(workspace, seed)
 
 
 def run_on(
@@ -58,10 +64,10 @@ def run_on(
         clock.installed(),
         threads_in_order(HEAD_START if format > 1 else 0, clock if clock.tick else None),
     ):
-        return run_seeded(workspace, seed)
+        return _run_seeded(workspace, seed)
 
 
-def run_seeded(workspace: Workspace, seed: int = 0) -> ScriptRun:
+def _run_seeded(workspace: Workspace, seed: int = 0) -> ScriptRun:
     with seeded(seed, running_tool), warnings.catch_warnings(record=True) as caught:
         run = watch_script(workspace)
     notices = [
@@ -86,7 +92,7 @@ class Replayed(Replay):
         self.miss: Difference | None = None  # what is new in the first request with no answer
         variables: dict[str, str | None] = {}
         if recorded.format > 2:
-            variables = without_own_variables()
+            variables = _without_own_variables()
         elif workspace.has_own_builder:
             variables |= PLACEHOLDERS
         variables |= {"MODEL_NAME": recorded.model, **recorded.variables}
@@ -138,7 +144,7 @@ def lines_of_any_client(workspace: Workspace, recorded: ScriptAnswers) -> set[st
     return {line for line in lines if NOT_KEPT not in line}
 
 
-def without_own_variables() -> dict[str, str | None]:
+def _without_own_variables() -> dict[str, str | None]:
     """Return the changes that leave only the system's variables, as on another computer."""
     removed = dict.fromkeys(name for name in os.environ if not SYSTEM_VARIABLE.fullmatch(name))
     return removed | {"PYTHON_DOTENV_DISABLED": "1"}

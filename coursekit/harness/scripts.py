@@ -38,12 +38,12 @@ class Outcome:
 
     @property
     def skipped(self) -> bool:
-        """The script chose to exit because an optional package is not installed."""
+        """Tell whether the script chose to exit because an optional package is not installed."""
         return isinstance(self.error, SystemExit) and isinstance(self.error.__cause__, ImportError)
 
     @property
     def message(self) -> str:
-        """What would have been printed on stderr at exit."""
+        """Return what would have been printed on stderr at exit."""
         if isinstance(self.error, SystemExit):
             return "" if isinstance(self.error.code, int | None) else f"{self.error.code}\n"
         return describe(self.error) if self.error else ""
@@ -76,6 +76,7 @@ class Workspace:
         self.script = script
         self.output = Output()  # one for all runs: `logging` keeps the first stream that it got
         self.inputs = 0  # how often this run has called `input`, where that is counted
+        self.files: dict[str, bytes] = {}  # what each run starts with, where it runs on a copy
         self.stray_write = ""  # says which write outside its folders was stopped, if one was
         self.has_own_builder = False  # a `course_model.py` of the user's is to be run
 
@@ -100,7 +101,7 @@ def run_script(path: Path, args: Sequence[str] = (), stdout: TextIO | None = Non
 
 @functools.cache
 def nowhere() -> TextIO:
-    """Discards text. It is a real file and stays open, as a script may hand it to a process."""
+    """Return a stream that discards text. It is a real file: a script may give it to a process."""
     return Path(os.devnull).open("w", encoding="utf-8")
 
 

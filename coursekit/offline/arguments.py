@@ -85,14 +85,14 @@ class Arguments:
         fields = schema.get("properties", {})
         required = schema.get("required", [])
 
-        def turn(name: str) -> tuple[bool, bool]:
-            """A field that takes any value chooses after those that are particular."""
+        def rank(name: str) -> tuple[bool, bool]:
+            """Return a field's rank: one that takes any value chooses after the particular ones."""
             field, _ = _simplified(fields[name])
             is_text = field.get("type") == "string" and "enum" not in field
             return name not in required, is_text and not _kinds_for(name, field)
 
         values = {}
-        for name in sorted(fields, key=turn):
+        for name in sorted(fields, key=rank):
             field, is_nullable = _simplified(fields[name])
             is_needed = name in required and not is_nullable
             value = self._fill(name, field, is_needed)

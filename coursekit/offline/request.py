@@ -66,7 +66,7 @@ class Request:
 
     @cached_property
     def earlier_sentences(self) -> list[str]:
-        """What was said before the question, less this model's own answers, which would nest."""
+        """Return what was said before the question, without this model's own answers."""
         said = [message.text for message in self.history if not is_simulated(message)]
         return [sentence for text in said for sentence in words.sentences(text)]
 
@@ -82,7 +82,7 @@ class Request:
 
     @cached_property
     def tool_choice(self) -> str | None:
-        """None if the model may choose; else "none", "any", or the name of a tool."""
+        """Return None if the model may choose; else "none", "any", or the name of a tool."""
         wanted = self.options.get("tool_choice")
         if isinstance(wanted, dict):
             wanted = wanted.get("function", wanted).get("name") or wanted.get("type")
@@ -93,7 +93,7 @@ class Request:
 
     @cached_property
     def schema(self) -> Json | None:
-        """The JSON schema that `response_format` asks for, in whichever form it was given."""
+        """Return the JSON schema that `response_format` asks for, however it was given."""
         wanted = self.options.get("response_format")
         if isinstance(wanted, dict):
             if wanted.get("type") in ("json_object", "text"):

@@ -146,12 +146,12 @@ def not_an_answer(server: Server, body: object = None) -> BadResponseError:
 
 
 def timed_out(server: Server) -> openai.APIError:
-    """A stream that stalls is ended by LangChain or by the transport, past the SDK's own errors."""
+    """Return the error for a stalled stream, which LangChain ends without an error of the SDK."""
     return explain(OpenAITimeoutError(httpx2.Request("POST", server.address)), server)
 
 
 def _error_inside(body: object, server: Server) -> openai.APIError:
-    """The error's own code stands for the status that the response should have had."""
+    """Return the error that a 200 holds. Its own code stands for the status."""
     reason, details = _reason(body), body if isinstance(body, dict) else {}
     code = str(details.get("code"))
     cause = _by_words(reason, code, details.get("type"))

@@ -94,16 +94,18 @@ def check_before_recording(path: Path) -> None:
         check_writable(path)
 
 
+def as_bytes(scripts: dict[str, ScriptAnswers]) -> bytes:
+    recording = Recording(format=FORMAT, scripts=scripts)
+    data = recording.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    return f"{json.dumps(data, ensure_ascii=False, indent=1)}\n".encode(errors="replace")
+
+
 def save_recording(
     path: Path, new: dict[str, ScriptAnswers], removed: Collection[str] = ()
 ) -> None:
     """Replace these scripts' answers, and keep the others' unless they are `removed`."""
     merged = read_recording(path) | new
-    scripts = {name: merged[name] for name in sorted(merged) if name not in removed}
-    data = Recording(format=FORMAT, scripts=scripts).model_dump(
-        mode="json", by_alias=True, exclude_defaults=True
-    )
-    content = f"{json.dumps(data, ensure_ascii=False, indent=1)}\n".encode(errors="replace")
+    content = as_bytes({name: merged[name] for name in sorted(merged) if name not in removed})
     if len(content) > MAX_BYTES:  # it could not be read again, and the old answers with it
         cause = f"запись ответов {path} стала бы больше {MAX_BYTES >> 20} МБ, и она не изменена."
         raise SettingsError(cause, "разнесите скрипты по разным урокам или папкам.")

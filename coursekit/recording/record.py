@@ -14,23 +14,15 @@ from coursekit.base.errors import SettingsError
 from coursekit.base.settings import ADDRESS, load_settings
 from coursekit.harness.child import LIVE_TIMEOUT, ProcessStopped, Task
 from coursekit.harness.isolation import run_alone
-from coursekit.harness.repeatable import (
-    PLACEHOLDERS,
-    Replayed,
-    run_live,
-    run_on,
-    without_own_variables,
-)
+from coursekit.harness.repeatable import PLACEHOLDERS, Replayed, run_as_a_student, run_live
 from coursekit.harness.scripts import Workspace, script_context
-from coursekit.harness.watch import ScriptRun
 from coursekit.provider.connect import connect
 from coursekit.provider.guard import is_cut, watch_every_run
 from coursekit.recording.capture import Capture, now, without_secrets
-from coursekit.recording.clock import LATER, LONG_TICK, TICK, Clock
-from coursekit.recording.file import FORMAT, ScriptAnswers
+from coursekit.recording.clock import LATER, LONG_TICK, Clock
+from coursekit.recording.file import BESIDE_SCRIPTS, FORMAT, ScriptAnswers, as_bytes
 from coursekit.recording.live_lines import pair_lines
 from coursekit.recording.refusals import NotRecorded, Refusal
-from coursekit.recording.students import StudentAnswers
 
 REPLAY_TIMEOUT = 120  # seconds
 
@@ -38,12 +30,9 @@ REPLAY_TIMEOUT = 120  # seconds
 @dataclass(frozen=True)
 class Recorded:
     answers: ScriptAnswers
-    lines: list[str]
-    """What the live run printed."""
-    hidden: list[str]
-    """The variables whose values were hidden in either."""
-    has_split_secret: bool
-    """A stream had a secret in pieces, and the script may have printed those."""
+    lines: list[str]  # what the live run printed
+    hidden: list[str]  # the variables whose values were hidden in either
+    has_split_secret: bool  # a stream had one in pieces, and the script may have printed those
 
     @property
     def has_cut_answer(self) -> bool:
@@ -91,12 +80,8 @@ def _live(named: list[str], workspace: Workspace) -> Recorded | Exception:
         variables |= PLACEHOLDERS
     capture = Capture({value: secrets.HIDDEN for value in known if known[value] in variables})
     watch_every_run(capture)  # for good: this process runs nothing else
-    recorded = ScriptAnswers(
-        format=FORMAT,
-        model=secrets.hide_secrets(settings.name),
-        recorded_at=now(),
-        zone=time.strftime("%Z"),
-    )
+    model, zone = secrets.hide_secrets(settings.name), time.strftime("%Z")
+    recorded = ScriptAnswers(format=FORMAT, model=model, recorded_at=now(), zone=zone)
     run = run_live(workspace)
     if run.outcome.skipped:
         return NotRecorded(Refusal.NEEDS_PACKAGE, run.outcome.message.strip())
@@ -117,7 +102,8 @@ def _live(named: list[str], workspace: Workspace) -> Recorded | Exception:
     hidden = secrets.secrets_in("\n".join([run.text, *said]))
     pairs = zip(capture.answers.values(), recorded.answers, strict=True)
     has_split_secret = any(got.chunks and not kept.chunks for got, kept in pairs)
-    return Recorded(recorded, secrets.hide_secrets(run.lines), hidden, has_split_secret)
+    lines = secrets.hide_secrets("\n".join(run.lines)).split("\n")  # a key may have several lines
+    return Recorded(recorded, lines, hidden, has_split_secret)
 
 
 def _replay(live: Recorded, for_students: bool, workspace: Workspace) -> Recorded | Exception:
@@ -135,25 +121,25 @@ def _replay(live: Recorded, for_students: bool, workspace: Workspace) -> Recorde
     if live.has_split_secret:
         live = replace(live, lines=secrets.hide_secrets(replayed.run.lines))
     if for_students:
-        return _as_a_student(live, replayed.run, workspace)
+        return _as_a_student(live, replayed.run.lines, workspace)
     live.answers.live_lines = pair_lines(replayed.run.lines, live.lines)
     return live
 
 
-def _as_a_student(live: Recorded, first: ScriptRun, workspace: Workspace) -> Recorded | Exception:
-    """Replay on another day. Only a line that follows the clock or a seed may differ from live."""
-    for tick in (TICK, LONG_TICK):
-        answers = StudentAnswers("", {"": live.answers})
-        later = run_on(
-            workspace,
-            answers.build,
-            Clock(time.time() + LATER, tick),
-            without_own_variables(),
-            seed=1,
-        )
-        if answers.miss and tick == TICK:
-            return NotRecorded(Refusal.OTHER_REQUEST, answers.miss.in_russian())
-    for line in first.lines:
-        if line not in live.lines and line in later.lines:
+def _as_a_student(
+    live: Recorded, replayed: list[str], workspace: Workspace
+) -> Recorded | Exception:
+    """Run on another day. Only a line that follows the clock or a seed may differ from live."""
+    workspace.files[BESIDE_SCRIPTS] = as_bytes({workspace.script.name: live.answers})
+    run = run_as_a_student(workspace, Clock(time.time() + LATER), seed=1)
+    if run.outcome.exit_code:
+        return NotRecorded(Refusal.REPLAY_FAILED, *run.failure)
+    if any("simulation" in answer.response_metadata for answer in run.journal.answers):
+        return NotRecorded(Refusal.OTHER_DAY)
+    slower = run_as_a_student(workspace, Clock(time.time() + LATER, LONG_TICK), seed=1).lines
+    for line in replayed:
+        if line not in live.lines and line in slower:
             return NotRecorded(Refusal.OTHER_OUTPUT, line)
+    if len(replayed) == len(slower) < len(live.lines):
+        return NotRecorded(Refusal.OTHER_OUTPUT, "часть строк пропала бы.")
     return live

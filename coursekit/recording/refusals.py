@@ -23,14 +23,18 @@ class Refusal(Enum):
     KEYBOARD = "it reads the keyboard.", "скрипт ждёт ввода через input()."
     OTHER_REQUEST = (
         "a replay sends a request that the live run did not.",
-        "в другой день и без ваших переменных скрипт шлёт другой запрос:",
+        "при повторе скрипт шлёт другой запрос:",
+    )
+    OTHER_DAY = (
+        "its requests change with the day.",
+        "в другой день или при новом запуске запрос другой.",
     )
     REPLAY_FAILED = "with no key or network, its replay fails:", "без ключа и сети скрипт падает."
     FEWER_REQUESTS = (
         "with no key or network it leaves out some of its requests.",
         "без ключа и сети скрипт отправляет не все запросы.",
     )
-    OTHER_OUTPUT = "a replay prints another line:", "у студента скрипт напечатал бы другую строку:"
+    OTHER_OUTPUT = "a replay prints otherwise:", "у студента вывод был бы другим:"
 
 
 class NotRecorded(Exception):

@@ -12,7 +12,6 @@ from coursekit.base.text import one_line
 from coursekit.offline.model import NOTICE
 from coursekit.offline.request import Request
 from coursekit.recording.file import BESIDE_SCRIPTS, RecordedAnswer, ScriptAnswers, read_recording
-from coursekit.recording.fingerprint import Difference
 from coursekit.recording.model import RecordedModel
 from coursekit.recording.replay import Replay
 
@@ -46,7 +45,6 @@ class StudentAnswers:
         # The answers that this script seems to follow, against which a miss is explained.
         self._followed = self._replays[0] if script in scripts else None
         self._source = ""
-        self.miss: Difference | None = None
         self.build = functools.partial(RecordedModel.over, self._replays[0].recorded, self.find)
 
     def find(self, request: Request) -> RecordedAnswer | None:
@@ -60,8 +58,7 @@ class StudentAnswers:
                     self._followed = self._followed or replay
                     return self._labelled(answer, replay)
         if self._followed and self._source != SIMULATED:
-            self.miss = self._followed.difference(request)
-            say(f"Такого запроса в записи нет: {self.miss.in_russian()}")
+            say(f"Такого запроса в записи нет: {self._followed.difference(request).in_russian()}")
         warn(NOTICE)
         self._change_source(SIMULATED)
         return None

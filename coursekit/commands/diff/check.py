@@ -4,13 +4,12 @@ import re
 from dataclasses import replace
 from datetime import date, datetime
 
-from coursekit.base.environment import offline_environment
 from coursekit.commands.diff import stand_in
 from coursekit.commands.diff.compare import compare
 from coursekit.commands.diff.expected import Line, exact_lines
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.result import Case, Method, Result, Status
-from coursekit.harness.repeatable import lines_of_any_client, replay, run_live, run_seeded
+from coursekit.harness.repeatable import lines_of_any_client, replay, run_as_a_student, run_live
 from coursekit.harness.scripts import Workspace
 from coursekit.harness.watch import ScriptRun
 from coursekit.offline.model import OfflineModel
@@ -58,8 +57,7 @@ def _as_a_student(example: Example, workspace: Workspace) -> Result:
     """Run with no settings, on the day that the block shows."""
     day = re.search(r"\d{4}-\d\d-\d\d", example.output)
     noon = datetime.fromisoformat(f"{day[0] if day else date.today()} 12:00")
-    with offline_environment(MODEL_NAME=None), Clock(noon.timestamp()).installed():
-        run = run_seeded(workspace)
+    run = run_as_a_student(workspace, Clock(noon.timestamp()))
     return _of_run(example, run, run.lines)
 
 

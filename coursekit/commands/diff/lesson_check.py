@@ -105,7 +105,7 @@ class LessonCheck:
         return lines
 
     def _check(self, live: dict[str, Result]) -> list[Result]:
-        """`live` has the results of runs that were just recorded, or refused."""
+        """Run the examples. `live` has the results of those just recorded, or refused."""
         cases, faults = self.source.cases(self.lesson, self._recorded, self.only)
         refused = {key: result for key, result in live.items() if not result.is_known}
         cases = [case for case in cases if case.key not in refused]

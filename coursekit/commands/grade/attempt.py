@@ -29,7 +29,7 @@ class Attempt:
 
     @cached_property
     def pieces(self) -> list[str]:
-        """What was printed, cut at each answer of the model."""
+        """Return what was printed, cut at each answer of the model."""
         cuts = sorted([0, *(call.printed for call in self.journal.calls), len(self.output)])
         return [self.output[start:end] for start, end in pairwise(cuts)]
 
@@ -39,7 +39,7 @@ class Attempt:
 
     @cached_property
     def runs(self) -> list[Run]:
-        """One run for each role. A script may make more, to show a wrong order on purpose."""
+        """Return one run for each role. A script may make more, to show a wrong order."""
         by_role: dict[str | None, Run] = {}
         for run in sorted(self.finished, key=_completeness, reverse=True):
             by_role.setdefault(role_of(run.context), run)
@@ -81,7 +81,7 @@ def attempt(
     error: Exception | None = None,
     day: date | None = None,
 ) -> Attempt:
-    """With an `error`, every request to the model fails with it."""
+    """Run the solution once. With an `error`, every request to the model fails with it."""
 
     def forgiving(agent: Agent) -> Agent:
         agent = rewrite(agent) if rewrite else agent

@@ -23,7 +23,7 @@ class Solution:
 
     @cached_property
     def failures(self) -> dict[str, tuple[Exception, Attempt]]:
-        """A run for each failure of a provider. All take place on another day."""
+        """Return a run for each failure of a provider, all on another day."""
         return {
             what: (error, attempt(self._workspace, error=error, day=self.other_day))
             for what, error in provider_errors().items()
@@ -37,14 +37,14 @@ class Solution:
 
     @cached_property
     def swapped(self) -> list[Run]:
-        """The runs when the context alone is changed. Empty, if the script stumbles on that."""
+        """Return the runs with the other role and project, or none if the script fails on that."""
         with contexts_changed(swapped):
             changed = attempt(self._workspace)
         return [] if self.new_error(changed) else changed.runs
 
     @cached_property
     def editors(self) -> set[str]:
-        """The wrappers that change a request, or were meant to."""
+        """Return the wrappers that change a request, or were meant to."""
         edited = {layer.name for run in self.runs for layer in wrappers(run) if layer.edits}
         visits = [visit for run in self.runs for visit in run.visits]
         meant = {visit.middleware.name for visit in visits if visit.dropped_override}

@@ -13,8 +13,8 @@ from coursekit.commands.grade.stamps import Register, has_changed, stamp
 from coursekit.commands.grade.verdict import Graded, Mark, Status
 
 STUDENT, STATUS, SCORE, STAMP = "Студент", "Статус", "Баллы", "Отпечаток работы"
-HEADER = [STUDENT, STATUS, SCORE, *(check.id for check in CHECKS)]
-HEADER += ["Причина", "Тот же код", "Файл", STAMP]
+TEXTS = "Причина", "Тот же код", "Файл"
+HEADER = [STUDENT, STATUS, SCORE, *(check.id for check in CHECKS), *TEXTS, STAMP]
 POINTS = {Mark.PASSED: "1", Mark.FAILED: "0"}
 MAX_BYTES = 5 * 2**20
 KEPT = (
@@ -27,9 +27,8 @@ class Gradebook:
     def __init__(self, path: Path) -> None:
         """Read the file as a spreadsheet saves it, or start an empty gradebook."""
         self._path, self._data = path, b""
-        if path.suffix.lower() in (".py", ".zip", ".ipynb", ".xlsx") or (
-            path.exists() and not path.is_file()
-        ):
+        is_other_kind = path.suffix.lower() in (".py", ".zip", ".ipynb", ".xlsx")
+        if is_other_kind or (path.exists() and not path.is_file()):
             raise UnusableInput(f"--csv: {path} не подходит, нужно имя файла вроде grades.csv.")
         if path.exists():
             with path.open("rb") as file:
@@ -95,10 +94,9 @@ def parse(data: bytes) -> tuple[list[list[str]], int, str] | None:
     """Return a gradebook's rows, the index of its header, and its delimiter. None if it is none."""
     text = str(decode(data) or "") if len(data) <= MAX_BYTES else ""
     for delimiter in ";,\t":
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
         try:
-            table = list(
-                csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-            )
+            table = list(reader)
         except csv.Error:
             continue
         for index, cells in enumerate(table):
@@ -109,20 +107,10 @@ def parse(data: bytes) -> tuple[list[list[str]], int, str] | None:
 
 def _cells(row: Graded) -> dict[str, str]:
     verdict, points = row.verdict, score(row.verdict)
-    marks = [POINTS.get(verdict.mark(check.id), "") for check in CHECKS]
-    texts = [
-        one_line(verdict.reason, 1000),
-        ", ".join(row.same_as),
-        row.file,
-    ]
-    values = [
-        verdict.status,
-        "" if points is None else str(points),
-        *marks,
-        *map(_as_text, texts),
-        stamp(row),
-    ]
-    return dict(zip(HEADER[1:], values, strict=True))
+    cells = {STATUS: str(verdict.status), SCORE: "" if points is None else str(points)}
+    cells |= {check.id: POINTS.get(verdict.mark(check.id), "") for check in CHECKS}
+    texts = one_line(verdict.reason, 1000), ", ".join(row.same_as), row.file
+    return cells | dict(zip(TEXTS, map(_as_text, texts), strict=True)) | {STAMP: stamp(row)}
 
 
 def _as_text(value: str) -> str:

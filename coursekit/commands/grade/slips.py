@@ -40,7 +40,7 @@ def _forgotten_declaration(error: UnboundLocalError) -> str | None:
 
 
 def _lines_that_assign(name: str, scope: ast.AST) -> list[int]:
-    """The functions inside a scope have names of their own, and are left out."""
+    """Return the lines that bind the name in this scope, and not in functions inside it."""
     lines = []
     for node in ast.iter_child_nodes(scope):
         match node:

@@ -64,7 +64,7 @@ def rights_fit(viewer: list[str], editor: list[str]) -> bool | None:
 
 
 def _grants_editing(lines: list[str]) -> bool | None:
-    """None if the lines both grant and restrict, or do neither."""
+    """Tell whether the lines allow editing; None if they both allow and forbid, or do neither."""
     lines = [re.sub(r"редактор\w*|editor|\bправ(а|о|ами)?\b", "", line.lower()) for line in lines]
     lines = [re.sub(r"не только чит|not only read", "edit", line) for line in lines]
     about = [line for line in lines if re.search(EDITING, line)]

@@ -68,7 +68,7 @@ class Authors:
         return origin
 
     def _state(self, run: Run) -> dict[object, AuthoredPart]:
-        """What a hook writes stays in state: for the run, or for the thread if there is one."""
+        """Return what hooks have written to the state of this run, or of its thread."""
         return self._written[run if run.thread is None else (run.agent, run.thread)]
 
     def _first_author(self, run: Run, part: Part) -> AuthoredPart:

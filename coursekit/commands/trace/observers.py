@@ -46,7 +46,7 @@ def _rounds(hooks: list[Layer]) -> list[list[Layer]]:
 
 
 def _only_watches(layer: Layer) -> bool:
-    """It did nothing this time. Its source tells whether it could have."""
+    """Tell from its source that a middleware which did nothing this time never could."""
     if not is_user_defined(layer.middleware) or is_dynamic_prompt(layer.middleware):
         return False
     hook, defined = layer.hook or "wrap_model_call", vars(type(layer.middleware))

@@ -413,3 +413,9 @@ def test_a_file_that_cannot_be_written_costs_no_request(record, cli, provider, m
     monkeypatch.setattr(os, "access", lambda path, _: Path(path).name != locked.name)
     code, _, err = cli("diff", "--listings", "--record", "--update", LESSON)
     assert (code, len(provider.bodies)) == (2, 1) and "read-only" in err
+
+
+def test_a_key_of_several_lines_is_hidden_whole(record, monkeypatch):
+    monkeypatch.setenv("SIGNER", "BEGIN\nTUlJRXZR\nEND")
+    record("print(os.environ['SIGNER'])")
+    assert output() == ["***"] and "TUlJRXZR" not in ANSWERS.read_text("utf-8")

@@ -183,9 +183,11 @@ def test_a_students_own_limit_and_a_repeat_are_no_miss(cli, record, script, monk
         ("import uuid; model.invoke(str(uuid.uuid4()))", completion(), "отличается сообщение 1"),
         ("import time; model.invoke(time.strftime('%B'))", completion(), "в другой день"),
         ("model.invoke('?')", completion(""), "пустой ответ"),
+        ("import os; build_model(os.environ['MODEL_NAME'])", completion(), "MODEL_NAME"),
+        ("import os; os.getenv('AUTHORS_CITY') and print('да')", completion(), "часть строк"),
         ("model.invoke(input())", completion(), "ждёт ввода"),
         ("import os; os.environ['AUTHORS_CITY']", completion(), "падает. KeyError: 'AUTHORS_CITY'"),
-        ("import os; print('в', os.getenv('AUTHORS_CITY'))", completion(), "другую строку: в None"),
+        ("import os; print('в', os.getenv('AUTHORS_CITY'))", completion(), "другим: в None"),
         ("list(model.stream('?'))", events({"content": "Нача"}, finish=None), "без finish_reason"),
     ],
 )
