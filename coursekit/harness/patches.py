@@ -131,12 +131,12 @@ def models_from(build: Build, workspace: Workspace, configurable: bool = False) 
         return build(kwargs.pop("model_name", model), **kwargs)
 
     chat = type("ChatOpenAI", (), {"__new__": lambda _, *args, **kwargs: client(*args, **kwargs)})
-    spies: Json = {
-        f"langchain.{m}.init_chat_model": client for m in ("chat_models", "agents.factory")
-    }
-    if configurable:  # the real one fails too when it is given no model
+    places = ["langchain.chat_models.init_chat_model", "langchain.agents.factory.init_chat_model"]
+    spies: Json = dict.fromkeys(places, client)
+    if configurable:  # like the real function, it fails when it is given no model
         helper = "langchain.chat_models.base._init_chat_model_helper"
-        spies = {helper: lambda model, **kwargs: client(model, **kwargs)}
+        like_real = functools.wraps(pkgutil.resolve_name(helper))
+        spies = {helper: like_real(lambda model, **kwargs: client(model, **kwargs))}
     builder = sys.modules.pop("course_model", None)
     if not workspace.has_own_builder:
         sys.modules["course_model"] = _course_model(build, workspace.script)

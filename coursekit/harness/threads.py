@@ -28,7 +28,8 @@ class Workers:
     def run(self, job: Job, /, *args: object, **kwargs: object) -> object:
         worker = self._free_at.index(min(self._free_at))
         self._clock.now = self._free_at[worker]
-        threading.current_thread().name = f"worker-{worker}"
+        # The name is a replay's own, so it differs in a run on another clock, which shows that.
+        threading.current_thread().name = f"worker_{worker}_{self._clock.tick * 1000:.0f}"
         try:
             return job(*args, **kwargs)
         finally:
