@@ -52,7 +52,7 @@ def test_what_the_examples_import_calls_no_private_name():
         }
         stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
         own |= {getattr(node, "attr", getattr(node, "id", "")) for node in stored}
-        own |= {"_generate", "_stream"}  # a subclass of our own chat model calls them
+        own |= {"_generate", "_stream"}  # our own chat model has these, and a subclass calls them
         assert {name for name in used - own if name[0] == "_" and name[1] != "_"} == set(), path
 
 

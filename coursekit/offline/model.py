@@ -37,10 +37,10 @@ class OfflineModel(LocalChatModel):
         billed = message.text[:before_the_remark]
         output_tokens = estimate([AIMessage(billed, tool_calls=calls)])
         if limit := request.options.get("max_tokens") or self.max_tokens:
-            output_tokens = min(output_tokens, limit)
-            if len(billed) > limit * CHARS_PER_TOKEN:
+            if output_tokens > limit and len(message.text) > limit * CHARS_PER_TOKEN:
                 message = AIMessage(message.text[: limit * CHARS_PER_TOKEN])
                 finish_reason = "length"
+            output_tokens = min(output_tokens, limit)
 
         input_tokens = estimate(request.messages, request.options.get("tools") or [])
         message.usage_metadata = usage(input_tokens, output_tokens)

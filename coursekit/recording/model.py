@@ -14,7 +14,7 @@ from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field
 
 from coursekit.base.text import Json
-from coursekit.offline.chat_model import in_chunks
+from coursekit.offline.chat_model import MODEL_NAME, in_chunks
 from coursekit.offline.model import OfflineModel
 from coursekit.offline.request import Request
 from coursekit.recording.file import RecordedAnswer, ScriptAnswers
@@ -56,6 +56,10 @@ class RecordedModel(OfflineModel):
         if found and found.chunks:
             return iter(found.chunk_messages())
         return in_chunks(found.message if found else super().answer(request))
+
+    def _name_in_answers(self, request: Request) -> str:
+        """Return the name for a simulated answer, which must not be the recorded model's."""
+        return super()._name_in_answers(request) if self.script_options["model"] else MODEL_NAME
 
     def _look_up(self, request: Request) -> RecordedAnswer | None:
         for_this_call = {k: v for k, v in request.options.items() if v is not None}

@@ -62,8 +62,8 @@ def test_stop_cuts_the_answer():
 
 
 def test_max_tokens_cuts_the_answer(capsys):
-    answer = build_model(max_tokens=3).invoke("Что?")
-    assert (answer.text, answer.usage_metadata["output_tokens"]) == ("[имитация", 3)
+    answer = build_model(max_tokens=5).invoke("Что?")
+    assert (answer.text, answer.usage_metadata["output_tokens"]) == ("[имитация] В за", 5)
     assert "MODEL_MAX_TOKENS" in capsys.readouterr().err
 
 

@@ -48,3 +48,8 @@ def test_every_item_of_the_guide_is_read():
 
 def test_the_readme_shows_the_output_of_02(run):
     assert f"```text\n{run('02').out}```" in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_a_simulated_answer_does_not_carry_the_recorded_models_name(cli, run, script):
+    source = find_example("03").read_text(encoding="utf-8").replace("4412", "777")
+    assert cli("run", script(source)).out.count("  offline-simulated: вход") == 2
