@@ -26,7 +26,7 @@ from coursekit.recording.clock import LONG_TICK, TICK, Clock
 from coursekit.recording.file import RecordedAnswer, ScriptAnswers
 from coursekit.recording.fingerprint import Difference, Part
 from coursekit.recording.model import RecordedModel
-from coursekit.recording.replay import Replay
+from coursekit.recording.replay import Renamed, Replay
 from coursekit.recording.seeds import seeded
 
 # For a `course_model.py` that reads these by itself. There is no network to use them on.
@@ -102,8 +102,8 @@ class Replayed(Replay):
             self._clock = Clock(start, tick if recorded.format > 2 else 0)
             self.run = run_on(workspace, build, self._clock, variables, format=recorded.format)
 
-    def find(self, request: Request) -> RecordedAnswer | None:
-        found = super().find(request)
+    def find(self, request: Request, renamed: Renamed = None) -> RecordedAnswer | None:
+        found = super().find(request, renamed)
         if not found:
             self.miss = self.miss or self.difference(request)
             return None

@@ -7,6 +7,9 @@ from coursekit.offline.request import Request
 from coursekit.recording.file import RecordedAnswer, ScriptAnswers
 from coursekit.recording.fingerprint import Difference, Fingerprint, Part
 
+# Texts in a request that count as other texts.
+Renamed = dict[str, str] | None
+
 
 class Replay:
     """Hands out one script's answers. Those to one request come in their recorded order."""
@@ -14,7 +17,6 @@ class Replay:
     def __init__(self, recorded: ScriptAnswers, repeats: bool = False) -> None:
         """With `repeats`, the same may be asked any number of times."""
         self.recorded, self._repeats = recorded, repeats
-        self.renamed: dict[str, str] = {}  # texts in a request that count as other texts
         self._waiting: dict[str, list[RecordedAnswer]] = defaultdict(list)
         for answer in recorded.answers:
             self._waiting[answer.request].append(answer)
@@ -24,9 +26,9 @@ class Replay:
     def unasked(self) -> int:
         return sum(map(len, self._waiting.values()))
 
-    def find(self, request: Request) -> RecordedAnswer | None:
+    def find(self, request: Request, renamed: Renamed = None) -> RecordedAnswer | None:
         """Return the answer itself, not a copy. It is tied to the options first asked with."""
-        own = self._fingerprint(request)
+        own = self._fingerprint(request, renamed)
         key = own.as_format_1() if self.recorded.format == 1 else own.request
         with self._lock:
             waiting = self._waiting.get(key, [])
@@ -40,11 +42,11 @@ class Replay:
                     return answer
         return None
 
-    def difference(self, request: Request) -> Difference:
+    def difference(self, request: Request, renamed: Renamed = None) -> Difference:
         """Return the first part that is not as in the nearest recorded request."""
         if self.recorded.format == 1:
             return Difference(Part.UNKNOWN)
-        own = self._fingerprint(request)
+        own = self._fingerprint(request, renamed)
         waiting = {id(answer) for answers in self._waiting.values() for answer in answers}
         candidates = []
         for index, answer in enumerate(self.recorded.answers):
@@ -57,8 +59,8 @@ class Replay:
             return Difference(Part.REPEAT)
         return own.difference(names[0], set(self.recorded.prefix_hashes))
 
-    def _fingerprint(self, request: Request) -> Fingerprint:
+    def _fingerprint(self, request: Request, renamed: Renamed) -> Fingerprint:
         name = str(request.options.get("model") or self.recorded.model).removeprefix("openai:")
         if self.recorded.format > 2 and name != self.recorded.model.removeprefix("openai:"):
             request = Request(request.messages, request.options | {"model name": name})
-        return Fingerprint(request, self.renamed)
+        return Fingerprint(request, renamed)

@@ -9,6 +9,7 @@ from coursekit.base.env_file import script_path
 from coursekit.base.errors import say, warn
 from coursekit.base.settings import OFFLINE, Settings
 from coursekit.base.text import one_line
+from coursekit.offline.chat_model import MODEL_NAME, PROFILE
 from coursekit.offline.model import NOTICE
 from coursekit.offline.request import Request
 from coursekit.recording.file import BESIDE_SCRIPTS, RecordedAnswer, ScriptAnswers, read_recording
@@ -45,25 +46,30 @@ class StudentAnswers:
         # The answers that this script seems to follow, against which a miss is explained.
         self._followed = self._replays[0] if script in scripts else None
         self._source = ""
-        self.build = functools.partial(RecordedModel.over, self._replays[0].recorded, self.find)
+        looks = self._replays[0].recorded
+        if script not in scripts:  # it will most likely be simulated, so its model looks so
+            looks = looks.model_copy(
+                update={"model": MODEL_NAME, "profile": looks.profile or PROFILE}
+            )
+        self.build = functools.partial(RecordedModel.over, looks, self.find)
 
     def find(self, request: Request) -> RecordedAnswer | None:
         for replay in self._replays:
             # Today's date in a request may be a fixed one, or stand for the day of the recording.
-            today, then = date.today(), replay.recorded.recorded_at.date()
-            dates = {today.strftime(form): then.strftime(form) for form in DATE_FORMS}
-            for renamed in ({}, dates):
-                replay.renamed = renamed
-                if answer := replay.find(request):
+            for dates in ({}, _dates(replay)):
+                if answer := replay.find(request, dates):
                     self._followed = self._followed or replay
-                    return self._labelled(answer, replay)
+                    return self._labelled(answer, replay, dates)
         if self._followed and self._source != SIMULATED:
-            say(f"Такого запроса в записи нет: {self._followed.difference(request).in_russian()}")
+            difference = self._followed.difference(request, _dates(self._followed))
+            say(f"Такого запроса в записи нет: {difference.in_russian()}")
         warn(NOTICE)
         self._change_source(SIMULATED)
         return None
 
-    def _labelled(self, answer: RecordedAnswer, replay: Replay) -> RecordedAnswer:
+    def _labelled(
+        self, answer: RecordedAnswer, replay: Replay, dates: dict[str, str]
+    ) -> RecordedAnswer:
         model, day = one_line(replay.recorded.model), str(replay.recorded.recorded_at.date())
         source = f"Ответы записаны заранее: модель {model}, {day}."
         if source != self._source:
@@ -72,9 +78,9 @@ class StudentAnswers:
         if replay.recorded.format == 1:
             warn("Параметры модели на ответы из этой записи не влияют.")
         stored = answer.message.model_dump_json()
-        if replay.renamed:
+        if dates:
             warn(f"Дата записи, {day}, заменена на сегодняшнюю и в запросе, и в ответе.")
-            for today, then in replay.renamed.items():
+            for today, then in dates.items():
                 stored = stored.replace(then, today)
         message = answer.message.model_validate_json(stored)
         # A date may be split over chunks, so an answer with a new one is split anew.
@@ -89,3 +95,9 @@ class StudentAnswers:
         if self._source and (self._source == SIMULATED) != (source == SIMULATED):
             warn(INCOMPARABLE)
         self._source = source
+
+
+def _dates(replay: Replay) -> dict[str, str]:
+    """Return each way to write today's date, with the day of the recording written so."""
+    today, then = date.today(), replay.recorded.recorded_at.date()
+    return {today.strftime(form): then.strftime(form) for form in DATE_FORMS}

@@ -53,3 +53,9 @@ def test_the_readme_shows_the_output_of_02(run):
 def test_a_simulated_answer_does_not_carry_the_recorded_models_name(cli, run, script):
     source = find_example("03").read_text(encoding="utf-8").replace("4412", "777")
     assert cli("run", script(source)).out.count("  offline-simulated: вход") == 2
+
+
+def test_a_students_own_script_gets_the_offline_models_name_and_profile(cli, run, script):
+    code = "from course_model import build_model as b\n"
+    code += "print(b().model_name, b().profile['max_input_tokens'])"
+    assert cli("run", script(code)).out == "offline-simulated 128000\n"

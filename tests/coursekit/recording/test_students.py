@@ -180,7 +180,7 @@ def test_a_students_own_limit_and_a_repeat_are_no_miss(cli, record, script, monk
 @pytest.mark.parametrize(
     ("code", "reply", "cause"),
     [
-        ("import uuid; model.invoke(str(uuid.uuid4()))", completion(), "отличается сообщение 1"),
+        ("import uuid; model.invoke(str(uuid.uuid4()))", completion(), "при новом запуске"),
         ("import time; model.invoke(time.strftime('%B'))", completion(), "в другой день"),
         ("model.invoke('?')", completion(""), "пустой ответ"),
         ("import os; build_model(os.environ['MODEL_NAME'])", completion(), "MODEL_NAME"),
