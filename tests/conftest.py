@@ -55,6 +55,7 @@ def isolated(monkeypatch, tmp_path):
         for name in list(os.environ):
             if name.upper().endswith("_PROXY") or name in (
                 "COURSE_DEBUG",
+                "SSL_CERT_FILE",
                 "FORCE_COLOR",
                 "COLUMNS",
             ):

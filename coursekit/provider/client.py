@@ -12,7 +12,6 @@ import ssl
 import uuid
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -50,11 +49,6 @@ def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
         kwargs.setdefault("stream_usage", True)
     if isinstance(kwargs["timeout"], int | float):  # an async stream has a limit of its own
         kwargs.setdefault("stream_chunk_timeout", kwargs["timeout"])
-    if (file := os.environ.get("SSL_CERT_FILE")) and not Path(file).is_file():
-        raise SettingsError(
-            f"в SSL_CERT_FILE указан файл {file}, а его нет.",
-            "уберите эту переменную или исправьте путь. Так бывает после conda.",
-        )
     if address and is_local(address):  # a system proxy cannot reach this computer's servers
         direct: Json = {"trust_env": False, "verify": _certificates()}
         kwargs.setdefault("openai_proxy", None)
@@ -62,6 +56,13 @@ def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
         kwargs.setdefault("http_async_client", openai.DefaultAsyncHttpxClient(**direct))
     try:
         model = GatewayModel(model=name, **kwargs)
+    except FileNotFoundError:
+        if not (file := os.environ.get("SSL_CERT_FILE")):
+            raise
+        raise SettingsError(
+            f"в SSL_CERT_FILE указан файл {file}, а его нет.",
+            "уберите эту переменную или исправьте путь. Так бывает после conda.",
+        ) from None
     except (ImportError, ValueError) as error:
         if not re.search("socks|proxy url", str(error), re.IGNORECASE):
             raise

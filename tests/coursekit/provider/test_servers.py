@@ -354,7 +354,8 @@ def test_a_demanded_call_that_never_comes_is_a_loop(provider):
 def test_a_certificate_file_that_is_not_there(provider, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "conda/ssl/cacert.pem")
     with pytest.raises(SettingsError, match="SSL_CERT_FILE указан файл conda/ssl/cacert.pem"):
-        build_model()
+        build_model(base_url="https://certificates.example/v1")  # the client is only built
+    assert build_model().invoke("Что?").text  # a server on this computer needs no certificate
 
 
 @pytest.mark.parametrize("host", ["192.168.1.20", "10.0.0.5", "host.docker.internal"])
