@@ -53,9 +53,7 @@ class Layer:
     after: list[Part]
     hook: str = ""  # such as "before_model"; empty for a wrapper
     changes: dict[str, tuple[str, str]] = field(default_factory=dict)  # options, or state keys
-    returned_fewer_messages: bool = (
-        False  # a hook returned some of the messages, as if to drop the rest
-    )
+    returned_fewer_messages: bool = False  # as if that dropped the rest from state
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -146,16 +147,15 @@ def test_format_1_as_first_released(cli, script):
 def test_the_date_example_replays_on_a_later_day_with_todays_date_in_the_answer(
     cli, record, provider
 ):
-    provider.reply = completion("Сегодня 2026-03-10, то есть 10.03.2026.")
+    today = time.strftime("%Y-%m-%d")
+    provider.reply = completion(time.strftime("Сегодня %Y-%m-%d, то есть %d.%m.%Y."))
     path = Path(shutil.copy(ROOT / "lesson_05" / "05_append_context.py", Path.cwd()))
-    with time_machine.travel(1_773_140_400):  # midday of 10 March 2026, in UTC
-        record(path)
-    _, out, err = cli("run", path)
-    assert (
-        time.strftime("ОТВЕТ: Сегодня %Y-%m-%d, то есть %d.%m.%Y.") in out
-        and f"Сегодня {time.strftime('%Y-%m-%d')}" in out
-    )
-    assert "Дата записи, 2026-03-10, заменена на сегодняшнюю" in err and "флайн" not in err
+    record(path)
+    with time_machine.travel(datetime(2099, 3, 10, 12).timestamp()):
+        _, out, err = cli("run", path)
+    assert "'text': 'Сегодня 2099-03-10.'" in out
+    assert "ОТВЕТ: Сегодня 2099-03-10, то есть 10.03.2099." in out
+    assert f"Дата записи, {today}, заменена на сегодняшнюю" in err and "флайн" not in err
 
     path.write_text(path.read_text("utf-8").replace("=300", "=200"), "utf-8")
     assert "отличается параметр max_tokens.\n" in cli("run", path).err
