@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher, get_close_matches
 
-from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line
+from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line, with_sorted_sets
 from coursekit.commands.diff.matcher import Matcher
 from coursekit.commands.diff.parse import Block
 
@@ -83,13 +83,14 @@ def _changes(matcher: Matcher) -> Iterator[Change]:
 
 def _as_expected(texts: list[str], expected: list[Line]) -> list[Line | None]:
     """Return, for each of the block's lines, the expected line that it fits or was edited from."""
-    lines = {line.text: line for line in expected if line.text and line != MORE_ANSWER}
+    with_text = [line for line in expected if line.text and line != MORE_ANSWER]
+    lines = {with_sorted_sets(line.text): line for line in with_text}
     masked = [line for line in lines.values() if line.is_masked and str(line) != "[…]"]
     found = []
     for text in texts:
         is_cut = WILDCARDS.search(text) and not WILDCARDS.fullmatch(text.strip())
         fitting = (line for line in (lines.values() if is_cut else masked) if line.fits(text))
-        found.append(lines.get(text) or next(fitting, None))
+        found.append(lines.get(with_sorted_sets(text)) or next(fitting, None))
     absent = Counter(line for line in expected if line.text and not line.from_model)
     absent -= Counter(filter(None, found))
     for line in absent.elements() if absent.total() <= MAX_EDITED else []:

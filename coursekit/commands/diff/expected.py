@@ -30,7 +30,7 @@ class Line:
 
     def fits(self, written: str) -> bool:
         if not self.is_masked:
-            is_same = _sorted_sets(written) == _sorted_sets(self.text)
+            is_same = with_sorted_sets(written) == with_sorted_sets(self.text)
             pieces = WILDCARDS.split(written)
             return is_same or (len(pieces) > 1 and _has_pieces(self.text, pieces))
         written, pattern = WILDCARDS.sub(_WILDCARD, written), _pattern(self.text)
@@ -69,7 +69,7 @@ def _has_pieces(text: str, pieces: list[str]) -> bool:
     return bool(re.fullmatch(pattern, text))
 
 
-def _sorted_sets(text: str) -> str:
+def with_sorted_sets(text: str) -> str:
     """Return the text with its sets sorted: Python prints one in another order in each process."""
     return re.sub(
         r"(?<=\{)[^{}:]+(?=\})", lambda items: ", ".join(sorted(items[0].split(", "))), text

@@ -52,9 +52,10 @@ def expectations(
     yield list(map(Line, first.lines))
     lines = _with_answers_in_one_line(first)
     masked = [[*_TOKEN.findall(line), ""] for line in lines]
-    # The simulated answer to the next question is well formed, for a script that parses it.
     texts = [str(answer.text) for answer in simulated.journal.answers if not answer.tool_calls]
-    for seed, answers in enumerate([[PLACEHOLDER_ANSWER], texts[1:] + texts[:1] or [""]], start=1):
+    # The simulated answer to the question before is well formed, for a script that parses it.
+    shifted = texts[-1:] + texts[:-1] or [""]
+    for seed, answers in enumerate([[PLACEHOLDER_ANSWER], shifted], start=1):
         other = run_with(workspace, _OtherModel(first, answers).build, seed)
         for index, other_line in _paired(lines, other):
             _mask(masked[index], _TOKEN.findall(lines[index]), _TOKEN.findall(other_line))

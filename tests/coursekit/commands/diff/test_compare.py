@@ -7,6 +7,7 @@ import pytest
 
 from coursekit.commands.diff import stand_in
 from coursekit.commands.diff.compare import compare
+from coursekit.commands.diff.expected import Line
 from coursekit.commands.diff.parse import Block, find_examples
 from coursekit.harness.examples import numbered
 from coursekit.harness.scripts import Workspace
@@ -98,3 +99,11 @@ def test_an_answer_does_not_swallow_a_line_that_the_code_no_longer_prints(diff):
 def test_our_scripts_get_no_excuse_among_tool_steps(diff, old, new):
     code, found = diff(TEXT.replace(old, new, 1))
     assert (code, list(found.values())) == (1, [("drift", [number_of(old)])])
+
+
+def test_a_reordered_set_is_never_named_beside_a_line_that_differs():
+    shuffle = random.Random(5).sample
+    for _ in range(50):
+        written, printed = (", ".join(map(repr, shuffle("абвгдежз", 8))) for _ in range(2))
+        block = Block(10, "", [f"{{{written}}}", "а б"])
+        assert compare(block, [Line(f"{{{printed}}}"), Line("в г д")]).lines == [11]

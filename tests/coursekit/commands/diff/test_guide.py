@@ -8,6 +8,7 @@ import pytest
 import time_machine
 
 from coursekit.base.errors import ROOT
+from tests.coursekit.commands.diff.sample import TEXT, number_of
 
 BREAKS = [
     ("01", "ровно одним предложением", "ровно одним словом"),
@@ -110,3 +111,10 @@ def test_a_missing_package_passes_in_the_guide_alone(cli, edit):
     assert (
         (guide.code, copy.code) == (0, 1) and "1 skipped" in guide.out and "1 skipped" in copy.out
     )
+
+
+def test_a_prompt_that_lost_its_examples_drifts_against_a_published_lesson(cli, edit, script):
+    edit("07", "sort_tickets(WITH_EXAMPLES)", "sort_tickets(INSTRUCTION)")
+    code, out, _ = cli("diff", "--json", "--no-exact", "--only", "07", script(TEXT, "урок.txt"))
+    (row,) = json.loads(out)
+    assert (code, row["status"]) == (1, "drift") and number_of("2 из 3") in row["lines"]
