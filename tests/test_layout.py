@@ -70,3 +70,10 @@ assert [a == b for a, b in zip(state(), before)] == [False, False, False, False,
 """
     done = subprocess.run([sys.executable, "-"], input=source.encode(), cwd=tmp_path)
     assert done.returncode == 0
+
+
+def test_the_clock_does_not_load_pytest_and_leaves_it_importable():
+    source = (
+        "import sys, coursekit.recording.clock; assert 'pytest' not in sys.modules; import pytest"
+    )
+    assert subprocess.run([sys.executable, "-c", source], cwd=ROOT).returncode == 0

@@ -13,7 +13,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-import time_machine
+if "pytest" in sys.modules:
+    import time_machine
+else:  # it would import pytest for a plugin, which takes a twentieth of `diff`'s time
+    sys.modules["pytest"] = None  # type: ignore[assignment]
+    import time_machine
+
+    del sys.modules["pytest"]
 
 LATER = 403 * 86400 + 11_111  # seconds to another year, month, weekday and hour
 # Seconds that pass at each of a script's readings: usually, and to make every duration differ.
