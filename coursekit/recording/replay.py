@@ -1,5 +1,6 @@
 """Finds the recorded answer to a request."""
 
+import functools
 import threading
 from collections import defaultdict
 
@@ -61,6 +62,14 @@ class Replay:
 
     def _fingerprint(self, request: Request, renamed: Renamed) -> Fingerprint:
         name = str(request.options.get("model") or self.recorded.model).removeprefix("openai:")
-        if self.recorded.format > 2 and name != self.recorded.model.removeprefix("openai:"):
-            request = Request(request.messages, request.options | {"model name": name})
-        return Fingerprint(request, renamed)
+        is_other = self.recorded.format > 2 and name != self.recorded.model.removeprefix("openai:")
+        return _fingerprint(request, name if is_other else None, tuple((renamed or {}).items()))
+
+
+@functools.lru_cache(maxsize=4)  # a student's request is looked up in every script's answers
+def _fingerprint(
+    request: Request, other_model: str | None, renamed: tuple[tuple[str, str], ...]
+) -> Fingerprint:
+    if other_model is not None:
+        request = Request(request.messages, request.options | {"model name": other_model})
+    return Fingerprint(request, dict(renamed))

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from coursekit.commands.diff import stand_in
 from coursekit.commands.diff.compare import compare
 from coursekit.commands.diff.expected import Line, exact_lines
+from coursekit.commands.diff.matcher import Matcher
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.result import Case, Method, Result, Status
 from coursekit.harness.repeatable import lines_of_any_client, replay, run_as_a_student, run_live
@@ -107,9 +108,9 @@ def _with_masks(
     if run.outcome.exit_code:
         return _failure(example, run)
     for expected in stand_in.expectations(workspace, run, simulated):
-        result = _verdict(example, expected)
-        if result.status is not Status.DRIFT:
+        if not example.block or Matcher(example.block.lines, expected).matches_whole():
             break
+    result = _verdict(example, expected)
     is_whole = not run.journal.calls and not any(line.is_masked for line in expected)
     if result.status is Status.MATCH and not is_whole:
         result.status = Status.PARTIAL

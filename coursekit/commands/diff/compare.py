@@ -36,11 +36,9 @@ class Comparison:
 
 
 def compare(block: Block, expected: list[Line], allows_notes: bool = True) -> Comparison:
-    texts, expected = "\n".join(block.lines).rstrip().splitlines(), list(expected)
-    while expected and not expected[-1].text:
-        expected.pop()
-    matcher = Matcher(texts, expected, allows_notes)
-    if not matcher.matches(range(len(texts)), range(len(expected))):
+    matcher = Matcher(block.lines, expected, allows_notes)
+    texts, expected = matcher.texts, matcher.expected
+    if not matcher.matches_whole():
         return Comparison(block, list(_changes(matcher)) or [(range(len(texts)), expected)])
     unused, not_compared = Counter(line.text for line in expected), []
     for number, text in enumerate(texts, start=block.first):

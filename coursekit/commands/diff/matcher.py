@@ -9,15 +9,20 @@ HEADING = re.compile(r"[А-ЯЁ]{2,}(?:,? [А-ЯЁ]+)+(?::.*)?")
 
 
 class Matcher:
-    def __init__(self, texts: list[str], expected: list[Line], allows_notes: bool) -> None:
-        self.texts, self.expected = texts, expected
-        notes = NOTE.findall("\n".join(texts)) if allows_notes else []
+    def __init__(self, block: list[str], expected: list[Line], allows_notes: bool = True) -> None:
+        self.texts, self.expected = "\n".join(block).rstrip().splitlines(), list(expected)
+        while self.expected and not self.expected[-1].text:
+            self.expected.pop()
+        notes = NOTE.findall("\n".join(self.texts)) if allows_notes else []
         self._notes = {line for note in notes for line in note.split("\n")}
         own = {line for line in expected if line.text.strip() and not line.from_model}
         self._plain = {line.text for line in own}
         self._masked = [line for line in own if line.is_masked and re.search(r"\w", line.text)]
         self._labels = {_label(text) for text in self._plain if ":" in ANY_MASK.split(text)[0]}
         self._has_headings = any(map(HEADING.fullmatch, self._plain))
+
+    def matches_whole(self) -> bool:
+        return self.matches(range(len(self.texts)), range(len(self.expected)))
 
     def matches(self, old: range, new: range) -> bool:
         """Compare a stretch of the block with a stretch of the expected lines."""
