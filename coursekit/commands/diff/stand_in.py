@@ -52,10 +52,11 @@ def expectations(
     yield list(map(Line, first.lines))
     lines = _with_answers_in_one_line(first)
     masked = [[*_TOKEN.findall(line), ""] for line in lines]
+    # Simulated answers are well formed, for a script that parses them.
     texts = [str(answer.text) for answer in simulated.journal.answers if not answer.tool_calls]
-    # The simulated answer to the question before is well formed, for a script that parses it.
-    shifted = texts[-1:] + texts[:-1] or [""]
-    for seed, answers in enumerate([[PLACEHOLDER_ANSWER], shifted], start=1):
+    if simulated is first:  # it has had them in this order already
+        texts.reverse()
+    for seed, answers in enumerate([[PLACEHOLDER_ANSWER], texts or [""]], start=1):
         other = run_with(workspace, _OtherModel(first, answers).build, seed)
         for index, other_line in _paired(lines, other):
             _mask(masked[index], _TOKEN.findall(lines[index]), _TOKEN.findall(other_line))

@@ -118,3 +118,12 @@ def test_a_prompt_that_lost_its_examples_drifts_against_a_published_lesson(cli, 
     code, out, _ = cli("diff", "--json", "--no-exact", "--only", "07", script(TEXT, "урок.txt"))
     (row,) = json.loads(out)
     assert (code, row["status"]) == (1, "drift") and number_of("2 из 3") in row["lines"]
+
+
+def test_prompts_that_changed_places_drift_against_a_published_lesson(cli, edit, script):
+    calls = 'sort_tickets({})\n    print("\\nПРИМЕРЫ ТЕКСТОМ")\n    sort_tickets({})'
+    prompts = ["INSTRUCTION", "WITH_EXAMPLES"]
+    edit("07", calls.format(*prompts), calls.format(*reversed(prompts)))
+    code, out, _ = cli("diff", "--json", "--no-exact", "--only", "07", script(TEXT, "урок.txt"))
+    (row,) = json.loads(out)
+    assert (code, row["status"]) == (1, "drift") and number_of("2 из 3") in row["lines"]
