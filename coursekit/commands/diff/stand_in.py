@@ -55,7 +55,7 @@ def expectations(
     # Simulated answers are well formed, for a script that parses them.
     texts = [str(answer.text) for answer in simulated.journal.answers if not answer.tool_calls]
     if simulated is first:  # it has had them in this order already
-        texts.reverse()
+        texts = _reordered(texts)
     for seed, answers in enumerate([[PLACEHOLDER_ANSWER], texts or [""]], start=1):
         other = run_with(workspace, _OtherModel(first, answers).build, seed)
         for index, other_line in _paired(lines, other):
@@ -68,6 +68,15 @@ def expectations(
             if answer and expected[-1:] != [MORE_ANSWER]:
                 expected.append(MORE_ANSWER)
         yield expected
+
+
+def _reordered(texts: list[str]) -> list[str]:
+    """Return the answers last to first, so that no question keeps its own."""
+    others = texts[::-1]
+    if len(texts) % 2:  # the middle one has stayed in its place
+        middle = len(texts) // 2
+        others[middle - 1], others[middle] = others[middle], others[middle - 1]
+    return others
 
 
 class _OtherModel:
