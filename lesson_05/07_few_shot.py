@@ -26,6 +26,12 @@ INSTRUCTION = """\
 Категории: оплата (платежи и чеки), доставка (где заказ, сроки), возврат (вернуть товар).
 Срочность: низкая, высокая.
 Код очереди зависит от категории."""
+# Ещё по одному примеру на категорию, для правки из руководства.
+SPARE = {
+    "деньги списали дважды": f"оплата|высокая|{QUEUES['оплата']}",
+    "можно перенести доставку на субботу?": f"доставка|низкая|{QUEUES['доставка']}",
+    "прислали брак, верните деньги": f"возврат|высокая|{QUEUES['возврат']}",
+}
 EXAMPLES = {
     "не приходит чек на почту": f"оплата|низкая|{QUEUES['оплата']}",
     "курьер не пришёл во второй раз": f"доставка|высокая|{QUEUES['доставка']}",
@@ -71,6 +77,11 @@ def check_queue(answer: str) -> str:
     return "код из таблицы" if queue == QUEUES[category] else "кода нет в таблице"
 
 
+def shorten(answer: str) -> str:
+    """Обрезать длинный ответ, чтобы таблица не разъехалась."""
+    return answer if len(answer) <= 40 else answer[:23] + "..."
+
+
 def sort_tickets(prompt: str, middleware: Sequence[AgentMiddleware] = ()) -> list[AnyMessage]:
     """Разобрать все обращения и вернуть состояние после последнего."""
     model = build_model(temperature=0, max_tokens=1024)
@@ -80,7 +91,7 @@ def sort_tickets(prompt: str, middleware: Sequence[AgentMiddleware] = ()) -> lis
         messages: list[AnyMessage] = agent.invoke({"messages": [HumanMessage(ticket)]})["messages"]
         answer = messages[-1].text.strip()
         verdicts.append(check_queue(answer))
-        print(f"  {ticket:<38} -> {answer!r:<28} {verdicts[-1]}")
+        print(f"  {ticket:<38} -> {shorten(answer)!r:<28} {verdicts[-1]}")
     print(f"  ИТОГ: код из таблицы {verdicts.count('код из таблицы')} из {len(TICKETS)}")
     return messages
 

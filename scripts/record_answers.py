@@ -1,15 +1,21 @@
-"""Renews lesson_05/recorded_answers.json: 01 to 06, the guide's edits of them, and two companions.
+"""Renews lesson_05/recorded_answers.json. Run it from the root, with a provider set.
 
-Run from the root, with a provider set as in .env.example: python -m scripts.record_answers
+    python -m scripts.record_answers [EXAMPLE...]                 ours, with the guide's edits
+    python -m scripts.record_answers --lesson FILE [EXAMPLE...]   the lesson's own listings
+
+Whatever a run does not record keeps its answers.
 """
 
+import argparse
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-from coursekit.base.errors import ROOT
+from coursekit.base.errors import ROOT, SettingsError, UnusableInput, describe
 from coursekit.base.startup import set_up
+from coursekit.commands.diff.lesson import read_lesson
 from coursekit.harness.examples import find_example
 from coursekit.harness.files import with_neighbours
 from coursekit.recording import file
@@ -17,7 +23,7 @@ from coursekit.recording.record import provider_variables, record
 from coursekit.recording.refusals import NotRecorded
 
 LESSON = ROOT / "lesson_05"
-RECORDED = ["01", "02", "03", "04", "05", "06", "extra_templates", "extra_mcp_analyst"]
+RECORDED = ["01", "02", "03", "04", "05", "06", "07", "extra_templates", "extra_mcp_analyst"]
 ITEM = re.compile(r"- Замените `(.+?)` на\s+`(.+?)`\.\s+(Появится|Пропадёт)\s+`(.+?)`")
 
 
@@ -32,6 +38,15 @@ class Edit(NamedTuple):
     text: str
 
 
+class Version(NamedTuple):
+    """A text to record."""
+
+    key: str
+    """Its name in the recording."""
+    script: str
+    source: bytes
+
+
 def guide_edits() -> Iterator[Edit]:
     guide = (LESSON / "README.md").read_text(encoding="utf-8")
     for section in guide.split("### Пример ")[1:]:
@@ -39,31 +54,65 @@ def guide_edits() -> Iterator[Edit]:
             yield Edit(section[:2], *parts)
 
 
-def main() -> None:
-    set_up()
+def with_their_edits(scripts: list[str]) -> Iterator[Version]:
+    for script in scripts:
+        source = (LESSON / script).read_text(encoding="utf-8")
+        yield Version(script, script, source.encode())
+        edits = [edit for edit in guide_edits() if script.startswith(edit.example)]
+        for number, edit in enumerate(edits, start=1):
+            edited = source.replace(edit.old, edit.new)
+            yield Version(f"{script}, edit {number}", script, edited.encode())
+
+
+def listings(lesson: Path, scripts: list[str]) -> Iterator[Version]:
+    """Yield the listings of these scripts, or all of them."""
+    found = {item.name: item.source for item in read_lesson(lesson).examples if item.listing}
+    for script in scripts or found:
+        if script not in found:
+            raise UnusableInput(f"{lesson} has no listing of {script}.")
+        yield Version(f"{script}, the lesson's listing", script, found[script])
+
+
+def renew(examples: list[str], lesson: Path | None) -> None:
     target = LESSON / file.BESIDE_SCRIPTS
     file.check_before_recording(target)
+    scripts = [find_example(name).name for name in examples]
+    if lesson:
+        versions = list(listings(lesson, scripts))
+    else:
+        scripts = scripts or [find_example(name).name for name in RECORDED]
+        versions = list(with_their_edits(scripts))
+    provider = provider_variables(LESSON / "course_model.py")
+
     answers = {}
-    for example in RECORDED:
-        path = find_example(example)
-        source = path.read_text(encoding="utf-8")
-        versions = {path.name: source}
-        edits = [edit for edit in guide_edits() if edit.example == example]
-        for number, edit in enumerate(edits, start=1):
-            versions[f"{path.name}, edit {number}"] = source.replace(edit.old, edit.new)
-        for name, text in versions.items():
-            print(f"\n===== {name} =====", flush=True)
-            files = with_neighbours(LESSON, path.name, {path.name: text.encode()})
-            try:
-                recorded = record(files, path.name, provider_variables(path), for_students=True)
-            except NotRecorded as error:
-                sys.exit(f"Nothing was saved, as {name} was not recorded: {error.in_english}")
-            print("\n".join(recorded.lines), end="")
-            answers[name] = recorded.answers
-    old_edits = {name for name in file.read_recording(target) if ", edit " in name}
-    file.save_recording(target, answers, removed=old_edits - answers.keys())
+    for key, script, source in versions:
+        print(f"\n===== {key} =====", flush=True)
+        files = with_neighbours(LESSON, script, {script: source})
+        try:
+            recorded = record(files, script, provider, for_students=True)
+        except NotRecorded as error:
+            sys.exit(f"Nothing was saved, as {key} was not recorded: {error.in_english}")
+        print("\n".join(recorded.lines), end="")
+        answers[key] = recorded.answers
+    old_edits = {key for key in file.read_recording(target) if ", edit " in key}
+    outdated = {key for key in old_edits if key.partition(",")[0] in answers}
+    file.save_recording(target, answers, removed=outdated - answers.keys())
     print("\nRead every answer above. Then update the guide:")
     print("python -m coursekit diff --update lesson_05/README.md lesson_05/extras.md")
+
+
+def main() -> None:
+    set_up()
+    parser = argparse.ArgumentParser(description="Renew the answers that students get with no key.")
+    parser.add_argument("examples", nargs="*", metavar="EXAMPLE", help="such as 07; default: all")
+    parser.add_argument("--lesson", type=Path, metavar="FILE", help="record its listings instead")
+    options = parser.parse_args()
+    try:
+        renew(options.examples, options.lesson)
+    except UnusableInput as error:
+        sys.exit(str(error))
+    except SettingsError as error:
+        sys.exit(describe(error))
 
 
 if __name__ == "__main__":
