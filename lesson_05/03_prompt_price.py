@@ -10,7 +10,7 @@ from collections.abc import Callable
 from course_model import build_model
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelRequest, ModelResponse, wrap_model_call
-from langchain.messages import HumanMessage
+from langchain.messages import AIMessage, HumanMessage
 from langchain.tools import tool
 from langchain_core.callbacks import UsageMetadataCallbackHandler
 
@@ -69,15 +69,18 @@ def run(prompt: str) -> None:
 
     print(f"  длина промпта: {len(prompt)} знаков")
     print(f"  шагов: {steps}")
+
+    # Обработчик пропускает ответ, если в нём нет расхода или имени модели.
+    answers = [message for message in state["messages"] if isinstance(message, AIMessage)]
+    if not all(answer.usage_metadata for answer in answers):
+        print("  цена неизвестна: провайдер не сообщил расход токенов")
+        return
+    if not usage.usage_metadata:
+        print("  цена неизвестна: провайдер не сообщил имя модели")
     for model_name, tokens in usage.usage_metadata.items():
         sent, received = tokens["input_tokens"], tokens["output_tokens"]
         price = (sent * RATES["input"] + received * RATES["output"]) / 1_000_000
         print(f"  {model_name}: вход {sent}, выход {received}, ${price:.6f}")
-
-    # Обработчик пропускает ответ, если в нём нет расхода или имени модели.
-    if not usage.usage_metadata:
-        missing = "имя модели" if state["messages"][-1].usage_metadata else "расход токенов"
-        print(f"  цена неизвестна: провайдер не сообщил {missing}")
 
 
 def main() -> None:

@@ -50,7 +50,8 @@ def test_the_guides_commands_work_in_the_folder_that_it_names(clone, python):
             folder /= args[0]
         else:
             done = python(*args, cwd=folder)
-            assert done.code == 0, (args, done)
+            expected = 1 if args[0].startswith("exercises/") else 0  # it is still to be repaired
+            assert done.code == expected, (args, done)
 
 
 def test_the_readmes_commands_work_in_the_root(clone, python, provider):

@@ -5,10 +5,10 @@ from langchain_core.messages.ai import UsageMetadata
 
 from coursekit.base.errors import say, warn
 from coursekit.base.settings import Settings
-from coursekit.base.text import one_line
+from coursekit.base.text import as_json, one_line
 from coursekit.offline import rules
 from coursekit.offline.chat_model import CHARS_PER_TOKEN, MODEL_NAME, LocalChatModel, estimate
-from coursekit.offline.request import Request
+from coursekit.offline.request import LABEL, Request
 
 NOTICE = (
     "Офлайн-модель: ответы имитируются. Смысла она не понимает, поэтому показывает, что получила, "
@@ -23,10 +23,6 @@ class OfflineModel(LocalChatModel):
         if fault := request.fault():
             warn(f"Офлайн-модель: настоящий провайдер отклонит этот запрос: {fault}.")
         rule, answer = rules.respond(request)
-        for guess in answer.guesses:
-            tell = say if answer.calls else warn  # each call gets its line, a repeated one too
-            tell(f"Офлайн-модель: {one_line(guess)}.")
-
         calls = [
             ToolCall(name=name, args=args, id=f"call_{len(request.messages)}_{number}")
             for number, (name, args) in enumerate(answer.calls, start=1)
@@ -37,10 +33,14 @@ class OfflineModel(LocalChatModel):
         billed = message.text[:before_the_remark]
         output_tokens = estimate([AIMessage(billed, tool_calls=calls)])
         if limit := request.options.get("max_tokens") or self.max_tokens:
-            if output_tokens > limit and len(message.text) > limit * CHARS_PER_TOKEN:
-                message = AIMessage(message.text[: limit * CHARS_PER_TOKEN])
-                finish_reason = "length"
+            room = limit * CHARS_PER_TOKEN
             output_tokens = min(output_tokens, limit)
+            if len(as_json(answer.calls) if calls else message.text) > room:
+                message = AIMessage(LABEL if calls else message.text[:room])
+                finish_reason, output_tokens, answer.guesses = "length", limit, []
+        for guess in answer.guesses:
+            tell = say if answer.calls else warn  # each call gets its line, a repeated one too
+            tell(f"Офлайн-модель: {one_line(guess)}.")
 
         input_tokens = estimate(request.messages, request.options.get("tools") or [])
         message.usage_metadata = usage(input_tokens, output_tokens)
@@ -49,7 +49,7 @@ class OfflineModel(LocalChatModel):
             "finish_reason": finish_reason,
             "simulation": {
                 "rule": rule,
-                "ignored": rules.ignored(request, answer.used),
+                "ignored": list(dict.fromkeys(request.prompt_sentences)),
                 "guessed": answer.guesses,
             },
         }

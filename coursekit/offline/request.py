@@ -18,7 +18,7 @@ from coursekit.offline import words
 
 # Opens the model's own words, so that nobody takes them for a real model's.
 LABEL = "[имитация]"
-# Tools, values and examples are matched against this many last characters of a question.
+# Tools and values are matched against this many last characters of a question.
 MAX_QUESTION = 2000
 
 
@@ -34,8 +34,6 @@ class Answer:
     text: str = ""
     calls: list[tuple[str, Json]] = field(default_factory=list)
     """The name and the arguments of each tool to call."""
-    used: set[str] = field(default_factory=set)
-    """The prompt's sentences that the rule acted on."""
     guesses: list[str] = field(default_factory=list)
     """How the rule chose, in Russian, where the text has no room to say so."""
     unbilled: int = 0
@@ -50,8 +48,7 @@ class Request:
         asked_at = [i for i, message in enumerate(talk) if isinstance(message, HumanMessage)]
         last = asked_at[-1] if asked_at else -1
         self.history = talk[: max(last, 0)]
-        self.whole_question = str(talk[last].text) if asked_at else ""
-        self.question = self.whole_question[-MAX_QUESTION:]
+        self.question = str(talk[last].text)[-MAX_QUESTION:] if asked_at else ""
         self.since_question = talk[last + 1 :]
         self.has_question = bool(self.question.strip()) and talk[-1].type in ("human", "tool")
         self.results = [item for item in self.since_question if isinstance(item, ToolMessage)]
@@ -101,6 +98,11 @@ class Request:
             wanted = wanted.get("json_schema", wanted)
             wanted = {"title": "answer", **wanted.get("schema", wanted)}
         return _as_tool(convert_to_openai_tool(wanted)["function"]).parameters if wanted else None
+
+    @property
+    def wants_any_json(self) -> bool:
+        wanted = self.options.get("response_format")
+        return isinstance(wanted, dict) and wanted.get("type") == "json_object"
 
     def fault(self) -> str | None:
         """Name what a provider would refuse this request for."""

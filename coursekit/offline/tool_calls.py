@@ -7,11 +7,10 @@ from langchain_core.exceptions import ModelError
 
 from coursekit.base.errors import advise
 from coursekit.base.text import Json, as_json, one_line
-from coursekit.offline import instructions, words
+from coursekit.offline import words
 from coursekit.offline.arguments import Arguments, Choice, Source
-from coursekit.offline.instructions import Instruction, InstructionKind
 from coursekit.offline.request import MAX_QUESTION, Answer, Request, Tool, calls_in
-from coursekit.offline.values import LINK, find_values
+from coursekit.offline.values import LINK
 
 FILLED_BLINDLY = "поля заполнены словами из запроса, без понимания смысла"
 _SMALL_TALK = "привет здравствуйте добрый день вечер утро дела спасибо пока hello hi thanks bye"
@@ -92,21 +91,6 @@ def forced_call(request: Request) -> Answer | None:
     values = Arguments(request, final.parameters).values
     why = f"вызов {final.name}({as_json(values)}) обязателен, {FILLED_BLINDLY}"
     return Answer(calls=[(final.name, values)], guesses=[why])
-
-
-def sentences_drawn_on(request: Request) -> set[str]:
-    """Return the prompt's sentences that gave a value to this question's calls."""
-    before = Request(request.messages[: -len(request.since_question)], request.options)
-    taken = [choice.taken for fit in choose(before) for choice in fit.arguments.choices]
-    pieces = {candidate.piece for candidate in taken if candidate.source is Source.PROMPT}
-    if not pieces:
-        return set()
-    return {text for text in request.prompt_sentences if pieces.intersection(find_values(text))}
-
-
-def bans(request: Request, tool: Tool) -> list[Instruction]:
-    found = instructions.of_kind(request, InstructionKind.BAN)
-    return [ban for ban in found if ban.value in ("", tool.name)]
 
 
 def _fit(tool: Tool, request: Request) -> Fit:

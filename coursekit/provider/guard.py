@@ -170,6 +170,8 @@ def _problem(answer: AIMessage, request_length: int) -> str:
     empty = not answer.text.strip() and not answer.tool_calls
     if is_cut(answer) and "recorded" in answer.response_metadata:
         return "этот ответ оборвал лимит токенов ещё при записи."
+    if is_cut(answer) and "simulation" in answer.response_metadata:
+        return "имитацию оборвал лимит токенов, как оборвал бы и настоящий ответ такой длины."
     if is_cut(answer):
         what = "лимит токенов кончился раньше ответа" if empty else "ответ оборван лимитом токенов"
         return f"{what}. Увеличьте MODEL_MAX_TOKENS в .env."

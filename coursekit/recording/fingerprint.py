@@ -58,6 +58,7 @@ class Difference:
     """A message's number, or the name of a tool or an option."""
     now: str | None = None
     """How the part reads now; empty if it is gone."""
+    is_the_only_one: bool = False
 
     def in_english(self) -> str:
         part = _DESCRIPTIONS[self.part][0].format(self.name)
@@ -66,7 +67,7 @@ class Difference:
         return f"{part} now reads: {self.now}" if self.now else f"{part} is now absent or empty."
 
     def in_russian(self) -> str:
-        return f"{_DESCRIPTIONS[self.part][1].format(self.name)}."
+        return _DESCRIPTIONS[self.part][1].format(self.name)
 
 
 class Fingerprint:
@@ -108,6 +109,9 @@ class Fingerprint:
         own = self.parts | self.options
         other = parts | (self.options if options is None else options)
         names = [name for name in own | other if own.get(name) != other.get(name)]
+        tools = [name for name in names if name.startswith(f"{Part.TOOL} ")]
+        if Part.TOOL_LIST in names and any(name not in own or name not in other for name in tools):
+            names = [name for name in names if name not in tools]  # one was added or removed
         return sorted(names, key=lambda name: list(Part).index(Part(name.split()[0])))
 
     def difference(self, name: str, known_prefixes: set[str]) -> Difference:

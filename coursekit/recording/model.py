@@ -26,10 +26,17 @@ class RecordedModel(OfflineModel):
     recorded: ScriptAnswers = Field(exclude=True, repr=False)
     find: Find = Field(exclude=True, repr=False)
     script_options: Json = Field(exclude=True, repr=False)
+    shows_estimates: Callable[[], bool] = Field(exclude=True, repr=False)
 
     @classmethod
     def over(
-        cls, recorded: ScriptAnswers, find: Find, /, model_name: str | None = None, **options: Any
+        cls,
+        recorded: ScriptAnswers,
+        find: Find,
+        /,
+        model_name: str | None = None,
+        shows_estimates: Callable[[], bool] = lambda: True,
+        **options: Any,
     ) -> Self:
         """Build the model with the arguments that the script gave to `build_model`."""
         name = (model_name or recorded.model).removeprefix("openai:")
@@ -37,13 +44,14 @@ class RecordedModel(OfflineModel):
         # An older LangChain warns of each key that it does not know.
         known = {key: profile[key] for key in profile if key in ModelProfile.__annotations__}
         own = {"model": name, "profile": known or None, "recorded": recorded, "find": find}
+        own["shows_estimates"] = shows_estimates
         own["script_options"] = options | {"model": model_name}
         return cls.model_validate(own | options)
 
     def answer(self, request: Request) -> AIMessage:
         found = self._look_up(request)
         if not found:
-            return super().answer(request)
+            return self._simulated(request)
         schema = request.options.get("response_format")
         if schema and is_basemodel_subclass(schema) and not found.message.tool_calls:
             found.message.additional_kwargs["parsed"] = schema.model_validate_json(
@@ -55,7 +63,13 @@ class RecordedModel(OfflineModel):
         found = self._look_up(request)
         if found and found.chunks:
             return iter(found.chunk_messages())
-        return in_chunks(found.message if found else super().answer(request))
+        return in_chunks(found.message if found else self._simulated(request))
+
+    def _simulated(self, request: Request) -> AIMessage:
+        answer = super().answer(request)
+        if not self.shows_estimates():
+            drop_usage(answer)
+        return answer
 
     def _name_in_answers(self, request: Request) -> str:
         """Return the name for a simulated answer, which must not be the recorded model's."""
@@ -113,3 +127,9 @@ class RecordedModel(OfflineModel):
         wanted = {"type": "json_object"} if kwargs.get("method") == "json_mode" else schema
         model = self.bind(response_format=wanted)
         return model | with_raw if include_raw else model | parser
+
+
+def drop_usage(*messages: AIMessage) -> None:
+    for message in messages:
+        message.usage_metadata = None
+        message.response_metadata.pop("token_usage", None)

@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections import defaultdict
+from dataclasses import replace
 
 from coursekit.offline.request import Request
 from coursekit.recording.file import RecordedAnswer, ScriptAnswers
@@ -53,12 +54,13 @@ class Replay:
         for index, answer in enumerate(self.recorded.answers):
             names = own.differing(answer.parts, answer.options)
             is_other, was_given = answer.request != own.request, id(answer) not in waiting
-            distance = is_other, Part.MESSAGE in names, was_given, len(names), index
+            distance = is_other, len(names) > 1, Part.MESSAGE in names, was_given, len(names), index
             candidates.append((distance, names))
         names = min(candidates)[1] if candidates else [Part.MESSAGE]
         if not names:
             return Difference(Part.REPEAT)
-        return own.difference(names[0], set(self.recorded.prefix_hashes))
+        first = own.difference(names[0], set(self.recorded.prefix_hashes))
+        return replace(first, is_the_only_one=len(names) == 1 and bool(candidates))
 
     def _fingerprint(self, request: Request, renamed: Renamed) -> Fingerprint:
         name = str(request.options.get("model") or self.recorded.model).removeprefix("openai:")

@@ -13,12 +13,15 @@ from coursekit.offline.chat_model import MODEL_NAME, PROFILE
 from coursekit.offline.model import NOTICE
 from coursekit.offline.request import Request
 from coursekit.recording.file import BESIDE_SCRIPTS, RecordedAnswer, ScriptAnswers, read_recording
-from coursekit.recording.model import RecordedModel
+from coursekit.recording.model import RecordedModel, drop_usage
 from coursekit.recording.replay import Replay
 
 DATE_FORMS = ("%Y-%m-%d", "%d.%m.%Y")
-SIMULATED = "simulated"
-INCOMPARABLE = "Токены в записи считал провайдер, а у имитации это оценка: сравнивать их нельзя."
+MISS = (
+    "Такого запроса в записи нет{}. Офлайн-модель ответит на него, не следуя промпту.\n"
+    "Её ответы помечены [имитация] и идут без токенов; оценку всех даёт MODEL_NAME=offline."
+)
+NO_COUNT = "Токены из записи скрыты: с оценкой имитации их сравнивать нельзя."
 
 
 def recorded_model(settings: Settings, name: str | None, **options: Any) -> RecordedModel | None:
@@ -28,7 +31,11 @@ def recorded_model(settings: Settings, name: str | None, **options: Any) -> Reco
     if settings.name.lower() == OFFLINE or not file.is_file():
         return None
     answers = _answers_for(file, script.name, file.stat().st_mtime_ns)
-    return answers.build(name, **options) if answers else None
+    if not answers:
+        return None
+    model = answers.build(name, **options)
+    model.max_tokens = settings.max_tokens or model.max_tokens  # only the simulation reads it
+    return model
 
 
 @functools.lru_cache(maxsize=1)  # all the models of a script take turns in the same answers
@@ -38,43 +45,58 @@ def _answers_for(file: Path, script: str, _saved_at: int) -> "StudentAnswers | N
 
 
 class StudentAnswers:
-    """Looks in the script's own answers, then in the newest others: a script may be a copy."""
+    """Looks in the script's own answers, then in the newest others: a script may be a copy.
+
+    A script gets a provider's token counts or the simulation's estimates, and never both.
+    """
 
     def __init__(self, script: str, scripts: dict[str, ScriptAnswers]) -> None:
         order = sorted(scripts, key=lambda name: (name == script, scripts[name].recorded_at))
         self._replays = [Replay(scripts[name], repeats=True) for name in reversed(order)]
-        # The answers that this script seems to follow, against which a miss is explained.
-        self._followed = self._replays[0] if script in scripts else None
-        self._source = ""
+        self._follows_a_recording = script in scripts
+        self._has_missed = False
+        self._announced: set[str] = set()
         looks = self._replays[0].recorded
         if script not in scripts:  # it will most likely be simulated, so its model looks so
             looks = looks.model_copy(
                 update={"model": MODEL_NAME, "profile": looks.profile or PROFILE}
             )
-        self.build = functools.partial(RecordedModel.over, looks, self.find)
+        self.build = functools.partial(
+            RecordedModel.over, looks, self.find, shows_estimates=self._shows_estimates
+        )
 
     def find(self, request: Request) -> RecordedAnswer | None:
         for replay in self._replays:
             # Today's date in a request may be a fixed one, or stand for the day of the recording.
             for dates in ({}, _dates(replay)):
                 if answer := replay.find(request, dates):
-                    self._followed = self._followed or replay
+                    self._follows_a_recording |= not self._has_missed
                     return self._labelled(answer, replay, dates)
-        if self._followed and self._source != SIMULATED:
-            difference = self._followed.difference(request, _dates(self._followed))
-            say(f"Такого запроса в записи нет: {difference.in_russian()}")
-        warn(NOTICE)
-        self._change_source(SIMULATED)
+        if not self._follows_a_recording:
+            warn(NOTICE)
+        elif not self._has_missed:
+            say(MISS.format(self._what_differs(request)))
+        self._has_missed = True
         return None
+
+    def _shows_estimates(self) -> bool:
+        return not self._follows_a_recording
+
+    def _what_differs(self, request: Request) -> str:
+        """Name a part only if a recorded request differs in nothing else."""
+        for replay in self._replays:
+            difference = replay.difference(request, _dates(replay))
+            if difference.is_the_only_one:
+                return f": {difference.in_russian()}"
+        return ""
 
     def _labelled(
         self, answer: RecordedAnswer, replay: Replay, dates: dict[str, str]
     ) -> RecordedAnswer:
         model, day = one_line(replay.recorded.model), str(replay.recorded.recorded_at.date())
-        source = f"Ответы записаны заранее: модель {model}, {day}."
-        if source != self._source:
-            say(source)
-        self._change_source(source)
+        if model not in self._announced:
+            self._announced.add(model)
+            say(f"Ответы записаны заранее: модель {model}, {day}.")
         if replay.recorded.format == 1:
             warn("Параметры модели на ответы из этой записи не влияют.")
         stored = answer.message.model_dump_json()
@@ -83,18 +105,17 @@ class StudentAnswers:
             for today, then in dates.items():
                 stored = stored.replace(then, today)
         message = answer.message.model_validate_json(stored)
-        # A date may be split over chunks, so an answer with a new one is split anew.
-        chunks = answer.chunk_messages() if message.content == answer.message.content else []
+        chunks = [chunk.model_copy(deep=True) for chunk in answer.chunk_messages()]
+        if message.content != answer.message.content:  # a date may be split over chunks
+            chunks = []
         message.id = None  # or state would take a repeated answer for the same message
         message.response_metadata["recorded"] = {"model": model, "date": day}
         if chunks:
             chunks[-1].response_metadata["recorded"] = {"model": model, "date": day}
+        if self._shows_estimates():
+            warn(NO_COUNT)
+            drop_usage(message, *chunks)
         return answer.model_copy(update={"message": message, "chunks": chunks})
-
-    def _change_source(self, source: str) -> None:
-        if self._source and (self._source == SIMULATED) != (source == SIMULATED):
-            warn(INCOMPARABLE)
-        self._source = source
 
 
 def _dates(replay: Replay) -> dict[str, str]:

@@ -13,7 +13,6 @@ from coursekit.commands.diff.result import Case, Method, Result, Status
 from coursekit.harness.repeatable import lines_of_any_client, replay, run_as_a_student, run_live
 from coursekit.harness.scripts import Workspace
 from coursekit.harness.watch import ScriptRun
-from coursekit.offline.model import OfflineModel
 from coursekit.recording.clock import Clock
 from coursekit.recording.file import ScriptAnswers
 from coursekit.recording.live_lines import as_printed_live
@@ -67,14 +66,16 @@ def _live(example: Example, workspace: Workspace) -> Result:
     for call in run.journal.calls:
         if call.error or (call.answer and not call.answer.text and not call.answer.tool_calls):
             return Result(example.name, Status.ERROR, f"no answer: {call.error or 'it is empty'}")
-    return _with_masks(example, workspace, run, stand_in.run_with(workspace, OfflineModel.build))
+    return _with_masks(
+        example, workspace, run, stand_in.run_with(workspace, stand_in.StandIn.build)
+    )
 
 
 def _on_a_stand_in(example: Example, method: Method, workspace: Workspace) -> Result:
     models = []
 
-    def build(model_name: str | None = None, **options: object) -> OfflineModel:
-        models.append(OfflineModel.build(model_name, **options))
+    def build(model_name: str | None = None, **options: object) -> stand_in.StandIn:
+        models.append(stand_in.StandIn.build(model_name, **options))
         return models[-1]
 
     run = stand_in.run_with(workspace, build)

@@ -25,7 +25,7 @@ from coursekit.harness.repeatable import PLACEHOLDERS, run_on
 from coursekit.harness.scripts import Workspace
 from coursekit.harness.watch import ScriptRun
 from coursekit.offline.chat_model import FunctionModel
-from coursekit.offline.model import usage
+from coursekit.offline.model import OfflineModel, usage
 from coursekit.offline.request import Request
 from coursekit.recording.clock import LATER, LONG_TICK, Clock
 
@@ -34,6 +34,23 @@ WORD = "ъх"
 PLACEHOLDER_ANSWER = f"{WORD}\n{WORD}'" + WORD * 200
 LINE_BREAK = "\6"  # inside an answer, which so stays in one line
 _TOKEN = re.compile(r"\w{8}(?:-\w{4}){3}-\w{12}|\d+(?:[-.,:/]\d+)*(?!\w)|\w+|\s+|.")
+
+
+class StandIn(OfflineModel):
+    """In place of a quote, repeats the request's last answer, or else its prompt's last word.
+
+    Where a script gives examples, that is a well-formed answer, and a value that the script works
+    out of it then changes. Where it has lost its examples, the value stays and is compared.
+    """
+
+    def answer(self, request: Request) -> AIMessage:
+        answer = super().answer(request)
+        earlier = [m.text for m in request.history if isinstance(m, AIMessage) and m.text]
+        samples = earlier or request.prompt.split()
+        is_a_quote = answer.response_metadata["simulation"]["rule"] == "show_request"
+        if samples and is_a_quote and not request.wants_any_json:
+            answer.content = str(samples[-1])
+        return answer
 
 
 def run_with(workspace: Workspace, build: Build, seed: int = 0) -> ScriptRun:

@@ -7,7 +7,14 @@ import sys
 from importlib import metadata
 
 from coursekit.base.errors import DISTRIBUTION, RESTORE_BUILDER, ROOT, SettingsError, describe
-from coursekit.base.settings import KEY, VARIABLES, read_sources, tracing_notice
+from coursekit.base.settings import (
+    KEY,
+    OFFLINE,
+    VARIABLES,
+    load_settings,
+    read_sources,
+    tracing_notice,
+)
 from coursekit.base.text import one_line
 from coursekit.commands.doctor.files import check_imports, check_scripts
 from coursekit.harness.examples import is_our_builder, lesson_folder
@@ -44,19 +51,15 @@ def _check_model() -> set[str]:
     """Return the numbers of the examples that will not look as in the lesson."""
     from coursekit.commands.doctor.server import EXAMPLE_LIMIT, probe_server
     from coursekit.offline.model import OfflineModel
-    from coursekit.recording.model import RecordedModel
 
     build_model = runpy.run_path(str(lesson_folder() / "course_model.py"))["build_model"]
     model = build_model(temperature=0, max_tokens=EXAMPLE_LIMIT)
     notice = tracing_notice()
     if notice:
         print(f"  {notice}")
-    if isinstance(model, RecordedModel):
-        name, day = model.recorded.model, model.recorded.recorded_at.date()
-        print(f"  есть записанные ответы: модель {one_line(name)}, {day}")
     if isinstance(model, OfflineModel):
+        which = "остальные ответы" if _show_recording() else "ответы"
         privacy = "" if notice else ", запросы никуда не уходят"
-        which = "остальные ответы" if isinstance(model, RecordedModel) else "ответы"
         print(f"  офлайн-модель: {which} имитируются{privacy}")
         return set()
     differing: set[str] = set()
@@ -66,6 +69,22 @@ def _check_model() -> set[str]:
             print(f"    {finding.consequence}")
             differing.update(finding.examples)
     return differing
+
+
+def _show_recording() -> bool:
+    """Name the models whose answers the examples get, and return whether there are any."""
+    from coursekit.recording.file import BESIDE_SCRIPTS, read_recording
+
+    if load_settings().name.lower() == OFFLINE:
+        return False
+    file = lesson_folder() / BESIDE_SCRIPTS
+    scripts = read_recording(file)
+    if not scripts:
+        print(f'  записанных ответов нет. Вернуть их: git restore "{file}"')
+    days = {item.model: item.recorded_at.date() for item in scripts.values()}
+    for name, day in days.items():
+        print(f"  есть записанные ответы: модель {one_line(name)}, {day}")
+    return bool(scripts)
 
 
 def _show_versions() -> None:

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from coursekit.base.errors import UnusableInput, warn
+from coursekit.base.errors import ROOT, UnusableInput, warn
 from coursekit.base.text import one_line
 from coursekit.commands.grade import gradebook
 from coursekit.commands.grade.pages import STAMPS_FILE
@@ -26,6 +26,8 @@ from coursekit.harness.files import (
 )
 
 OURS = "solution_prompt_report.py"
+STARTER = ROOT / "lesson_05" / "prompt_report_starter.py"
+EXERCISES = ROOT / "lesson_05" / "exercises"
 NOT_SOLUTIONS = ("course_model.py", "__init__.py")
 _CODE = re.compile(r"(?i)(\.py(\.txt)?|\.ipynb)$")
 _SOLUTION = re.compile(r"(?i)prompt[_ -]?report( ?\(\d+\)|-\d+)?(\.py|\.ipynb|\.txt)+")
@@ -196,6 +198,10 @@ def _candidates(files: Files) -> list[str]:
         is_in_our_folder = {"coursekit", "tests", "scripts"} & set(path.parts[1:-1])
         if is_fork and (path.name == OURS or is_in_our_folder):
             return True
+        if path.parent.name == EXERCISES.name and (EXERCISES / path.name).exists():
+            return True
+        if path.name == STARTER.name:  # whatever its line ends
+            return files[str(path)].split() == STARTER.read_bytes().split()
         is_example = len(path.parts) > 1 and _LESSON.fullmatch(path.name)
         return bool(is_example) and b"viewer" not in files[str(path)]
 

@@ -19,6 +19,7 @@ from coursekit.commands.grade.likeness import fingerprint
 from coursekit.harness import files, isolation
 from tests.coursekit.commands.grade.edits import BASE, FATAL, WRONG, edited
 
+STARTER = "prompt_report_starter.py"
 MAGICS = "%pip install x \\\n  y\n!pip list\nfrom __future__ import annotations"
 RIGHT = sorted(Path(__file__).with_name("right").glob("*.py"))
 
@@ -62,6 +63,8 @@ def forty():
     for _ in range(5):
         nested = zipped({"a.zip": nested})
     lesson = {p.name: p.read_bytes() for p in (ROOT / "lesson_05").glob("*.py")}
+    for path in (ROOT / "lesson_05" / "exercises").glob("*.py"):
+        lesson[f"exercises/{path.name}"] = path.read_bytes()
     renamed = own(2).replace("usage = U", "spent = U").replace("[usage]", "[spent]")
     renamed = renamed.replace("usage.usage", "spent.usage").replace("add_project", "extra") + "# я"
     handed = {
@@ -76,7 +79,10 @@ def forty():
         "Ильин": ("passed", {"prompt_report.ipynb": notebook("%%bash\nls -l", plain)}),
         "Козлов": ("passed", {"дз.zip": zipped({"дз\\решение.py": own(10)}, DosName)}),
         "Лосева": ("passed", {"hw.py": own(11), **lesson}),
-        "Мухин": ("passed", {"a.py": own(12), ".venv/big.py": "#" * 30_000_000, ".env": "A=1"}),
+        "Мухин": (
+            "passed",
+            {**lesson, STARTER: own(12), ".venv/big.py": "#" * 30_000_000, ".env": "A=1"},
+        ),
         "Носова": ("passed", {"x.zip": zipped({"../../a.py": own(13), "__MACOSX/._a.py": "\0"})}),
         "=1+1": ("passed", {"prompt_report (1).py": own(14)}),
         "Орлов": ("review", {"a.py": own(15), "b.py": own(16)}),
