@@ -13,10 +13,10 @@ HEAD = """\
 """
 TAIL = """\
 ПРИМЕРЫ СООБЩЕНИЯМИ
-  оплата не проходит, карта рабочая      -> 'оплата|низкая|Q-14'         код из таблицы
-  когда приедет заказ 4412?              -> 'доставка|высокая|Q-3'       код из таблицы
-  хочу вернуть куртку, размер не подошёл -> 'возврат|низкая|Q-22'        код из таблицы
-  ИТОГ: код из таблицы 3 из 3
+  оплата не проходит, карта рабочая      -> '[имитация] В запросе: с...' форма ответа другая
+  когда приедет заказ 4412?              -> '[имитация] В запросе: с...' форма ответа другая
+  хочу вернуть куртку, размер не подошёл -> '[имитация] В запросе: с...' форма ответа другая
+  ИТОГ: код из таблицы 0 из 3
 
 ЧТО УШЛО В МОДЕЛЬ НА ПОСЛЕДНЕМ ВЫЗОВЕ ТРЕТЬЕГО ВАРИАНТА
   HumanMessage   'не приходит чек на почту'
@@ -30,8 +30,6 @@ TAIL = """\
 
 ЧТО ОСТАЛОСЬ В СОСТОЯНИИ ПОСЛЕ ЭТОГО ЖЕ ВЫЗОВА
   HumanMessage   'хочу вернуть куртку, размер не подошёл'
-  AIMessage      'возврат|низкая|Q-22'
-  всего сообщений: 2
 """
 
 
@@ -42,19 +40,24 @@ def totals(lines):
 def test_output_and_the_eight_messages_received(example, received):
     lines = example("07")
     assert lines[:7] == HEAD.splitlines()
-    assert lines[20:] == TAIL.splitlines()
-    assert totals(lines) == ["0 из 3", "3 из 3", "3 из 3"]
-    categories = [line.partition("-> '")[2].partition("|")[0] for line in lines if "->" in line]
-    assert categories == ["оплата", "доставка", "возврат"] * 3
+    assert lines[20:-2] == TAIL.splitlines()
+    assert lines[-2].startswith("  AIMessage      '[имитация] В запросе: система «Вы сортируете")
+    assert lines[-1] == "  всего сообщений: 2"
+    assert totals(lines) == ["0 из 3"] * 3
     (first_kind, _), *rest = received[-1]
     assert first_kind == "SystemMessage"
     assert [f"  {kind:<14} {text!r}" for kind, text in rest] == lines[27:34]
 
 
-def test_a_changed_code_changes_the_answers(example):
-    lines = example("07", ("Q-22", "Z-9"))
-    assert sum("-> 'возврат|низкая|Z-9'" in line for line in lines) == 2
-    assert totals(lines) == ["0 из 3", "3 из 3", "3 из 3"]
+def test_a_code_reaches_the_model_only_with_the_examples(example, received):
+    example("07", ("Q-22", "Z-9"))
+    assert ["Z-9" in str(request) for request in received] == [False] * 3 + [True] * 6
+
+
+def test_the_total_counts_the_answers_with_a_right_code(example, provider):
+    answers = iter(["оплата|низкая|Q-14", "оплата|низкая|Q-3", "возврат|низкая|Q-22"] * 3)
+    provider.reply = lambda _: completion(next(answers))
+    assert totals(example("07")) == ["2 из 3"] * 3
 
 
 @pytest.mark.parametrize(

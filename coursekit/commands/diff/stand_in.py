@@ -69,17 +69,18 @@ def expectations(
     yield list(map(Line, first.lines))
     lines = _with_answers_in_one_line(first)
     masked = [[*_TOKEN.findall(line), ""] for line in lines]
-    # Simulated answers are well formed, for a script that parses them.
+    # The stand-in's answers are well formed, for a script that parses them.
     texts = [str(answer.text) for answer in simulated.journal.answers if not answer.tool_calls]
-    if simulated is first:  # it has had them in this order already
-        texts = _reordered(texts)
-    for seed, answers in enumerate([[PLACEHOLDER_ANSWER], texts or [""]], start=1):
+    trials = [[PLACEHOLDER_ANSWER], _reordered(texts) or [""]]
+    if simulated is not first:  # it has not had them in their own order yet
+        trials.insert(1, texts or [""])
+    for seed, answers in enumerate(trials, start=1):
         other = run_with(workspace, _OtherModel(first, answers).build, seed)
         for index, other_line in _paired(lines, other):
             _mask(masked[index], _TOKEN.findall(lines[index]), _TOKEN.findall(other_line))
         expected: list[Line] = []
         for tokens in masked:
-            before, answer, _ = "".join(tokens).partition(ANSWER)
+            before, answer, _ = re.sub(f"{TEXT}+", TEXT, "".join(tokens)).partition(ANSWER)
             if before or not answer:
                 expected.append(Line(before + answer))
             if answer and expected[-1:] != [MORE_ANSWER]:

@@ -114,3 +114,10 @@ def test_a_broken_clone(clone, script, python, name, source, expected):
 def test_no_packages_at_all(python):
     code, out, err = python("-S", "-m", "coursekit", "doctor")
     assert code == 1 and "нет пакета langchain" in out and "Traceback" not in out + err
+
+
+def test_with_no_key_it_names_the_recorded_model_or_the_missing_file(cli, monkeypatch):
+    out = cli("doctor").out
+    assert "записанные ответы: модель " in out and "offline-simulated" not in out
+    monkeypatch.setattr("coursekit.recording.file.BESIDE_SCRIPTS", "gone.json")
+    assert "записанных ответов нет. Вернуть их: git restore" in cli("doctor").out

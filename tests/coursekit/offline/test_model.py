@@ -64,7 +64,30 @@ def test_stop_cuts_the_answer():
 def test_max_tokens_cuts_the_answer(capsys):
     answer = build_model(max_tokens=5).invoke("Что?")
     assert (answer.text, answer.usage_metadata["output_tokens"]) == ("[имитация] В за", 5)
-    assert "MODEL_MAX_TOKENS" in capsys.readouterr().err
+    err = capsys.readouterr().err
+    assert "имитацию оборвал лимит токенов" in err and "MODEL_MAX_TOKENS" not in err
+
+
+def test_max_tokens_cuts_a_long_quote_and_a_call():
+    assert len(ask("Отвечайте подробно. " * 9, "Что?", max_tokens=20).text) == 60
+    cut = ask("", "Погода в Туле?", tools=[weather], max_tokens=5)
+    assert (cut.text, cut.tool_calls, simulation(cut)["guessed"]) == ("[имитация]", [], [])
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Начинайте со слова ИТАК.",
+        "Отвечайте в JSON.",
+        "Примеры:\nкот -> зверь|мал\nдуб -> дерево|велик",
+        "Отвечайте одним словом: кот, пёс или ёж.",
+        "Сделайте резюме.",
+    ],
+)
+def test_no_prompt_is_followed(prompt):
+    answer = ask(prompt, f"{prompt} Это кот?")
+    assert answer.text.startswith("[имитация] В запросе: система «")
+    assert simulation(answer)["rule"] == "show_request" and simulation(answer)["ignored"]
 
 
 def test_usage_counts_everything_received():

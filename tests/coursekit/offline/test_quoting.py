@@ -8,7 +8,7 @@ from langchain.messages import AIMessage, HumanMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from coursekit.offline.model import OfflineModel
-from tests.talk import ask, simulation, turns
+from tests.talk import ask, turns
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_no_answer_denies_what_the_request_holds(with_and_without_pymorphy):
         assert not re.search("не нашла|не знаю|не выполнила", text)
 
 
-def test_a_summary_keeps_the_facts():
+def test_an_agent_that_summarises_goes_on_with_a_labelled_quote():
     model = OfflineModel(profile={"max_input_tokens": 200})
     shorten = SummarizationMiddleware(model, trigger=("fraction", 0.3), keep=("messages", 1))
     agent = create_agent(model, middleware=[shorten], checkpointer=InMemorySaver())
@@ -80,13 +80,7 @@ def test_a_summary_keeps_the_facts():
         messages = agent.invoke({"messages": text}, {"configurable": {"thread_id": "1"}})[
             "messages"
         ]
-    assert len(messages) < 6 and "Я живу в Туле." in messages[0].text
-    assert messages[0].text.count("[имитация]") == 1 and "Олег" in messages[-1].text
-
-
-def test_a_text_given_with_the_question_is_summarised_and_not_when_extracting():
-    assert ask("", "Сделай резюме: Я Олег. Кто ты?").text.endswith("\nЯ Олег.")
-    assert simulation(ask("", "Extract the city: it rains in Oslo"))["rule"] == "show_request"
+    assert len(messages) < 6 and "[имитация] В запросе" in messages[0].text
 
 
 @pytest.mark.parametrize(

@@ -19,14 +19,10 @@ def get_rate(amount: int) -> str:
 
 def test_what_was_not_taken_into_account_keeps_its_order_and_its_repeats():
     _, answer = run("Какая погода в Туле?", [get_weather], "Шутите. Погода важна. Шутите.")
-    assert answer.text == "Ясно. [имитация] Не учтено: «Шутите. Погода важна. Шутите.»"
+    assert (
+        answer.text == "Ясно. [имитация] Смысл промпта я не учла: «Шутите. Погода важна. Шутите.»"
+    )
     assert simulation(answer)["ignored"] == ["Шутите.", "Погода важна."]
-
-
-def test_a_sentence_that_gave_a_call_its_value_is_not_listed():
-    system = "Я живу в Казани. Шутите."
-    assert run("Какая погода?", [get_weather], system)[1].text.endswith("Не учтено: «Шутите.»")
-    assert run("Какая погода в Туле?", [get_weather], system)[1].text.endswith(f"«{system}»")
 
 
 def test_a_tool_that_an_earlier_turn_called_is_not_named():
@@ -35,14 +31,14 @@ def test_a_tool_that_an_earlier_turn_called_is_not_named():
     second = agent.invoke({"messages": [*first, "Пересчитай 5 в валюту"]})["messages"]
     assert (first[-1].text, second[-1].text) == (
         "Ясно. [имитация] Я не вызвала: get_rate.",
-        "Дорого.",
+        "Дорого. [имитация]",
     )
 
 
 @pytest.mark.parametrize("question", ["Какая погода в Туле?", "Какая погода?"])
-def test_a_remark_is_not_billed_and_does_not_use_up_the_limit(question):
+def test_a_remark_is_not_billed(question):
     def last_answer(system):
-        agent = create_agent(OfflineModel(max_tokens=60), [get_weather], system_prompt=system)
+        agent = create_agent(OfflineModel(max_tokens=256), [get_weather], system_prompt=system)
         return agent.invoke({"messages": question})["messages"][-1]
 
     short, long = last_answer("Шутите."), last_answer("Шутите почаще. " * 30)

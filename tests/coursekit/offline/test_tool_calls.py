@@ -173,7 +173,7 @@ def test_no_opening_verb_of_a_description_stops_a_call(with_and_without_pymorphy
 def test_a_call_gets_one_line_with_the_word_that_chose_it(capsys):
     _, answer = run("Какая погода в Туле?", [weather], "Вы помощник. Отвечайте кратко.")
     line = 'Офлайн-модель: вызов weather({"city": "Тула"}) выбран по слову «погода».\n'
-    assert (answer.text, capsys.readouterr().err) == ("Тула: ясно.", line)
+    assert answer.text.startswith("Тула: ясно. [имитация]") and capsys.readouterr().err == line
     assert simulation(answer)["ignored"] == ["Вы помощник.", "Отвечайте кратко."]
 
 
@@ -205,7 +205,7 @@ def test_a_value_comes_from_the_question_else_the_earlier_turns_else_the_prompt(
 def test_one_value_serves_two_tools():
     steps, answer = run("Какая погода и сколько времени в Москве?", [weather, clock])
     assert steps == [[("weather", {"city": "Москва"}), ("clock", {"city": "Москва"})]]
-    assert answer.text == "Москва: ясно. Москва: полдень."
+    assert answer.text == "Москва: ясно. Москва: полдень. [имитация]"
 
 
 def test_a_list_of_three_is_three_calls_and_three_lines():
@@ -219,7 +219,10 @@ def test_a_list_of_three_is_three_calls_and_three_lines():
 )
 def test_the_final_answer_quotes_what_was_not_taken_into_account(limit):
     steps, answer = run("Удали файл a.txt", [delete_file], f"Вы помощник. {limit}")
-    assert steps and answer.text == f"Удалён. [имитация] Не учтено: «{limit}»"
+    assert (
+        steps
+        and answer.text == f"Удалён. [имитация] Смысл промпта я не учла: «Вы помощник. {limit}»"
+    )
 
 
 def test_the_final_answer_names_the_tool_that_needed_a_result():
@@ -248,21 +251,9 @@ def test_a_loop_that_a_script_makes_names_the_offline_model():
         )
 
 
-@pytest.mark.parametrize(
-    ("system", "bans_all"),
-    [
-        ("Не вызывайте инструменты", True),
-        ("Никогда не пользуйтесь инструментами.", True),
-        ("Do not use tools.", True),
-        ("Не используйте delete_file", False),
-        ("Инструмент delete_file вызывать нельзя.", False),
-    ],
-)
-def test_a_ban_stops_the_call_and_is_not_listed_as_ignored(system, bans_all):
-    steps, answer = run("Удали файл a.txt", ALL, system)
-    assert (steps, simulation(answer)["ignored"]) == ([], [])
-    assert f"учтено только «{system}»" in answer.text
-    assert bool(run("Погода в Туле?", ALL, system)[0]) != bans_all
+def test_a_ban_is_not_followed_and_is_listed_as_ignored():
+    steps, answer = run("Погода в Туле?", ALL, "Не вызывайте инструменты.")
+    assert steps and simulation(answer)["ignored"] == ["Не вызывайте инструменты."]
 
 
 def test_a_doubtful_call_gets_the_same_kind_of_line():

@@ -52,7 +52,7 @@ def test_either_half_of_the_form_counts_alone(option):
 
 def test_differences_come_in_the_order_of_a_request():
     old, new = fingerprint(top_p=0.5), fingerprint([HumanMessage("?")], tools=[], tool_choice=None)
-    names = ["system", "message", "tool find", "tools", "form", "option top_p"]
+    names = ["system", "message", "tools", "form", "option top_p"]
     assert new.differing(old.parts, old.options) == names
     assert fingerprint(top_p=0.9).differing(old.parts, None) == []
 

@@ -300,7 +300,7 @@ def test_a_miss_names_the_part_that_changed(record, check, cli):
         ('"Да"', '"Нет"'): "Message 3 now reads: Нет",
         (', ("user", "Два")', ""): "Message 4 is now absent",
         ("Найти", "Искать"): 'The tool find now reads: {"description": "Искать."',
-        ("[find, count]", "[find]"): "The tool count is now absent",
+        ("[find, count]", "[find]"): 'The list of tools now reads: ["find"]',
         ("[find, count]", "[count, find]"): 'The list of tools now reads: ["count", "find"]',
         ('"any"', '"find"'): 'The form of the answer now reads: ["find"',
         ("=1.5", "=0"): "The option temperature now reads: 0",

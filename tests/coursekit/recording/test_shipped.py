@@ -8,6 +8,7 @@ import time_machine
 
 from coursekit.base.errors import ROOT, warned
 from coursekit.harness.examples import find_example
+from coursekit.recording.file import read_recording
 from scripts.record_answers import RECORDED, guide_edits
 
 EDITS = list(guide_edits())
@@ -25,13 +26,13 @@ def run(cli, script):
         with time_machine.travel(time.time() + 40 * 86400):
             done = cli("run", script(source.replace(old, new), path.name))
         assert done.code == 0
-        assert ("Офлайн-модель" in done.err) == (name not in RECORDED), done.err
+        assert "Офлайн-модель" not in done.err
         return done
 
     return run
 
 
-@pytest.mark.parametrize("name", RECORDED[:7])  # the last needs MCP, and `diff` checks it
+@pytest.mark.parametrize("name", RECORDED[:-1])  # the last needs MCP, and `diff` checks it
 def test_an_example_gets_only_recorded_answers_and_says_so(run, name):
     assert "Ответы записаны заранее: модель " in run(name).err
 
@@ -59,3 +60,15 @@ def test_a_students_own_script_gets_the_offline_models_name_and_profile(cli, run
     code = "from course_model import build_model as b\n"
     code += "print(b().model_name, b().profile['max_input_tokens'])"
     assert cli("run", script(code)).out == "offline-simulated 128000\n"
+
+
+def test_an_edited_prompt_of_03_gets_no_price_beside_the_counted_one(cli, run, script):
+    source = find_example("03").read_text(encoding="utf-8").replace("Роль.", "Ваша роль.")
+    lines = cli("run", script(source)).out.splitlines()
+    assert " вход " in lines[3] and lines[8].startswith("  цена неизвестна")
+
+
+def test_the_lessons_listings_are_recorded():
+    names = read_recording(ROOT / "lesson_05" / "recorded_answers.json")
+    listed = [name[:2] for name in names if name.endswith("the lesson's listing")]
+    assert listed == ["01", "02", "03", "06", "07"]  # 04 and 05 ask what ours do

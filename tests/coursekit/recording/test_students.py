@@ -10,6 +10,7 @@ import pytest
 import time_machine
 
 from coursekit.base.errors import ROOT, warned
+from tests.conftest import read_answers
 from tests.server import calls_its_tool, completion, events
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
@@ -62,7 +63,7 @@ def test_an_edit_leaves_the_recording_behind(cli, record, window):
     record(window)
     window.write_bytes(window.read_bytes().replace("солнечно".encode(), "сыро".encode()))
     _, out, err = cli("trace", window)
-    assert "Такого запроса в записи нет: отличается сообщение 4.\n" in err and "имитируются" in err
+    assert "Такого запроса в записи нет: отличается сообщение 4. Офлайн-модель" in err
     first, second = out.split("ВЫЗОВ")[1:]
     assert "записан заранее: test-model" in first and "имитация" not in first
     assert "имитация" in second and "записан" not in second
@@ -158,16 +159,47 @@ def test_the_date_example_replays_on_a_later_day_with_todays_date_in_the_answer(
     assert f"Дата записи, {today}, заменена на сегодняшнюю" in err and "флайн" not in err
 
     path.write_text(path.read_text("utf-8").replace("=300", "=200"), "utf-8")
-    assert "отличается параметр max_tokens.\n" in cli("run", path).err
+    assert "отличается параметр max_tokens." in cli("run", path).err
 
 
-def test_each_change_of_source_gets_a_line(cli, record, script):
+def test_all_misses_get_one_notice_of_two_lines(cli, record, script):
     source = f"{OPENING}for text in 'абвгде': model.invoke(text)"
     record(script(source))
     err = cli("run", script(source.replace("абвгде", "абЯЯдЮ"))).err
-    sources = [line.split()[0] for line in err.splitlines() if line.startswith(("Отв", "Такого"))]
-    assert sources == ["Ответы", "Такого", "Ответы", "Такого"]
-    assert err.count("сравнивать их нельзя") == 1
+    recorded, miss, tokens = err.partition("\n\n")[0].splitlines()
+    assert recorded.startswith("Ответы записаны") and miss.startswith("Такого запроса в записи нет")
+    assert "MODEL_NAME=offline" in tokens
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "with_usage"),
+    [
+        ("mine.py", "Яа", [False, True]),
+        ("copy.py", "аЯ", [True, False]),
+        ("copy.py", "Яа", [True, False]),
+        ("copy.py", "ЯЮ", [True, True]),
+    ],
+)
+def test_an_estimate_never_stands_beside_a_count(cli, record, script, name, texts, with_usage):
+    source = f"{OPENING}print([bool(model.invoke(text).usage_metadata) for text in 'аб'])"
+    record(script(source))
+    assert cli("run", script(source.replace("аб", texts), name)).out == f"{with_usage}\n"
+
+
+def test_a_part_is_named_only_if_nothing_else_differs(cli, record, script):
+    source = f"{OPENING}model.invoke([('system', 'Раз'), 'Два'])"
+    record(script(source))
+    source = source.replace("Раз", "Три")
+    assert "нет: отличается системное сообщение." in cli("run", script(source)).err
+    script(source.replace("Два", "Пять"))
+    read_answers.cache_clear()  # as in a new process
+    assert "Такого запроса в записи нет. " in cli("run", "mine.py").err
+
+
+def test_model_max_tokens_cuts_a_simulated_answer(cli, record, window, script, monkeypatch):
+    record(window)
+    monkeypatch.setenv("MODEL_MAX_TOKENS", "4")
+    assert cli("run", script(f"{OPENING}print(model.invoke('?').text)")).out == "[имитация] В\n"
 
 
 def test_a_students_own_limit_and_a_repeat_are_no_miss(cli, record, script, monkeypatch):

@@ -11,7 +11,6 @@ from coursekit.commands.diff.expected import Line
 from coursekit.commands.diff.parse import Block, find_examples
 from coursekit.harness.examples import numbered
 from coursekit.harness.scripts import Workspace
-from coursekit.offline.model import OfflineModel
 from tests.coursekit.commands.diff.sample import LINES, MARKED, TEXT, number_of
 
 
@@ -20,7 +19,7 @@ def example(request):
     """An example's block, and a function that returns the lines which differ in a form of it."""
     (block,) = [item.block for item in find_examples(LINES) if item.name == request.param.name]
     workspace = Workspace(request.param)
-    first = stand_in.run_with(workspace, OfflineModel.build)
+    first = stand_in.run_with(workspace, stand_in.StandIn.build)
     *_, expected = stand_in.expectations(workspace, first, first)
     return block, lambda lines: compare(Block(block.first, "", lines), expected).lines
 

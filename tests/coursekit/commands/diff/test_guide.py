@@ -127,10 +127,3 @@ def test_prompts_that_changed_places_drift_against_a_published_lesson(cli, edit,
     code, out, _ = cli("diff", "--json", "--no-exact", "--only", "07", script(TEXT, "урок.txt"))
     (row,) = json.loads(out)
     assert (code, row["status"]) == (1, "drift") and number_of("2 из 3") in row["lines"]
-
-
-def test_the_verdict_on_the_middle_answer_of_nine_belongs_to_the_model(cli, edit, script):
-    # Without these words the simulation finds no example for the middle ticket.
-    edit("07", " (где заказ, сроки)", "")
-    code, out, _ = cli("diff", "--json", "--no-exact", "--only", "07", script(TEXT, "урок.txt"))
-    assert (code, json.loads(out)[0]["status"]) == (0, "partial")
