@@ -14,10 +14,10 @@ prepare_script()
 
 from langchain_core.language_models import BaseChatModel
 
+from coursekit.answers.students import recorded_model
 from coursekit.base.settings import load_settings
 from coursekit.offline.model import offline_model
 from coursekit.provider.connect import provider_model
-from coursekit.recording.students import recorded_model
 
 
 def build_model(model_name: str | None = None, **kwargs: Any) -> BaseChatModel:

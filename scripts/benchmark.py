@@ -133,7 +133,7 @@ def main(folder: Path) -> None:
     grade = relative(["-m", "coursekit", "grade", str(folder)], rounds=3)
     show(f"grade of {SOLUTIONS} solutions, wall / import", grade.wall, "at most 10")
     for method in ("forkserver", "spawn"):  # as on macOS and on Windows
-        code = f"from coursekit.harness import isolation as i; i.START_METHOD = {method!r}\n"
+        code = f"from coursekit.runner import isolation as i; i.START_METHOD = {method!r}\n"
         code += f"from coursekit.cli import main; main(['grade', {str(folder)!r}])"
         show(f"  the same with {method}", relative(["-c", code], rounds=1).wall, "")
     show("diff at ten times the size, CPU / one time", growth(small, large), "about 10")

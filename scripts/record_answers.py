@@ -13,14 +13,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from coursekit.answers import file
 from coursekit.base.errors import ROOT, SettingsError, UnusableInput, describe
 from coursekit.base.startup import set_up
 from coursekit.commands.diff.lesson import read_lesson
-from coursekit.harness.examples import find_example
-from coursekit.harness.files import with_neighbours
-from coursekit.recording import file
-from coursekit.recording.record import provider_variables, record
-from coursekit.recording.refusals import NotRecorded
+from coursekit.repeat.record import provider_variables, record
+from coursekit.repeat.refusals import NotRecorded
+from coursekit.runner.examples import find_example
+from coursekit.runner.files import with_neighbours
 
 LESSON = ROOT / "lesson_05"
 RECORDED = ["01", "02", "03", "04", "05", "06", "07", "extra_templates", "extra_mcp_analyst"]

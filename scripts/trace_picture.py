@@ -11,9 +11,9 @@ from rich.console import Console
 from coursekit.base.environment import offline_environment
 from coursekit.base.errors import ROOT
 from coursekit.commands.trace.report import WIDTH, Report
-from coursekit.harness.examples import find_example
-from coursekit.harness.scripts import run_script
-from coursekit.harness.watch import watching
+from coursekit.observe.watch import watching
+from coursekit.runner.examples import find_example
+from coursekit.runner.scripts import run_script
 
 
 def main() -> None:

@@ -7,16 +7,16 @@ from collections import namedtuple
 
 import pytest
 
+from coursekit.answers import students
 from coursekit.base import env_file as envfile
 from coursekit.base import secrets
 from coursekit.base.environment import offline_environment
 from coursekit.base.errors import ROOT, warned
 from coursekit.cli import main
-from coursekit.harness import isolation
-from coursekit.harness.examples import find_example
-from coursekit.harness.scripts import run_script
 from coursekit.offline.model import OfflineModel
-from coursekit.recording import students
+from coursekit.runner import isolation
+from coursekit.runner.examples import find_example
+from coursekit.runner.scripts import run_script
 from tests.server import KEY, Server
 
 Result = namedtuple("Result", "code out err")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from coursekit.base.errors import ROOT
-from coursekit.harness.examples import every_example, numbered
+from coursekit.runner.examples import every_example, numbered
 
 PAGES = ["README.md", "lesson_05/README.md", "lesson_05/extras.md"]
 PAGES += [f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md"))]

@@ -10,10 +10,12 @@ FLOORS = {
     "base": 0,
     "provider": 1,
     "offline": 1,
-    "recording": 2,
-    "harness": 3,
-    "commands": 4,
-    "cli": 5,
+    "answers": 2,
+    "runner": 3,
+    "observe": 4,
+    "repeat": 5,
+    "commands": 6,
+    "cli": 7,
 }
 FILES = sorted((ROOT / "coursekit").glob("*/**/*.py"))
 
@@ -33,8 +35,6 @@ def imported(path):
 @pytest.mark.parametrize("floor", list(FLOORS)[:-1])
 def test_imports_run_down(floor):
     files = [path for path in FILES if path.relative_to(ROOT).parts[1] == floor]
-    if floor == "recording":  # the one function that records runs scripts
-        files.remove(ROOT / "coursekit" / "recording" / "record.py")
     upward = [
         (path.name, other)
         for path in files
@@ -45,7 +45,7 @@ def test_imports_run_down(floor):
 
 
 def test_the_examples_stand_on_course_model_and_it_on_the_lowest_four():
-    assert imported(ROOT / "course_model.py") == {"base", "provider", "offline", "recording"}
+    assert imported(ROOT / "course_model.py") == {"base", "provider", "offline", "answers"}
     assert [path.name for path in (ROOT / "lesson_05").glob("*.py") if imported(path)] == []
 
 
@@ -73,7 +73,5 @@ assert [a == b for a, b in zip(state(), before)] == [False, False, False, False,
 
 
 def test_the_clock_does_not_load_pytest_and_leaves_it_importable():
-    source = (
-        "import sys, coursekit.recording.clock; assert 'pytest' not in sys.modules; import pytest"
-    )
+    source = "import sys, coursekit.repeat.clock; assert 'pytest' not in sys.modules; import pytest"
     assert subprocess.run([sys.executable, "-c", source], cwd=ROOT).returncode == 0

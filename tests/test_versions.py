@@ -6,7 +6,7 @@ import pkgutil
 import pytest
 
 from coursekit.base.errors import ROOT
-from coursekit.harness import patches
+from coursekit.observe import patches
 
 ENTRIES = ["course_model.py", "coursekit/__init__.py", "coursekit/__main__.py", "coursekit/cli.py"]
 SOLUTION = ROOT / "lesson_05" / "solution_prompt_report.py"
@@ -37,7 +37,7 @@ def test_an_example_needs_no_private_name(cli, provider, monkeypatch, env_file):
 def test_what_the_examples_import_calls_no_private_name():
     files = [
         path
-        for part in ("base", "provider", "offline", "recording")
+        for part in ("base", "provider", "offline", "answers")
         for path in (ROOT / "coursekit" / part).glob("*.py")
     ]
     for path in files:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from coursekit.base.errors import say
-from coursekit.harness.examples import every_example, find_script, numbered
-from coursekit.harness.scripts import Outcome, run_script
+from coursekit.runner.examples import every_example, find_script, numbered
+from coursekit.runner.scripts import Outcome, run_script
 
 
 def command(scripts: list[str], everything: bool, record: bool) -> int:
@@ -35,11 +35,11 @@ def command(scripts: list[str], everything: bool, record: bool) -> int:
 
 def record_for_students(path: Path) -> Outcome:
     # Imported late: a plain run must be able to explain a missing LangChain.
-    from coursekit.harness.files import with_neighbours
-    from coursekit.harness.patches import check_private_names
-    from coursekit.recording.file import BESIDE_SCRIPTS, check_before_recording, save_recording
-    from coursekit.recording.record import provider_variables, record
-    from coursekit.recording.refusals import NotRecorded
+    from coursekit.answers.file import BESIDE_SCRIPTS, check_before_recording, save_recording
+    from coursekit.observe.patches import check_private_names
+    from coursekit.repeat.record import provider_variables, record
+    from coursekit.repeat.refusals import NotRecorded
+    from coursekit.runner.files import with_neighbours
 
     file = path.with_name(BESIDE_SCRIPTS)
     check_before_recording(file)

@@ -10,8 +10,8 @@ from langchain_core.prompts import PromptTemplate
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import InvalidUpdateError
 
-from coursekit.harness.examples import find_example
 from coursekit.offline.model import OfflineModel
+from coursekit.runner.examples import find_example
 from tests.claims.helpers import ASK, THREAD, agent, appender, editor, observer, ping
 
 

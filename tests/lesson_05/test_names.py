@@ -2,7 +2,7 @@ import runpy
 
 import pytest
 
-from coursekit.harness.examples import find_example
+from coursekit.runner.examples import find_example
 
 NAMES = {
     "02": "window show get_weather",

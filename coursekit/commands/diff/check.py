@@ -4,18 +4,18 @@ import re
 from dataclasses import replace
 from datetime import date, datetime
 
+from coursekit.answers.file import ScriptAnswers
+from coursekit.answers.live_lines import as_printed_live
 from coursekit.commands.diff import stand_in
 from coursekit.commands.diff.compare import compare
 from coursekit.commands.diff.expected import Line, exact_lines
 from coursekit.commands.diff.matcher import Matcher
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.result import Case, Method, Result, Status
-from coursekit.harness.repeatable import lines_of_any_client, replay, run_as_a_student, run_live
-from coursekit.harness.scripts import Workspace
-from coursekit.harness.watch import ScriptRun
-from coursekit.recording.clock import Clock
-from coursekit.recording.file import ScriptAnswers
-from coursekit.recording.live_lines import as_printed_live
+from coursekit.observe.watch import ScriptRun
+from coursekit.repeat.clock import Clock
+from coursekit.repeat.repeatable import lines_of_any_client, replay, run_as_a_student, run_live
+from coursekit.runner.scripts import Workspace
 
 OTHER_STEPS = "The author's model may have taken other steps; a recording would tell."
 OTHER_REPLAY = "its replay is not as it was: record it again, or write […] for what always varies"
@@ -33,7 +33,7 @@ def check(method: Method, for_update: bool, case: Case, workspace: Workspace) ->
 
 def exactly(example: Example, lines: list[str], answers: list[str], allows_notes: bool) -> Result:
     """Compare the block with output that is known in full."""
-    return replace(_verdict(example, exact_lines(lines, answers), allows_notes), is_known=True)
+    return replace(_verdict(example, exact_lines(lines, answers), allows_notes), is_exact=True)
 
 
 def _on_recording(
@@ -46,10 +46,10 @@ def _on_recording(
     lines, pairs_hold = as_printed_live(replayed.run.lines, recorded.live_lines)
     result = _of_run(example, replayed.run, lines)
     if result.status is Status.DRIFT and not pairs_hold:
-        result.detail, result.is_known = OTHER_REPLAY, False
+        result.detail, result.is_exact = OTHER_REPLAY, False
     elif result.status is Status.DRIFT and result.output and for_update:
         doubtful = set(replayed.run.lines) - lines_of_any_client(workspace, recorded)
-        result.is_known = doubtful.isdisjoint(result.output.new_lines)
+        result.is_exact = doubtful.isdisjoint(result.output.new_lines)
     return result
 
 
@@ -85,7 +85,7 @@ def _on_a_stand_in(example: Example, method: Method, workspace: Workspace) -> Re
     if run.journal.calls and result.status in (Status.DRIFT, Status.ERROR):
         result.detail = f"{result.detail}\n    {OTHER_STEPS}".strip()
     if result.output and not models:
-        result.is_known = "[…]" not in "".join(result.output.new_lines)
+        result.is_exact = "[…]" not in "".join(result.output.new_lines)
     return result
 
 

@@ -11,9 +11,9 @@ from coursekit.commands.diff.lesson_check import LessonCheck
 from coursekit.commands.diff.result import Status
 from coursekit.commands.diff.sources import Source
 from coursekit.commands.terminal import make_console, show
-from coursekit.harness.examples import find_example, lesson_folder, numbered
-from coursekit.harness.patches import check_private_names
-from coursekit.recording.record import provider_variables
+from coursekit.observe.patches import check_private_names
+from coursekit.repeat.record import provider_variables
+from coursekit.runner.examples import find_example, lesson_folder, numbered
 
 
 def command(

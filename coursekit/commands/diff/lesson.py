@@ -11,7 +11,7 @@ from coursekit.base.errors import UnusableInput
 from coursekit.base.text import back_up, check_writable, decode, save, tidy
 from coursekit.commands.diff.page import read_page
 from coursekit.commands.diff.parse import Example, find_examples
-from coursekit.harness.examples import lesson_folder
+from coursekit.runner.examples import lesson_folder
 
 MAX_BYTES = 10_000_000
 CONFLICT = re.compile(r"(<{7}|>{7}|\|{7}) |={7}\s*$")

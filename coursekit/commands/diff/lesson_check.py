@@ -6,6 +6,7 @@ from functools import partial
 
 from rich.console import Console
 
+from coursekit.answers import file
 from coursekit.base.environment import environment
 from coursekit.commands.diff import report
 from coursekit.commands.diff.check import check, exactly
@@ -14,9 +15,8 @@ from coursekit.commands.diff.result import Case, Method, Result, Status
 from coursekit.commands.diff.sources import GONE, OURS, Source
 from coursekit.commands.diff.update import update
 from coursekit.commands.terminal import progress, show
-from coursekit.recording import file
-from coursekit.recording.record import record
-from coursekit.recording.refusals import NotRecorded
+from coursekit.repeat.record import record
+from coursekit.repeat.refusals import NotRecorded
 
 CUT = "an answer was cut short by the token limit, and is recorded so; see MODEL_MAX_TOKENS"
 
@@ -46,7 +46,7 @@ class LessonCheck:
             return Method.RECORDED
         if not self.source.is_ours:
             return Method.UNRECORDED
-        return Method.GUIDE if self.lesson.is_guide else Method.PUBLISHED
+        return Method.GUIDE if self.lesson.is_guide else Method.STAND_IN_FOR_OURS
 
     def check(self) -> list[Result]:
         results = self._check({})
@@ -97,7 +97,7 @@ class LessonCheck:
         if exact and any(result.status is Status.PARTIAL for result in results):
             lines.append("Only a full check passes. To accept a partial one, add --no-exact.")
         open_statuses = Status.PARTIAL, Status.NEEDS_LIVE, Status.DRIFT
-        unknown = [r.example for r in results if r.status in open_statuses and not r.is_known]
+        unknown = [r.example for r in results if r.status in open_statuses and not r.is_exact]
         if unknown and not self.live:
             # A recording keeps the other examples' answers, so those need not be paid for again.
             command = self._record_command(unknown if self._recorded else self.only)
@@ -107,7 +107,7 @@ class LessonCheck:
     def _check(self, live: dict[str, Result]) -> list[Result]:
         """Run the examples. `live` has the results of those just recorded, or refused."""
         cases, faults = self.source.cases(self.lesson, self._recorded, self.only)
-        refused = {key: result for key, result in live.items() if not result.is_known}
+        refused = {key: result for key, result in live.items() if not result.is_exact}
         cases = [case for case in cases if case.key not in refused]
         job = partial(check, self.method, self.update)
         with environment(**self.provider if self.live else {}):

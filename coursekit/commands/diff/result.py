@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from coursekit.answers.file import ScriptAnswers
 from coursekit.commands.diff.compare import Comparison
 from coursekit.commands.diff.parse import Example
-from coursekit.recording.file import ScriptAnswers
 
 
 class Method(StrEnum):
     GUIDE = "guide"  # what a student with no key gets
     RECORDED = "recorded"
-    PUBLISHED = "published"  # a stand-in, with our scripts
+    STAND_IN_FOR_OURS = "published"  # a stand-in, with our scripts
     UNRECORDED = "unrecorded"  # a stand-in, with the lesson's own code
     LIVE = "live"
 
@@ -41,7 +41,7 @@ class Result:
     error_line: int | None = None
     output: Comparison | None = None
     listing: Comparison | None = None  # against its file, under `--scripts`
-    is_known: bool = False  # the new lines are known exactly, so `--update` may write them
+    is_exact: bool = False  # the new lines are known exactly, so `--update` may write them
     warnings: list[str] = field(default_factory=list)
 
     @property

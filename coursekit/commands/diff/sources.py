@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from coursekit.answers.file import ScriptAnswers
 from coursekit.base.errors import UnusableInput
 from coursekit.base.text import tidy
 from coursekit.commands.diff.compare import compare_listing
@@ -14,11 +15,10 @@ from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.result import Case, Result, Status
 from coursekit.commands.terminal import progress
-from coursekit.harness.child import LIVE_TIMEOUT, ProcessStopped, Task
-from coursekit.harness.files import with_neighbours
-from coursekit.harness.isolation import run_isolated
-from coursekit.harness.scripts import Workspace
-from coursekit.recording.file import ScriptAnswers
+from coursekit.runner.child import LIVE_TIMEOUT, ProcessStopped, Task
+from coursekit.runner.files import with_neighbours
+from coursekit.runner.isolation import run_isolated
+from coursekit.runner.scripts import Workspace
 
 TIMEOUT = 30  # seconds for all the runs of one example
 # Opens the name of our script in a recording, as a listing may have the same name.

@@ -20,14 +20,14 @@ from coursekit.commands.diff.expected import (
     TEXT,
     Line,
 )
-from coursekit.harness.patches import Build
-from coursekit.harness.repeatable import PLACEHOLDERS, run_on
-from coursekit.harness.scripts import Workspace
-from coursekit.harness.watch import ScriptRun
+from coursekit.observe.patches import Build
+from coursekit.observe.watch import ScriptRun
 from coursekit.offline.chat_model import FunctionModel
 from coursekit.offline.model import OfflineModel, usage
 from coursekit.offline.request import Request
-from coursekit.recording.clock import LATER, LONG_TICK, Clock
+from coursekit.repeat.clock import LONG_TICK, TO_ANOTHER_YEAR, Clock
+from coursekit.repeat.repeatable import PLACEHOLDERS, run_on
+from coursekit.runner.scripts import Workspace
 
 # It shares no word with any real text. It is long, has two lines, and changes a repr's quotes.
 WORD = "ъх"
@@ -55,7 +55,7 @@ class StandIn(OfflineModel):
 
 def run_with(workspace: Workspace, build: Build, seed: int = 0) -> ScriptRun:
     """Run on a stand-in. With a seed, the day, the durations and the model's name differ too."""
-    clock = Clock(time.time() + LATER, LONG_TICK) if seed else Clock(time.time())
+    clock = Clock(time.time() + TO_ANOTHER_YEAR, LONG_TICK) if seed else Clock(time.time())
     variables = {"MODEL_NAME": "other" if seed else "offline"}
     if workspace.has_own_builder:
         variables |= PLACEHOLDERS

@@ -25,7 +25,7 @@ def update(console: Console, lesson: Lesson, results: list[Result]) -> bool:
     names, chosen = [], []
     for result in results:
         for item in result.differences:
-            if why := _objection(lesson, item, result.is_known or item is result.listing):
+            if why := _objection(lesson, item, result.is_exact or item is result.listing):
                 say(printable(f"Left alone: {result.example} in {lesson.path}: {why}."))
             else:
                 names.append(result.example)
@@ -37,10 +37,10 @@ def update(console: Console, lesson: Lesson, results: list[Result]) -> bool:
     return bool(lines)
 
 
-def _objection(lesson: Lesson, comparison: Comparison, is_known: bool) -> str | None:
+def _objection(lesson: Lesson, comparison: Comparison, is_exact: bool) -> str | None:
     if not _may_replace(comparison):
         return NOT_OUTPUT
-    if not is_known:
+    if not is_exact:
         return UNKNOWN
     if hide_secrets(comparison.new_lines) != comparison.new_lines:
         return HAS_SECRET

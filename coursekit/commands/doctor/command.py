@@ -17,8 +17,8 @@ from coursekit.base.settings import (
 )
 from coursekit.base.text import one_line
 from coursekit.commands.doctor.files import check_imports, check_scripts
-from coursekit.harness.examples import is_our_builder, lesson_folder
-from coursekit.harness.scripts import script_context
+from coursekit.runner.examples import is_our_builder, lesson_folder
+from coursekit.runner.scripts import script_context
 
 TESTED_PYTHONS = ("3.11", "3.12", "3.13")
 
@@ -73,7 +73,7 @@ def _check_model() -> set[str]:
 
 def _show_recording() -> bool:
     """Name the models whose answers the examples get, and return whether there are any."""
-    from coursekit.recording.file import BESIDE_SCRIPTS, read_recording
+    from coursekit.answers.file import BESIDE_SCRIPTS, read_recording
 
     if load_settings().name.lower() == OFFLINE:
         return False

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from coursekit.base.environment import offline_environment
 from coursekit.base.errors import PACKAGES, SettingsError, describe, shadowing
-from coursekit.harness.examples import lesson_folder, numbered
-from coursekit.harness.scripts import Workspace, nowhere, run_script
+from coursekit.runner.examples import lesson_folder, numbered
+from coursekit.runner.scripts import Workspace, nowhere, run_script
 
 
 def check_imports() -> None:
@@ -25,7 +25,7 @@ def check_imports() -> None:
 
 
 def check_scripts() -> None:
-    from coursekit.harness.patches import models_from
+    from coursekit.observe.patches import models_from
     from coursekit.offline.model import OfflineModel
 
     for path in numbered():

@@ -11,11 +11,11 @@ from coursekit.base.text import one_line
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.fake_model import ForgiveTools, Replies
 from coursekit.commands.grade.wording import OPENING, letters
-from coursekit.harness.journal import Agent, Call, Journal, Layer, Run, system_blocks
-from coursekit.harness.patches import Rewrite, metered_answers, models_from
-from coursekit.harness.scripts import Outcome, Workspace, is_notebook, line_of_error, place
-from coursekit.harness.watch import watch_script
-from coursekit.recording.clock import Clock
+from coursekit.observe.journal import Agent, Call, Journal, Layer, Run, system_blocks
+from coursekit.observe.patches import Rewrite, metered_answers, models_from
+from coursekit.observe.watch import watch_script
+from coursekit.repeat.clock import Clock
+from coursekit.runner.scripts import Outcome, Workspace, is_notebook, line_of_error, place
 
 
 @dataclass(frozen=True)

@@ -25,10 +25,10 @@ from coursekit.commands.grade.submissions import (
 )
 from coursekit.commands.grade.verdict import Fault, Graded, Status, Verdict
 from coursekit.commands.terminal import make_console, progress
-from coursekit.harness.child import GIGABYTE, ProcessStopped, Task
-from coursekit.harness.files import Unreadable
-from coursekit.harness.isolation import run_isolated
-from coursekit.harness.patches import check_private_names
+from coursekit.observe.patches import check_private_names
+from coursekit.runner.child import GIGABYTE, ProcessStopped, Task
+from coursekit.runner.files import Unreadable
+from coursekit.runner.isolation import run_isolated
 
 MAX_TIMEOUT = 3600
 MAX_SOURCE = 2**20

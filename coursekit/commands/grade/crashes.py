@@ -11,8 +11,8 @@ from coursekit.base.text import one_line
 from coursekit.commands.grade.attempt import Attempt
 from coursekit.commands.grade.slips import fix_for
 from coursekit.commands.grade.verdict import Fault
-from coursekit.harness.diagnosis import mistakes, set_up_mistake
-from coursekit.harness.scripts import is_notebook, line_of_error, place
+from coursekit.observe.diagnosis import mistakes, set_up_mistake
+from coursekit.runner.scripts import is_notebook, line_of_error, place
 
 RUN_IT = "Запустите файл сами и прочитайте сообщение."
 MAY_BE_OURS = (

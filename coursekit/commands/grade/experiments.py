@@ -9,9 +9,9 @@ from coursekit.commands.grade.attempt import Attempt, attempt, sent_blocks, wrap
 from coursekit.commands.grade.context import ROLES, projects_of, swapped
 from coursekit.commands.grade.fake_model import provider_errors
 from coursekit.commands.grade.wording import clauses
-from coursekit.harness.journal import Agent, Layer, Run, is_dynamic_prompt, system_blocks
-from coursekit.harness.patches import contexts_changed
-from coursekit.harness.scripts import Workspace
+from coursekit.observe.journal import Agent, Layer, Run, is_dynamic_prompt, system_blocks
+from coursekit.observe.patches import contexts_changed
+from coursekit.runner.scripts import Workspace
 
 
 class Solution:

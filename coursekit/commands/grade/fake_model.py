@@ -21,7 +21,7 @@ from coursekit.offline.arguments import Arguments
 from coursekit.offline.chat_model import MODEL_NAME, FunctionModel
 from coursekit.offline.model import usage
 from coursekit.offline.request import Request
-from coursekit.recording.clock import Clock
+from coursekit.repeat.clock import Clock
 
 # Said along with a tool call. An observer that cuts at 60 characters shows HEAD and not TAIL.
 HEAD, TAIL = "Я проверочная имитация и вызываю инструмент", "хвост"

@@ -10,8 +10,8 @@ from coursekit.commands.grade import output_checks as output
 from coursekit.commands.grade import prompt_checks as prompts
 from coursekit.commands.grade.experiments import Solution
 from coursekit.commands.grade.verdict import Fault, Verdict
-from coursekit.harness.diagnosis import MistakeKind, mistakes
-from coursekit.harness.scripts import Workspace
+from coursekit.observe.diagnosis import MistakeKind, mistakes
+from coursekit.runner.scripts import Workspace
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import re
 import warnings
 from contextlib import suppress
 
-from coursekit.harness.files import Unreadable
-from coursekit.harness.scripts import CELL
+from coursekit.runner.files import Unreadable
+from coursekit.runner.scripts import CELL
 
 # A cell in another language, such as `%%bash`, or one that only writes a file of settings.
 _NOT_PYTHON = re.compile(r"\s*%%(?!time|capture|writefile (?!course_model)\S+\.py)")

@@ -8,7 +8,7 @@ from coursekit.commands.grade.experiments import Solution
 from coursekit.commands.grade.fake_model import HEAD, PREAMBLE, TAIL
 from coursekit.commands.grade.verdict import Fault, quoted
 from coursekit.commands.grade.wording import STEP, clauses, counts_steps, has_today
-from coursekit.harness.journal import SYSTEM, Part
+from coursekit.observe.journal import SYSTEM, Part
 
 # How a message's type may be written.
 TYPES = {

@@ -20,8 +20,8 @@ from coursekit.commands.grade.experiments import (
 )
 from coursekit.commands.grade.verdict import Fault, quoted
 from coursekit.commands.grade.wording import has_date, has_today, letters, own_clauses, rights_fit
-from coursekit.harness.diagnosis import NO_CONTEXT
-from coursekit.harness.journal import Run, system_blocks
+from coursekit.observe.diagnosis import NO_CONTEXT
+from coursekit.observe.journal import Run, system_blocks
 
 ONE_ROLE = Fault("Прогон был только один, сравнивать не с чем.", "Ролей в задании две.")
 

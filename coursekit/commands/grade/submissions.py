@@ -15,7 +15,7 @@ from coursekit.base.errors import ROOT, UnusableInput, warn
 from coursekit.base.text import one_line
 from coursekit.commands.grade import gradebook
 from coursekit.commands.grade.pages import STAMPS_FILE
-from coursekit.harness.files import (
+from coursekit.runner.files import (
     Item,
     Unreadable,
     in_archive,

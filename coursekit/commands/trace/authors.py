@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from coursekit.harness.journal import SYSTEM, TOOL, Agent, Call, Layer, Part, Run, is_dynamic_prompt
+from coursekit.observe.journal import SYSTEM, TOOL, Agent, Call, Layer, Part, Run, is_dynamic_prompt
 
 STATIC, STATE, TOOLS, FORMAT = "system_prompt", "состояние", "tools", "response_format"
 DIRECT = "прямой вызов"

@@ -4,10 +4,10 @@ import sys
 
 from coursekit.commands.terminal import make_console
 from coursekit.commands.trace.report import Report
-from coursekit.harness.examples import find_script
-from coursekit.harness.patches import check_private_names
-from coursekit.harness.scripts import run_script
-from coursekit.harness.watch import watching
+from coursekit.observe.patches import check_private_names
+from coursekit.observe.watch import watching
+from coursekit.runner.examples import find_script
+from coursekit.runner.scripts import run_script
 
 
 def command(script: str, args: list[str]) -> int:

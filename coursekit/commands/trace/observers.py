@@ -5,7 +5,7 @@ import inspect
 import re
 import textwrap
 
-from coursekit.harness.journal import Journal, Layer, is_dynamic_prompt, is_user_defined
+from coursekit.observe.journal import Journal, Layer, is_dynamic_prompt, is_user_defined
 
 # A body with any of these may act on another run: retry, limit, edit or answer by itself.
 _ACTS = (ast.Try, ast.Raise, ast.While)

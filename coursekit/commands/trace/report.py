@@ -12,8 +12,8 @@ from coursekit.commands.terminal import paragraph
 from coursekit.commands.trace.authors import STATE, AuthoredPart, Authors, Loss, RequestOrigin
 from coursekit.commands.trace.masked import HIDDEN, MaskedValues
 from coursekit.commands.trace.observers import early_observers
-from coursekit.harness.diagnosis import mistakes, set_up_mistake, without_hooks
-from coursekit.harness.journal import (
+from coursekit.observe.diagnosis import mistakes, set_up_mistake, without_hooks
+from coursekit.observe.journal import (
     SYSTEM,
     TOOL,
     Act,

@@ -119,5 +119,5 @@ def test_no_packages_at_all(python):
 def test_with_no_key_it_names_the_recorded_model_or_the_missing_file(cli, monkeypatch):
     out = cli("doctor").out
     assert "записанные ответы: модель " in out and "offline-simulated" not in out
-    monkeypatch.setattr("coursekit.recording.file.BESIDE_SCRIPTS", "gone.json")
+    monkeypatch.setattr("coursekit.answers.file.BESIDE_SCRIPTS", "gone.json")
     assert "записанных ответов нет. Вернуть их: git restore" in cli("doctor").out

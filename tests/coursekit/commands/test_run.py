@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from coursekit.base.errors import ROOT
-from coursekit.harness.examples import find_example
+from coursekit.runner.examples import find_example
 
 
 def test_all_seven_run_and_give_the_same_bytes_twice(cli):

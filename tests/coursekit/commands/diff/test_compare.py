@@ -9,8 +9,8 @@ from coursekit.commands.diff import stand_in
 from coursekit.commands.diff.compare import compare
 from coursekit.commands.diff.expected import Line
 from coursekit.commands.diff.parse import Block, find_examples
-from coursekit.harness.examples import numbered
-from coursekit.harness.scripts import Workspace
+from coursekit.runner.examples import numbered
+from coursekit.runner.scripts import Workspace
 from tests.coursekit.commands.diff.sample import LINES, MARKED, TEXT, number_of
 
 

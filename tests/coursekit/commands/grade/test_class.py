@@ -16,7 +16,7 @@ import pytest
 from coursekit.base.errors import ROOT
 from coursekit.commands.grade import submissions
 from coursekit.commands.grade.likeness import fingerprint
-from coursekit.harness import files, isolation
+from coursekit.runner import files, isolation
 from tests.coursekit.commands.grade.edits import BASE, FATAL, WRONG, edited
 
 STARTER = "prompt_report_starter.py"
@@ -213,7 +213,7 @@ subprocess.run([*moves, "pids", {str(note)!r}])  # the solution itself may not w
 while {bool(how)}: pass
 """
     start = (
-        f"from coursekit.harness import isolation as i; i.START_METHOD = {isolation.START_METHOD!r}"
+        f"from coursekit.runner import isolation as i; i.START_METHOD = {isolation.START_METHOD!r}"
     )
     start += "; from coursekit.cli import start; start()"
     command = [sys.executable, "-c", start, "grade", script(source), "--timeout", "60"]

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from coursekit.commands.grade import command
-from coursekit.harness import isolation
+from coursekit.runner import isolation
 from tests.coursekit.commands.grade.edits import SOLUTION, WRONG, edited
 
 IDS = ["R1", "R2", "R3", "R4", "R5", "R6", "R7", "C1", "C2", "C3", "C4", "C5"]

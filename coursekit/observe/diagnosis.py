@@ -9,7 +9,7 @@ from itertools import combinations
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ToolCallRequest
 
-from coursekit.harness.journal import (
+from coursekit.observe.journal import (
     Agent,
     Middleware,
     Run,

@@ -14,7 +14,7 @@ from typing import IO
 
 from coursekit.base.errors import UnusableInput
 from coursekit.base.text import decode
-from coursekit.harness.examples import is_our_builder
+from coursekit.runner.examples import is_our_builder
 
 MAX_BYTES, MAX_FILES = 20 * 2**20, 2000  # of one hand-in, unpacked
 MAX_ARCHIVES, MAX_DEPTH = 200 * 2**20, 3  # archives are larger, as they may hold a `.venv`

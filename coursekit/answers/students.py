@@ -5,6 +5,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from coursekit.answers.file import BESIDE_SCRIPTS, RecordedAnswer, ScriptAnswers, read_recording
+from coursekit.answers.index import AnswerIndex
+from coursekit.answers.model import RecordedModel, drop_usage
 from coursekit.base.env_file import script_path
 from coursekit.base.errors import say, warn
 from coursekit.base.settings import OFFLINE, Settings
@@ -12,9 +15,6 @@ from coursekit.base.text import one_line
 from coursekit.offline.chat_model import MODEL_NAME, PROFILE
 from coursekit.offline.model import NOTICE
 from coursekit.offline.request import Request
-from coursekit.recording.file import BESIDE_SCRIPTS, RecordedAnswer, ScriptAnswers, read_recording
-from coursekit.recording.model import RecordedModel, drop_usage
-from coursekit.recording.replay import Replay
 
 DATE_FORMS = ("%Y-%m-%d", "%d.%m.%Y")
 MISS = (
@@ -52,7 +52,7 @@ class StudentAnswers:
 
     def __init__(self, script: str, scripts: dict[str, ScriptAnswers]) -> None:
         order = sorted(scripts, key=lambda name: (name == script, scripts[name].recorded_at))
-        self._replays = [Replay(scripts[name], repeats=True) for name in reversed(order)]
+        self._replays = [AnswerIndex(scripts[name], repeats=True) for name in reversed(order)]
         self._follows_a_recording = script in scripts
         self._has_missed = False
         self._announced: set[str] = set()
@@ -91,7 +91,7 @@ class StudentAnswers:
         return ""
 
     def _labelled(
-        self, answer: RecordedAnswer, replay: Replay, dates: dict[str, str]
+        self, answer: RecordedAnswer, replay: AnswerIndex, dates: dict[str, str]
     ) -> RecordedAnswer:
         model, day = one_line(replay.recorded.model), str(replay.recorded.recorded_at.date())
         if model not in self._announced:
@@ -118,7 +118,7 @@ class StudentAnswers:
         return answer.model_copy(update={"message": message, "chunks": chunks})
 
 
-def _dates(replay: Replay) -> dict[str, str]:
+def _dates(replay: AnswerIndex) -> dict[str, str]:
     """Return each way to write today's date, with the day of the recording written so."""
     today, then = date.today(), replay.recorded.recorded_at.date()
     return {today.strftime(form): then.strftime(form) for form in DATE_FORMS}

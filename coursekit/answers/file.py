@@ -8,9 +8,9 @@ from pathlib import Path
 from langchain_core.messages import AIMessage, AIMessageChunk
 from pydantic import AwareDatetime, BaseModel, Field
 
+from coursekit.answers.live_lines import LiveLines
 from coursekit.base.errors import SettingsError
 from coursekit.base.text import Json, check_writable, save
-from coursekit.recording.live_lines import LiveLines
 
 FORMAT = 3
 BESIDE_SCRIPTS = "recorded_answers.json"
@@ -63,7 +63,7 @@ class ScriptAnswers(BaseModel):
         return [str(answer.message.text) for answer in self.answers]
 
 
-class Recording(BaseModel):
+class RecordingFile(BaseModel):
     format: int
     scripts: dict[str, ScriptAnswers]
 
@@ -78,7 +78,7 @@ def read_recording(path: Path) -> dict[str, ScriptAnswers]:
         if data["format"] > FORMAT:
             cause = f"запись ответов {path} сделана более новой версией coursekit."
             raise SettingsError(cause, "обновите репозиторий или пакет.")
-        return Recording.model_validate(data).scripts
+        return RecordingFile.model_validate(data).scripts
     except FileNotFoundError:
         return {}
     except SettingsError:
@@ -95,7 +95,7 @@ def check_before_recording(path: Path) -> None:
 
 
 def as_bytes(scripts: dict[str, ScriptAnswers]) -> bytes:
-    recording = Recording(format=FORMAT, scripts=scripts)
+    recording = RecordingFile(format=FORMAT, scripts=scripts)
     data = recording.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     return f"{json.dumps(data, ensure_ascii=False, indent=1)}\n".encode(errors="replace")
 

@@ -3,8 +3,8 @@
 import pytest
 from langchain.messages import AIMessage, AIMessageChunk, HumanMessage, SystemMessage, ToolMessage
 
+from coursekit.answers.fingerprint import Difference, Fingerprint, RequestPart
 from coursekit.offline.request import Request
-from coursekit.recording.fingerprint import Difference, Fingerprint, Part
 
 FIELDS = {"title": {"type": "string", "description": "Имя,\n  кратко", "default": "а"}}
 SCHEMA = {"type": "object", "properties": FIELDS, "required": [], "anyOf": [{"title": "Т"}]}
@@ -41,7 +41,9 @@ def test_a_renamed_text_counts_as_the_other_and_is_shown_as_it_is():
     later = [TALK[0], HumanMessage("Где 2027-02-02?"), *TALK[2:]]
     own = Fingerprint(Request(later, OPTIONS), {"2027-02-02": "2026-01-01"})
     assert own.request == fingerprint().request != fingerprint(later).request
-    assert own.difference("message", set()) == Difference(Part.MESSAGE, "2", "Где 2027-02-02?")
+    assert own.difference("message", set()) == Difference(
+        RequestPart.MESSAGE, "2", "Где 2027-02-02?"
+    )
 
 
 @pytest.mark.parametrize("option", ["tool_choice", "response_format"])
@@ -67,10 +69,10 @@ def test_other_spellings_are_the_same_request():
 
 def test_how_each_part_reads():
     own = fingerprint(top_p=0.5)
-    assert own.difference("system", set()) == Difference(Part.SYSTEM, "", "Раз два")
-    assert own.difference("option top_p", set()) == Difference(Part.OPTION, "top_p", "0.5")
-    assert own.difference("tool gone", set()) == Difference(Part.TOOL, "gone", "")
-    assert own.difference("tools", set()) == Difference(Part.TOOL_LIST, "", '["find"]')
+    assert own.difference("system", set()) == Difference(RequestPart.SYSTEM, "", "Раз два")
+    assert own.difference("option top_p", set()) == Difference(RequestPart.OPTION, "top_p", "0.5")
+    assert own.difference("tool gone", set()) == Difference(RequestPart.TOOL, "gone", "")
+    assert own.difference("tools", set()) == Difference(RequestPart.TOOL_LIST, "", '["find"]')
     call = own.difference("message", set(own.prefix_hashes[:1]))
     assert call.name == "3" and call.now.startswith("Ищу {") and '"name": "find"' in call.now
     long = fingerprint([SystemMessage("я" * 9000)], stop="ю" * 9000)

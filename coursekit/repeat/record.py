@@ -8,27 +8,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from coursekit.answers.file import BESIDE_SCRIPTS, FORMAT, ScriptAnswers, as_bytes
+from coursekit.answers.live_lines import pair_lines
 from coursekit.base import secrets
 from coursekit.base.environment import environment
 from coursekit.base.errors import SettingsError
 from coursekit.base.settings import ADDRESS, load_settings
-from coursekit.harness.child import LIVE_TIMEOUT, ProcessStopped, Task
-from coursekit.harness.isolation import run_alone
-from coursekit.harness.repeatable import PLACEHOLDERS, Replayed, run_as_a_student, run_live
-from coursekit.harness.scripts import Workspace, script_context
 from coursekit.provider.connect import connect
 from coursekit.provider.guard import is_cut, watch_every_run
-from coursekit.recording.capture import Capture, now, without_secrets
-from coursekit.recording.clock import LATER, LONG_TICK, Clock
-from coursekit.recording.file import BESIDE_SCRIPTS, FORMAT, ScriptAnswers, as_bytes
-from coursekit.recording.live_lines import pair_lines
-from coursekit.recording.refusals import NotRecorded, Refusal
+from coursekit.repeat.capture import Capture, now, without_secrets
+from coursekit.repeat.clock import LONG_TICK, TO_ANOTHER_YEAR, Clock
+from coursekit.repeat.refusals import NotRecorded, Refusal
+from coursekit.repeat.repeatable import PLACEHOLDERS, ReplayRun, run_as_a_student, run_live
+from coursekit.runner.child import LIVE_TIMEOUT, ProcessStopped, Task
+from coursekit.runner.isolation import run_alone
+from coursekit.runner.scripts import Workspace, script_context
 
 REPLAY_TIMEOUT = 120  # seconds
 
 
 @dataclass(frozen=True)
-class Recorded:
+class LiveRun:
     answers: ScriptAnswers
     lines: list[str]  # what the live run printed
     hidden: list[str]  # the variables whose values were hidden in either
@@ -51,10 +51,10 @@ def provider_variables(script: Path) -> dict[str, str]:
 
 def record(
     files: dict[str, bytes], script: str, provider: dict[str, str], for_students: bool = False
-) -> Recorded:
+) -> LiveRun:
     """Return answers that are known to replay, or raise NotRecorded."""
 
-    def run(job: Callable[[Workspace], Recorded | Exception], is_live: bool) -> Recorded:
+    def run(job: Callable[[Workspace], LiveRun | Exception], is_live: bool) -> LiveRun:
         timeout = LIVE_TIMEOUT if is_live else REPLAY_TIMEOUT
         result = run_alone(Task(files, script, job, timeout, online=is_live))
         if isinstance(result, ProcessStopped):
@@ -71,7 +71,7 @@ def record(
     return run(partial(_replay, live, for_students), False)
 
 
-def _live(named: list[str], workspace: Workspace) -> Recorded | Exception:
+def _live(named: list[str], workspace: Workspace) -> LiveRun | Exception:
     settings, known = load_settings(), secrets.known_secrets()
     secrets.remember_model(settings.name)
     variables = {name: secrets.HIDDEN for name in named if os.environ[name].strip() in known}
@@ -103,12 +103,12 @@ def _live(named: list[str], workspace: Workspace) -> Recorded | Exception:
     pairs = zip(capture.answers.values(), recorded.answers, strict=True)
     has_split_secret = any(got.chunks and not kept.chunks for got, kept in pairs)
     lines = secrets.hide_secrets("\n".join(run.lines)).split("\n")  # a key may have several lines
-    return Recorded(recorded, lines, hidden, has_split_secret)
+    return LiveRun(recorded, lines, hidden, has_split_secret)
 
 
-def _replay(live: Recorded, for_students: bool, workspace: Workspace) -> Recorded | Exception:
+def _replay(live: LiveRun, for_students: bool, workspace: Workspace) -> LiveRun | Exception:
     """Return the answers with what only a replay can tell: their options, times and lines."""
-    replayed = Replayed(workspace, live.answers)
+    replayed = ReplayRun(workspace, live.answers)
     if for_students and workspace.inputs:
         return NotRecorded(Refusal.KEYBOARD)
     if miss := replayed.miss:
@@ -126,17 +126,17 @@ def _replay(live: Recorded, for_students: bool, workspace: Workspace) -> Recorde
     return live
 
 
-def _as_a_student(
-    live: Recorded, replayed: list[str], workspace: Workspace
-) -> Recorded | Exception:
+def _as_a_student(live: LiveRun, replayed: list[str], workspace: Workspace) -> LiveRun | Exception:
     """Run on another day. Only a line that follows the clock or a seed may differ from live."""
     workspace.files[BESIDE_SCRIPTS] = as_bytes({workspace.script.name: live.answers})
-    run = run_as_a_student(workspace, Clock(time.time() + LATER), seed=1)
+    run = run_as_a_student(workspace, Clock(time.time() + TO_ANOTHER_YEAR), seed=1)
     if run.outcome.exit_code:
         return NotRecorded(Refusal.REPLAY_FAILED, *run.failure)
     if any("simulation" in answer.response_metadata for answer in run.journal.answers):
         return NotRecorded(Refusal.OTHER_DAY)
-    slower = run_as_a_student(workspace, Clock(time.time() + LATER, LONG_TICK), seed=1).lines
+    slower = run_as_a_student(
+        workspace, Clock(time.time() + TO_ANOTHER_YEAR, LONG_TICK), seed=1
+    ).lines
     for line in replayed:
         if line not in live.lines and line in slower:
             return NotRecorded(Refusal.OTHER_OUTPUT, line)

@@ -21,7 +21,7 @@ else:  # it would import pytest for a plugin, which takes a twentieth of `diff`'
 
     del sys.modules["pytest"]
 
-LATER = 403 * 86400 + 11_111  # seconds to another year, month, weekday and hour
+TO_ANOTHER_YEAR = 403 * 86400 + 11_111  # seconds to another year, month, weekday and hour
 # Seconds that pass at each of a script's readings: usually, and to make every duration differ.
 TICK, LONG_TICK = 0.001, 1.37
 # Real seconds that a pause in a thread takes, for the others to run. A spinner would flood too.
@@ -36,14 +36,14 @@ def caller() -> str:
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         module = str(frame.f_globals.get("__name__"))
         # pydantic calls a field's default factory for whoever makes the object.
-        if not module.startswith(("coursekit.recording.", "pydantic.")):
-            is_beside = _is_beside(frame.f_globals.get("__file__") or "/", sys.argv[0])
+        if not module.startswith(("coursekit.repeat.", "pydantic.")):
+            is_beside = _is_in_scripts_folder(frame.f_globals.get("__file__") or "/", sys.argv[0])
             return SCRIPT if is_beside else module
     return ""
 
 
 @functools.cache
-def _is_beside(file: str, script: str) -> bool:
+def _is_in_scripts_folder(file: str, script: str) -> bool:
     return Path(file).parent == Path(script).parent
 
 

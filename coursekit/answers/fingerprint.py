@@ -26,7 +26,7 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, skipkeys=True, default=str)
 MAX_SHOWN = 1500
 
 
-class Part(StrEnum):
+class RequestPart(StrEnum):
     """A request's parts, in the order in which a difference is looked for."""
 
     SYSTEM = "system"
@@ -40,20 +40,26 @@ class Part(StrEnum):
 
 
 _DESCRIPTIONS = {
-    Part.SYSTEM: ("The system message", "отличается системное сообщение"),
-    Part.MESSAGE: ("Message {}", "отличается сообщение {}"),
-    Part.TOOL: ("The tool {}", "отличается инструмент {}"),
-    Part.TOOL_LIST: ("The list of tools", "отличается список инструментов"),
-    Part.FORM: ("The form of the answer", "отличается форма ответа"),
-    Part.OPTION: ("The option {}", "отличается параметр {}"),
-    Part.REPEAT: ("It is sent more often than it was recorded.", "он повторяется чаще, чем там"),
-    Part.UNKNOWN: ("A recording of format 1 does not tell what changed.", "она старого формата"),
+    RequestPart.SYSTEM: ("The system message", "отличается системное сообщение"),
+    RequestPart.MESSAGE: ("Message {}", "отличается сообщение {}"),
+    RequestPart.TOOL: ("The tool {}", "отличается инструмент {}"),
+    RequestPart.TOOL_LIST: ("The list of tools", "отличается список инструментов"),
+    RequestPart.FORM: ("The form of the answer", "отличается форма ответа"),
+    RequestPart.OPTION: ("The option {}", "отличается параметр {}"),
+    RequestPart.REPEAT: (
+        "It is sent more often than it was recorded.",
+        "он повторяется чаще, чем там",
+    ),
+    RequestPart.UNKNOWN: (
+        "A recording of format 1 does not tell what changed.",
+        "она старого формата",
+    ),
 }
 
 
 @dataclass(frozen=True)
 class Difference:
-    part: Part
+    part: RequestPart
     name: str = ""
     """A message's number, or the name of a tool or an option."""
     now: str | None = None
@@ -82,17 +88,22 @@ class Fingerprint:
         self._values: dict[str, object] = {}
         for tool in request.tools:
             described = {"description": tool.description, "arguments": tool.parameters}
-            self._values[f"{Part.TOOL} {tool.name}"] = _shape(described, _one_spaced)
+            self._values[f"{RequestPart.TOOL} {tool.name}"] = _shape(described, _one_spaced)
         if request.tools:
-            self._values[Part.TOOL_LIST] = [tool.name for tool in request.tools]
+            self._values[RequestPart.TOOL_LIST] = [tool.name for tool in request.tools]
         if request.tool_choice or request.schema:
-            self._values[Part.FORM] = [request.tool_choice, _shape(request.schema, _one_spaced)]
+            self._values[RequestPart.FORM] = [
+                request.tool_choice,
+                _shape(request.schema, _one_spaced),
+            ]
         self.parts = {name: self._hash(value) for name, value in self._values.items()}
-        self.parts[Part.SYSTEM] = self._hash(*map(_message, self._system))
-        self.parts[Part.MESSAGE] = self._hash(self.prefix_hashes[-1:])
+        self.parts[RequestPart.SYSTEM] = self._hash(*map(_message, self._system))
+        self.parts[RequestPart.MESSAGE] = self._hash(self.prefix_hashes[-1:])
         self.request = self._hash(self.parts)
 
-        options = {f"{Part.OPTION} {name}": value for name, value in _options(request).items()}
+        options = {
+            f"{RequestPart.OPTION} {name}": value for name, value in _options(request).items()
+        }
         self.options = {name: self._hash(value) for name, value in options.items()}
         self._values |= options
 
@@ -109,21 +120,25 @@ class Fingerprint:
         own = self.parts | self.options
         other = parts | (self.options if options is None else options)
         names = [name for name in own | other if own.get(name) != other.get(name)]
-        tools = [name for name in names if name.startswith(f"{Part.TOOL} ")]
-        if Part.TOOL_LIST in names and any(name not in own or name not in other for name in tools):
+        tools = [name for name in names if name.startswith(f"{RequestPart.TOOL} ")]
+        if RequestPart.TOOL_LIST in names and any(
+            name not in own or name not in other for name in tools
+        ):
             names = [name for name in names if name not in tools]  # one was added or removed
-        return sorted(names, key=lambda name: list(Part).index(Part(name.split()[0])))
+        return sorted(names, key=lambda name: list(RequestPart).index(RequestPart(name.split()[0])))
 
     def difference(self, name: str, known_prefixes: set[str]) -> Difference:
         kind, _, own_name = name.partition(" ")
-        if kind == Part.SYSTEM:
-            return Difference(Part.SYSTEM, "", _readable(self._system))
-        if kind == Part.MESSAGE:
+        if kind == RequestPart.SYSTEM:
+            return Difference(RequestPart.SYSTEM, "", _readable(self._system))
+        if kind == RequestPart.MESSAGE:
             known = len(list(takewhile(known_prefixes.__contains__, self.prefix_hashes)))
             number = len(self._system) + known + 1
-            return Difference(Part.MESSAGE, str(number), _readable(self._talk[known : known + 1]))
+            return Difference(
+                RequestPart.MESSAGE, str(number), _readable(self._talk[known : known + 1])
+            )
         now = as_json(self._values[name]) if name in self._values else ""
-        return Difference(Part(kind), own_name, one_line(now, MAX_SHOWN))
+        return Difference(RequestPart(kind), own_name, one_line(now, MAX_SHOWN))
 
     def _hash(self, *values: object) -> str:
         text = _CANONICAL.encode(values)

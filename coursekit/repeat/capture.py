@@ -8,13 +8,13 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import LLMResult
 
+from coursekit.answers.file import RecordedAnswer
+from coursekit.answers.fingerprint import Fingerprint
 from coursekit.base.secrets import hide_secrets, remember_key, remember_model
 from coursekit.base.text import Json, one_line
 from coursekit.offline.request import Request
 from coursekit.provider.guard import answers_in, finish_reasons, is_filtered
-from coursekit.recording.file import RecordedAnswer
-from coursekit.recording.fingerprint import Fingerprint
-from coursekit.recording.refusals import NotRecorded, Refusal
+from coursekit.repeat.refusals import NotRecorded, Refusal
 
 # What is kept beside the text. Anything else might hold a header or an address.
 KEPT_DETAILS = {"model_name", "model_provider", "finish_reason", "stop_reason", "token_usage", "id"}

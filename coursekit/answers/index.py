@@ -5,15 +5,15 @@ import threading
 from collections import defaultdict
 from dataclasses import replace
 
+from coursekit.answers.file import RecordedAnswer, ScriptAnswers
+from coursekit.answers.fingerprint import Difference, Fingerprint, RequestPart
 from coursekit.offline.request import Request
-from coursekit.recording.file import RecordedAnswer, ScriptAnswers
-from coursekit.recording.fingerprint import Difference, Fingerprint, Part
 
 # Texts in a request that count as other texts.
 Renamed = dict[str, str] | None
 
 
-class Replay:
+class AnswerIndex:
     """Hands out one script's answers. Those to one request come in their recorded order."""
 
     def __init__(self, recorded: ScriptAnswers, repeats: bool = False) -> None:
@@ -47,18 +47,25 @@ class Replay:
     def difference(self, request: Request, renamed: Renamed = None) -> Difference:
         """Return the first part that is not as in the nearest recorded request."""
         if self.recorded.format == 1:
-            return Difference(Part.UNKNOWN)
+            return Difference(RequestPart.UNKNOWN)
         own = self._fingerprint(request, renamed)
         waiting = {id(answer) for answers in self._waiting.values() for answer in answers}
         candidates = []
         for index, answer in enumerate(self.recorded.answers):
             names = own.differing(answer.parts, answer.options)
             is_other, was_given = answer.request != own.request, id(answer) not in waiting
-            distance = is_other, len(names) > 1, Part.MESSAGE in names, was_given, len(names), index
+            distance = (
+                is_other,
+                len(names) > 1,
+                RequestPart.MESSAGE in names,
+                was_given,
+                len(names),
+                index,
+            )
             candidates.append((distance, names))
-        names = min(candidates)[1] if candidates else [Part.MESSAGE]
+        names = min(candidates)[1] if candidates else [RequestPart.MESSAGE]
         if not names:
-            return Difference(Part.REPEAT)
+            return Difference(RequestPart.REPEAT)
         first = own.difference(names[0], set(self.recorded.prefix_hashes))
         return replace(first, is_the_only_one=len(names) == 1 and bool(candidates))
 

@@ -19,7 +19,7 @@ from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
 from coursekit.base.text import Json, as_json
-from coursekit.harness.journal import (
+from coursekit.observe.journal import (
     Act,
     Agent,
     Call,

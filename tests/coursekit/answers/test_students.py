@@ -138,7 +138,7 @@ def test_a_damaged_file_is_explained(cli, window, script):
 
 def test_format_1_as_first_released(cli, script):
     script(
-        Path(__file__).with_name("released").joinpath("format_1.json").read_text("utf-8"),
+        (ROOT / "tests/coursekit/repeat/released/format_1.json").read_text("utf-8"),
         "recorded_answers.json",
     )
     path = script(f"{OPENING}print(model.bind_tools([Card]).invoke('Раз').tool_calls[0]['args'])")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from coursekit.recording.clock import SCRIPT, caller
+from coursekit.repeat.clock import SCRIPT, caller
 
 
 @contextmanager

@@ -21,8 +21,8 @@ from typing import Generic, NoReturn, TextIO, TypeVar
 import psutil
 
 from coursekit.base.environment import environment, offline_environment
-from coursekit.harness.guards import no_network, paths_written
-from coursekit.harness.scripts import Output, Workspace, line_in, place
+from coursekit.runner.guards import no_network, paths_written
+from coursekit.runner.scripts import Output, Workspace, line_in, place
 
 MAX_OUTPUT = 1_000_000  # bytes, in one run of a script
 MAX_INPUTS = 50

@@ -12,22 +12,22 @@ from functools import partial
 
 from pydantic import Field
 
+from coursekit.answers.file import RecordedAnswer, ScriptAnswers
+from coursekit.answers.fingerprint import Difference, RequestPart
+from coursekit.answers.index import AnswerIndex, Renamed
+from coursekit.answers.model import RecordedModel
 from coursekit.base.environment import environment, offline_environment
 from coursekit.base.secrets import HIDDEN, SYSTEM_VARIABLE
 from coursekit.base.text import one_line
-from coursekit.harness.follower import running_tool
-from coursekit.harness.patches import Build, models_from
-from coursekit.harness.scripts import Workspace
-from coursekit.harness.threads import threads_in_order
-from coursekit.harness.watch import ScriptRun, watch_script
+from coursekit.observe.follower import running_tool
+from coursekit.observe.patches import Build, models_from
+from coursekit.observe.watch import ScriptRun, watch_script
 from coursekit.offline.request import Request
-from coursekit.recording.capture import NOT_KEPT
-from coursekit.recording.clock import LONG_TICK, TICK, Clock
-from coursekit.recording.file import RecordedAnswer, ScriptAnswers
-from coursekit.recording.fingerprint import Difference, Part
-from coursekit.recording.model import RecordedModel
-from coursekit.recording.replay import Renamed, Replay
-from coursekit.recording.seeds import seeded
+from coursekit.repeat.capture import NOT_KEPT
+from coursekit.repeat.clock import LONG_TICK, TICK, Clock
+from coursekit.repeat.seeds import seeded
+from coursekit.repeat.threads import threads_in_order
+from coursekit.runner.scripts import Workspace
 
 # For a `course_model.py` that reads these by itself. There is no network to use them on.
 PLACEHOLDERS = {"MODEL_BASE_URL": "http://localhost/v1", "OPENAI_API_KEY": HIDDEN}
@@ -78,7 +78,7 @@ def _run_seeded(workspace: Workspace, seed: int = 0) -> ScriptRun:
     return replace(run, deprecations=tuple(dict.fromkeys(notices)))
 
 
-class Replayed(Replay):
+class ReplayRun(AnswerIndex):
     """One run on recorded answers, at the time and in the zone of the recording."""
 
     def __init__(
@@ -117,12 +117,14 @@ class Replayed(Replay):
         return found
 
 
-def replay(workspace: Workspace, recorded: ScriptAnswers) -> Replayed:
-    replayed = Replayed(workspace, recorded)
-    has_new_option = replayed.miss and replayed.miss.part is Part.OPTION and replayed.miss.now
+def replay(workspace: Workspace, recorded: ScriptAnswers) -> ReplayRun:
+    replayed = ReplayRun(workspace, recorded)
+    has_new_option = (
+        replayed.miss and replayed.miss.part is RequestPart.OPTION and replayed.miss.now
+    )
     if has_new_option and recorded.format == 2 and workspace.has_own_builder:
         workspace.has_own_builder = False  # format 2 lacks the options that this file adds
-        return Replayed(workspace, recorded)
+        return ReplayRun(workspace, recorded)
     return replayed
 
 
@@ -140,7 +142,7 @@ def lines_of_any_client(workspace: Workspace, recorded: ScriptAnswers) -> set[st
     other = recorded.model_copy(deep=True)
     for name, value in recorded.variables.items():
         other.variables[name] = value if name.startswith("MODEL_NAME") else f"{value}-other"
-    lines = Replayed(workspace, other, OtherClient, LONG_TICK).run.lines
+    lines = ReplayRun(workspace, other, OtherClient, LONG_TICK).run.lines
     return {line for line in lines if NOT_KEPT not in line}
 
 

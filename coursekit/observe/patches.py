@@ -29,11 +29,11 @@ from langgraph.pregel import Pregel
 
 from coursekit.base.errors import SettingsError
 from coursekit.base.text import Json
-from coursekit.harness.follower import Follower, Frame, Scope
-from coursekit.harness.journal import Agent, Middleware
-from coursekit.harness.scripts import Workspace
+from coursekit.observe.follower import Follower, Frame, Scope
+from coursekit.observe.journal import Agent, Middleware
 from coursekit.offline.model import OfflineModel
 from coursekit.provider.guard import answers_in, watch_every_run
+from coursekit.runner.scripts import Workspace
 
 PRIVATE_NAMES = [
     "langchain.agents.factory:create_agent",

@@ -6,7 +6,7 @@ import pytest
 from langchain.rate_limiters import InMemoryRateLimiter
 from langgraph.store.memory import InMemoryStore
 
-from coursekit.recording.clock import Clock
+from coursekit.repeat.clock import Clock
 
 START = 1_800_000_000
 

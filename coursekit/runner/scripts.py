@@ -24,6 +24,7 @@ from coursekit.base.secrets import remember_secrets
 from coursekit.base.startup import ReaderLeft
 
 CELL = "# %% ячейка "  # opens each cell in the script that is made from a notebook
+_OUR_FOLDERS = [ROOT / "coursekit" / name for name in ("runner", "observe", "repeat")]
 
 
 @dataclass(frozen=True)
@@ -128,11 +129,11 @@ def _display(*values: object) -> None:
 
 
 def _own_frames(frames: TracebackType | None, path: Path) -> TracebackType | None:
-    """Return the traceback as plain `python script.py` would show it, without the harness."""
+    """Return the traceback as plain `python script.py` would show it, without our frames."""
     kept: list[TracebackType] = []
     while frames:
         file = Path(frames.tb_frame.f_code.co_filename)
-        if (kept or file == path) and file.parent != Path(__file__).parent:
+        if (kept or file == path) and file.parent not in _OUR_FOLDERS:
             kept.append(frames)
         frames = frames.tb_next
     for entry in reversed(kept):

@@ -21,7 +21,7 @@ from unittest.mock import patch
 import psutil
 
 from coursekit.base.environment import environment
-from coursekit.harness.child import (
+from coursekit.runner.child import (
     GIGABYTE,
     Parent,
     ProcessStopped,
@@ -48,28 +48,28 @@ def run_isolated(
 ) -> Iterator[tuple[Key, Result | ProcessStopped]]:
     """Yield each task's result as it is ready. Tasks are taken one at a time."""
     waiting = iter(tasks)
-    running: dict[Worker[Result], Key] = {}
+    running: dict[ChildProcess[Result], Key] = {}
     with exit_on_first_signal():
         gc.freeze()  # or each child's collector would walk, and so copy, all of LangChain
         try:
             while True:
                 while len(running) < WORKERS and (item := next(waiting, None)):
                     key, task = item
-                    worker = Worker(task)
-                    running[worker] = key
-                    worker.start()
+                    child = ChildProcess(task)
+                    running[child] = key
+                    child.start()
                 if not running:
                     return
-                wait([worker.pipe for worker in running], WATCH_EVERY)
-                for worker in list(running):
-                    result = worker.result()
+                wait([child.pipe for child in running], WATCH_EVERY)
+                for child in list(running):
+                    result = child.result()
                     if result is not None:
-                        worker.close()
-                        yield running.pop(worker), result
+                        child.close()
+                        yield running.pop(child), result
         finally:
             gc.unfreeze()
-            for worker in running:
-                worker.close()
+            for child in running:
+                child.close()
 
 
 def run_alone(task: Task[Result]) -> Result | ProcessStopped:
@@ -96,7 +96,7 @@ def exit_on_first_signal() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-class Worker(Generic[Result]):
+class ChildProcess(Generic[Result]):
     def __init__(self, task: Task[Result]) -> None:
         self._task = task
         self._folder = tempfile.TemporaryDirectory(prefix="coursekit-", ignore_cleanup_errors=True)

@@ -13,11 +13,11 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field
 
+from coursekit.answers.file import RecordedAnswer, ScriptAnswers
 from coursekit.base.text import Json
 from coursekit.offline.chat_model import MODEL_NAME, in_chunks
 from coursekit.offline.model import OfflineModel
 from coursekit.offline.request import Request
-from coursekit.recording.file import RecordedAnswer, ScriptAnswers
 
 Find = Callable[[Request], RecordedAnswer | None]
 
@@ -43,7 +43,7 @@ class RecordedModel(OfflineModel):
         profile = recorded.other_profiles.get(name, recorded.profile) or {}
         # An older LangChain warns of each key that it does not know.
         known = {key: profile[key] for key in profile if key in ModelProfile.__annotations__}
-        own = {"model": name, "profile": known or None, "recorded": recorded, "find": find}
+        own: Json = {"model": name, "profile": known or None, "recorded": recorded, "find": find}
         own["shows_estimates"] = shows_estimates
         own["script_options"] = options | {"model": model_name}
         return cls.model_validate(own | options)

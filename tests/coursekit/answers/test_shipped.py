@@ -6,9 +6,9 @@ import time
 import pytest
 import time_machine
 
+from coursekit.answers.file import read_recording
 from coursekit.base.errors import ROOT, warned
-from coursekit.harness.examples import find_example
-from coursekit.recording.file import read_recording
+from coursekit.runner.examples import find_example
 from scripts.record_answers import RECORDED, guide_edits
 
 EDITS = list(guide_edits())

@@ -12,7 +12,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.runnables.config import ContextThreadPoolExecutor as Pool
 from langgraph.types import PregelExecutableTask
 
-from coursekit.recording.clock import Clock
+from coursekit.repeat.clock import Clock
 
 Job = Callable[..., object]
 # Python's own default follows the number of cores, which a replay must not.

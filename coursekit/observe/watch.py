@@ -16,11 +16,11 @@ from langgraph.config import get_config
 from coursekit.base.errors import explanation
 from coursekit.base.secrets import redact
 from coursekit.base.text import as_json, shown_lines
-from coursekit.harness.follower import Follower, current
-from coursekit.harness.journal import Call, Journal, Run, parts_of
-from coursekit.harness.patches import Rewrite, followed, watch_every_run_first
-from coursekit.harness.scripts import Outcome, Output, Workspace, line_of_error, nowhere, run_script
+from coursekit.observe.follower import Follower, current
+from coursekit.observe.journal import Call, Journal, Run, parts_of
+from coursekit.observe.patches import Rewrite, followed, watch_every_run_first
 from coursekit.provider import guard
+from coursekit.runner.scripts import Outcome, Output, Workspace, line_of_error, nowhere, run_script
 
 SHOWN_OPTIONS = ("tool_choice", "response_format", "stop")
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 from langchain.messages import AIMessage
 
-from coursekit.base.errors import SettingsError
-from coursekit.recording import file as recording
-from coursekit.recording.file import (
+from coursekit.answers import file as recording
+from coursekit.answers.file import (
     RecordedAnswer,
     ScriptAnswers,
     read_recording,
     save_recording,
 )
+from coursekit.base.errors import SettingsError
 
 FILE, MOMENT = Path("a.json"), datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -1,0 +1,1 @@
+"""The file of real answers, a request's key, and a student's model on them."""

@@ -1,0 +1,1 @@
+"""Following an agent and naming its mistakes, with the patches of LangChain that this takes."""

@@ -1,0 +1,1 @@
+"""Running a script: its files, its process, its environment and its limits."""
