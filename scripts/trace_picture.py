@@ -8,7 +8,7 @@ import re
 
 from rich.console import Console
 
-from coursekit.base.environment import offline_environment
+from coursekit.base.environment import child_environment, whole_environment
 from coursekit.base.errors import ROOT
 from coursekit.commands.trace.report import WIDTH, Report
 from coursekit.observe.watch import watching
@@ -17,7 +17,7 @@ from coursekit.runner.scripts import run_script
 
 
 def main() -> None:
-    with offline_environment(MODEL_NAME=None), watching() as journal:
+    with whole_environment(child_environment()), watching() as journal:
         run_script(find_example("04"), stdout=io.StringIO())
     console = Console(record=True, width=WIDTH, file=io.StringIO())
     Report(console, journal).show()

@@ -14,6 +14,7 @@ from coursekit.base.environment import offline_environment
 from coursekit.base.errors import ROOT, warned
 from coursekit.cli import main
 from coursekit.offline.model import OfflineModel
+from coursekit.repeat import record
 from coursekit.runner import isolation
 from coursekit.runner.examples import find_example
 from coursekit.runner.scripts import run_script
@@ -52,16 +53,9 @@ def isolated(monkeypatch, tmp_path):
     with offline_environment():
         monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
         monkeypatch.chdir(tmp_path)
-        for name in list(os.environ):
-            if name.upper().endswith("_PROXY") or name in (
-                "COURSE_DEBUG",
-                "SSL_CERT_FILE",
-                "FORCE_COLOR",
-                "COLUMNS",
-            ):
-                del os.environ[name]
         del os.environ["MODEL_NAME"]
         monkeypatch.setattr(students, "_answers_for", outside_the_clone)
+        monkeypatch.setattr(record, "STUDENTS_HASH_SEEDS", (None,))  # each seed takes a new Python
         warned.clear()
         secrets._remembered.clear()
         read_answers.cache_clear()

@@ -8,11 +8,10 @@ from pathlib import Path
 from langchain_core.messages import AIMessage, AIMessageChunk
 from pydantic import AwareDatetime, BaseModel, Field
 
-from coursekit.answers.live_lines import LiveLines
 from coursekit.base.errors import SettingsError
 from coursekit.base.text import Json, check_writable, save
 
-FORMAT = 3
+FORMAT = 4
 BESIDE_SCRIPTS = "recorded_answers.json"
 MAX_BYTES = 50 * 2**20
 
@@ -23,27 +22,36 @@ class RecordedAnswer(BaseModel):
     parts: dict[str, str] = {}
     """A hash of each part of it, by which a miss is explained."""
     options: dict[str, str] | None = None
-    """A hash of each option that the script passed. The first replay finds them; None is any."""
+    """A hash of each field of the body that a lesson's client sends, or else of each option that
+    the script passed. The first replay finds them; None is any."""
     asked: str
     """The start of its last message, for people who read the file."""
     at: AwareDatetime
+    """When it came."""
     seconds: float | None = None
-    """How far it moves a replay's clock."""
+    """How long it took."""
     message: AIMessage
     chunks: list[str | AIMessageChunk] = []
     """How it was streamed, if it was. A chunk that is only text is a string."""
 
     def chunk_messages(self) -> list[AIMessageChunk]:
-        return [AIMessageChunk(content=c) if isinstance(c, str) else c for c in self.chunks]
+        return [self.text_chunk(c) if isinstance(c, str) else c for c in self.chunks]
+
+    def text_chunk(self, text: str) -> AIMessageChunk:
+        provider = self.message.response_metadata.get("model_provider")
+        details = {"model_provider": provider} if provider else {}
+        return AIMessageChunk(content=text, response_metadata=details)
 
 
-class ScriptAnswers(BaseModel):
+class ScriptAnswers(BaseModel, extra="allow"):  # an older format's own fields stay in the file
     """The answers that one run of one script got, in the order of their requests."""
 
     format: int = 1
     """That of its fingerprints. A script keeps it when another one is recorded beside it."""
     model: str
     recorded_at: AwareDatetime
+    seconds: float | None = None
+    """How long the live run took."""
     zone: str = ""
     """The name of the author's time zone."""
     profile: Json | None = None
@@ -54,9 +62,30 @@ class ScriptAnswers(BaseModel):
     answers: list[RecordedAnswer] = []
     prefix_hashes: list[str] = Field(default=[], alias="beginnings")
     """Those of all its requests, each once, so that a long conversation takes linear room."""
-    live_lines: LiveLines = {}
-    unlike_live: dict[str, str] = {}
-    """Format 2's form of `live_lines`. It is kept in the file, and not used."""
+    source: str = ""
+    """A hash of a lesson's script."""
+    follows_the_clock: bool = False
+    """Its output does, so the recording holds only for that text of the script."""
+    timed_lines: dict[int, str] = {}
+    """By their index, the live lines with a duration or a time of day."""
+    differs_from_live: bool = False
+    """The first replay printed some other line otherwise than the live run."""
+
+    @property
+    def had_other_lines(self) -> bool:
+        """Tell whether a replay was seen to differ from the live run, in any format."""
+        older = self.model_extra or {}
+        return self.differs_from_live or "live_lines" in older or "unlike_live" in older
+
+    @property
+    def live_seconds(self) -> float:
+        last = max((answer.at for answer in self.answers), default=self.recorded_at)
+        return self.seconds or (last - self.recorded_at).total_seconds()
+
+    @property
+    def providers(self) -> set[str]:
+        details = [answer.message.response_metadata for answer in self.answers]
+        return {item["model_provider"] for item in details if item.get("model_provider")}
 
     @property
     def texts(self) -> list[str]:

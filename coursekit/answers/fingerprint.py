@@ -3,13 +3,15 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from enum import StrEnum
 from itertools import accumulate, takewhile
 
-from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import BaseModel
 
-from coursekit.base.text import as_json, one_line
+from coursekit.answers.difference import Difference, RequestPart
+from coursekit.answers.file import ScriptAnswers
+from coursekit.base.text import Json, as_json, one_line
 from coursekit.offline.request import Request, calls_in
 
 # Clients add or drop these in a schema, by how strict they ask the model to be.
@@ -18,7 +20,7 @@ _STRICTNESS = ("additionalProperties", "required", "strict", "title", "default")
 _NOT_OPTIONS = {"model", "model_name", "model_provider", "profile", "name", "tags", "metadata"}
 _NOT_OPTIONS |= {"api_key", "openai_api_key", "base_url", "openai_api_base", "openai_proxy"}
 _NOT_OPTIONS |= {"organization", "default_headers", "extra_headers", "default_query", "callbacks"}
-_NOT_OPTIONS |= {"timeout", "request_timeout", "max_retries", "verbose"}
+_NOT_OPTIONS |= {"timeout", "request_timeout", "max_retries", "stream_chunk_timeout", "verbose"}
 _NOT_OPTIONS |= {"tools", "tool_choice", "response_format", "strict", "ls_structured_output_format"}
 _ALIASES = {"max_completion_tokens": "max_tokens", "stop_sequences": "stop"}
 _CANONICAL = json.JSONEncoder(sort_keys=True, skipkeys=True, default=str)
@@ -26,61 +28,12 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, skipkeys=True, default=str)
 MAX_SHOWN = 1500
 
 
-class RequestPart(StrEnum):
-    """A request's parts, in the order in which a difference is looked for."""
-
-    SYSTEM = "system"
-    MESSAGE = "message"
-    TOOL = "tool"
-    TOOL_LIST = "tools"
-    FORM = "form"
-    OPTION = "option"
-    REPEAT = "repeat"
-    UNKNOWN = "unknown"
-
-
-_DESCRIPTIONS = {
-    RequestPart.SYSTEM: ("The system message", "отличается системное сообщение"),
-    RequestPart.MESSAGE: ("Message {}", "отличается сообщение {}"),
-    RequestPart.TOOL: ("The tool {}", "отличается инструмент {}"),
-    RequestPart.TOOL_LIST: ("The list of tools", "отличается список инструментов"),
-    RequestPart.FORM: ("The form of the answer", "отличается форма ответа"),
-    RequestPart.OPTION: ("The option {}", "отличается параметр {}"),
-    RequestPart.REPEAT: (
-        "It is sent more often than it was recorded.",
-        "он повторяется чаще, чем там",
-    ),
-    RequestPart.UNKNOWN: (
-        "A recording of format 1 does not tell what changed.",
-        "она старого формата",
-    ),
-}
-
-
-@dataclass(frozen=True)
-class Difference:
-    part: RequestPart
-    name: str = ""
-    """A message's number, or the name of a tool or an option."""
-    now: str | None = None
-    """How the part reads now; empty if it is gone."""
-    is_the_only_one: bool = False
-
-    def in_english(self) -> str:
-        part = _DESCRIPTIONS[self.part][0].format(self.name)
-        if self.now is None:
-            return part
-        return f"{part} now reads: {self.now}" if self.now else f"{part} is now absent or empty."
-
-    def in_russian(self) -> str:
-        return _DESCRIPTIONS[self.part][1].format(self.name)
-
-
 class Fingerprint:
-    """`renamed` gives texts that count as others, such as today's date as the recorded one."""
-
-    def __init__(self, request: Request, renamed: dict[str, str] | None = None) -> None:
-        self._request, self._renamed = request, renamed or {}
+    def __init__(
+        self, request: Request, renamed: dict[str, str] | None = None, body: Json | None = None
+    ) -> None:
+        """`renamed` gives texts that count as others, such as today's date as the recorded one."""
+        self._request, self._renamed, self._body = request, renamed or {}, body
         self._system = list(takewhile(lambda m: isinstance(m, SystemMessage), request.messages))
         self._talk = request.messages[len(self._system) :]
         self.prefix_hashes = list(accumulate(map(_message, self._talk), self._hash, initial=""))[1:]
@@ -101,11 +54,15 @@ class Fingerprint:
         self.parts[RequestPart.MESSAGE] = self._hash(self.prefix_hashes[-1:])
         self.request = self._hash(self.parts)
 
-        options = {
-            f"{RequestPart.OPTION} {name}": value for name, value in _options(request).items()
-        }
-        self.options = {name: self._hash(value) for name, value in options.items()}
-        self._values |= options
+    def options(self, recorded: ScriptAnswers) -> dict[str, str]:
+        """Return hashes of the rest of the request, as a recording of that format has them."""
+        if self._body is not None:
+            kind, values = RequestPart.FIELD, {k: _sent(v) for k, v in self._body.items()}
+        else:
+            kind, values = RequestPart.OPTION, _options(self._request, recorded)
+        named = {f"{kind} {name}": value for name, value in values.items() if value is not None}
+        self._values |= named
+        return {name: self._hash(value) for name, value in named.items()}
 
     def as_format_1(self) -> str:
         """Return the one hash that a file of format 1 has. It leaves the options out."""
@@ -115,16 +72,13 @@ class Fingerprint:
         parts = [messages, tools, request.tool_choice, _shape(request.schema)]
         return self._hash(*json.loads(as_json(parts)))  # it sorted number keys as text
 
-    def differing(self, parts: dict[str, str], options: dict[str, str] | None) -> list[str]:
+    def differing(self, other: dict[str, str]) -> list[str]:
         """Name the parts in which a recorded request is not like this one."""
-        own = self.parts | self.options
-        other = parts | (self.options if options is None else options)
+        own = self.parts
         names = [name for name in own | other if own.get(name) != other.get(name)]
-        tools = [name for name in names if name.startswith(f"{RequestPart.TOOL} ")]
-        if RequestPart.TOOL_LIST in names and any(
-            name not in own or name not in other for name in tools
-        ):
-            names = [name for name in names if name not in tools]  # one was added or removed
+        if own.keys() != other.keys():  # a tool that came or went shows in their list
+            shared = own.keys() & other.keys()
+            names = [n for n in names if n in shared or not n.startswith(f"{RequestPart.TOOL} ")]
         return sorted(names, key=lambda name: list(RequestPart).index(RequestPart(name.split()[0])))
 
     def difference(self, name: str, known_prefixes: set[str]) -> Difference:
@@ -164,14 +118,59 @@ def _readable(messages: list[BaseMessage]) -> str:
     return one_line(" ".join(pieces), MAX_SHOWN)
 
 
-def _options(request: Request) -> dict[str, object]:
+def _options(request: Request, recorded: ScriptAnswers) -> dict[str, object]:
     options: dict[str, object] = {}
     for name, value in request.options.items():
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         if name not in _NOT_OPTIONS and isinstance(value, str | int | float | list | tuple | dict):
             options[_ALIASES.get(name, name)] = value
+    model = str(request.options.get("model") or recorded.model).removeprefix("openai:")
+    if recorded.format > 2 and not f":{recorded.model}".endswith(f":{model}"):
+        options["model name"] = model
+    if recorded.format > 3:
+        options |= {name: value for name, value in _details(request).items() if value}
     return options
+
+
+def _details(request: Request) -> dict[str, object]:
+    """Return what a provider gets and the parts leave out. A plain request has none of it."""
+    results = [message for message in request.messages if isinstance(message, ToolMessage)]
+    places = {call["id"]: place for place, call in enumerate(calls_in(request.messages))}
+    answered = [places.get(result.tool_call_id, -1) for result in results]
+    names, defaults = {}, {}
+    for number, message in enumerate(request.messages, start=1):
+        name = getattr(message, "role", None) or message.name
+        if name and not isinstance(message, ToolMessage):
+            names[str(number)] = name
+    for tool in request.tools:
+        for name, field in tool.parameters.get("properties", {}).items():
+            if isinstance(field, dict) and "default" in field:
+                defaults[f"{tool.name}.{name}"] = field["default"]
+    tools = map(convert_to_openai_tool, request.options.get("tools") or [])
+    return {
+        "name": names,
+        "tool_call_id": answered if answered != sorted(set(answered) - {-1}) else None,
+        "tools": [tool for tool in tools if "function" not in tool],
+        "default": defaults,
+        "response_format": _sent(request.options.get("response_format")),
+    }
+
+
+def _sent(value: object) -> object:
+    """Return a part of a body as data that is the same on any Python."""
+    if isinstance(value, type) and issubclass(value, BaseModel):
+        return _sent(value.model_json_schema())
+    if isinstance(value, type):
+        return _sent(convert_to_openai_tool(value))
+    if isinstance(value, list | tuple):
+        return [_sent(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    data = {key: _sent(item) for key, item in value.items()}
+    if isinstance(description := data.get("description"), str):
+        data["description"] = _one_spaced(description)
+    return data
 
 
 def _shape(schema: object, docstring: Callable[[str], str] = str) -> object:

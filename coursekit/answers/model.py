@@ -50,20 +50,11 @@ class RecordedModel(OfflineModel):
 
     def answer(self, request: Request) -> AIMessage:
         found = self._look_up(request)
-        if not found:
-            return self._simulated(request)
-        schema = request.options.get("response_format")
-        if schema and is_basemodel_subclass(schema) and not found.message.tool_calls:
-            found.message.additional_kwargs["parsed"] = schema.model_validate_json(
-                found.message.text
-            )
-        return found.message
+        return given_message(found, request) if found else self._simulated(request)
 
     def answer_in_chunks(self, request: Request) -> Iterator[AIMessageChunk]:
         found = self._look_up(request)
-        if found and found.chunks:
-            return iter(found.chunk_messages())
-        return in_chunks(found.message if found else self._simulated(request))
+        return given_chunks(found, request) if found else in_chunks(self._simulated(request))
 
     def _simulated(self, request: Request) -> AIMessage:
         answer = super().answer(request)
@@ -77,13 +68,11 @@ class RecordedModel(OfflineModel):
 
     def _look_up(self, request: Request) -> RecordedAnswer | None:
         for_this_call = {k: v for k, v in request.options.items() if v is not None}
-        found = self.find(Request(request.messages, self.script_options | for_this_call))
-        return found.model_copy(deep=True) if found else None
+        return self.find(Request(request.messages, self.script_options | for_this_call))
 
     @property
     def _provider(self) -> str | None:
-        answers = self.recorded.answers
-        return answers[0].message.response_metadata.get("model_provider") if answers else None
+        return min(self.recorded.providers, default=None)
 
     @property
     def _identifying_params(self) -> Json:
@@ -127,6 +116,24 @@ class RecordedModel(OfflineModel):
         wanted = {"type": "json_object"} if kwargs.get("method") == "json_mode" else schema
         model = self.bind(response_format=wanted)
         return model | with_raw if include_raw else model | parser
+
+
+def given_message(answer: RecordedAnswer, request: Request) -> AIMessage:
+    """Return a copy of the answer, parsed into the request's class as a client does it."""
+    message = answer.message.model_copy(deep=True)
+    schema = request.options.get("response_format")
+    if schema and is_basemodel_subclass(schema) and message.text and not message.tool_calls:
+        message.additional_kwargs["parsed"] = schema.model_validate_json(message.text)
+    return message
+
+
+def given_chunks(answer: RecordedAnswer, request: Request) -> Iterator[AIMessageChunk]:
+    chunks = [chunk.model_copy(deep=True) for chunk in answer.chunk_messages()]
+    *first, last = chunks or in_chunks(answer.message.model_copy(deep=True))
+    yield from first
+    if parsed := given_message(answer, request).additional_kwargs.get("parsed"):
+        last.additional_kwargs["parsed"] = parsed
+    yield last
 
 
 def drop_usage(*messages: AIMessage) -> None:

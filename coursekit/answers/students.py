@@ -1,11 +1,13 @@
 """Recorded answers for a student with no key, who is told where each answer came from."""
 
 import functools
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from coursekit.answers.file import BESIDE_SCRIPTS, RecordedAnswer, ScriptAnswers, read_recording
+from coursekit.answers.fingerprint import Fingerprint
 from coursekit.answers.index import AnswerIndex
 from coursekit.answers.model import RecordedModel, drop_usage
 from coursekit.base.env_file import script_path
@@ -52,11 +54,11 @@ class StudentAnswers:
 
     def __init__(self, script: str, scripts: dict[str, ScriptAnswers]) -> None:
         order = sorted(scripts, key=lambda name: (name == script, scripts[name].recorded_at))
-        self._replays = [AnswerIndex(scripts[name], repeats=True) for name in reversed(order)]
+        self._indexes = [AnswerIndex(scripts[name], repeats=True) for name in reversed(order)]
         self._follows_a_recording = script in scripts
         self._has_missed = False
         self._announced: set[str] = set()
-        looks = self._replays[0].recorded
+        looks = self._indexes[0].recorded
         if script not in scripts:  # it will most likely be simulated, so its model looks so
             looks = looks.model_copy(
                 update={"model": MODEL_NAME, "profile": looks.profile or PROFILE}
@@ -66,38 +68,42 @@ class StudentAnswers:
         )
 
     def find(self, request: Request) -> RecordedAnswer | None:
-        for replay in self._replays:
+        @functools.cache  # the scripts were recorded on a few days, and hashing takes time
+        def fingerprint(day: date | None) -> Fingerprint:
+            return Fingerprint(request, _dates(day))
+
+        for index in self._indexes:
             # Today's date in a request may be a fixed one, or stand for the day of the recording.
-            for dates in ({}, _dates(replay)):
-                if answer := replay.find(request, dates):
+            for day in (None, index.recorded.recorded_at.date()):
+                if answer := index.find(fingerprint(day)):
                     self._follows_a_recording |= not self._has_missed
-                    return self._labelled(answer, replay, dates)
+                    return self._labelled(answer, index, _dates(day))
         if not self._follows_a_recording:
             warn(NOTICE)
         elif not self._has_missed:
-            say(MISS.format(self._what_differs(request)))
+            say(MISS.format(self._what_differs(fingerprint)))
         self._has_missed = True
         return None
 
     def _shows_estimates(self) -> bool:
         return not self._follows_a_recording
 
-    def _what_differs(self, request: Request) -> str:
+    def _what_differs(self, fingerprint: Callable[[date], Fingerprint]) -> str:
         """Name a part only if a recorded request differs in nothing else."""
-        for replay in self._replays:
-            difference = replay.difference(request, _dates(replay))
+        for index in self._indexes:
+            difference = index.difference(fingerprint(index.recorded.recorded_at.date()))
             if difference.is_the_only_one:
                 return f": {difference.in_russian()}"
         return ""
 
     def _labelled(
-        self, answer: RecordedAnswer, replay: AnswerIndex, dates: dict[str, str]
+        self, answer: RecordedAnswer, index: AnswerIndex, dates: dict[str, str]
     ) -> RecordedAnswer:
-        model, day = one_line(replay.recorded.model), str(replay.recorded.recorded_at.date())
+        model, day = one_line(index.recorded.model), str(index.recorded.recorded_at.date())
         if model not in self._announced:
             self._announced.add(model)
             say(f"Ответы записаны заранее: модель {model}, {day}.")
-        if replay.recorded.format == 1:
+        if index.recorded.format == 1:
             warn("Параметры модели на ответы из этой записи не влияют.")
         stored = answer.message.model_dump_json()
         if dates:
@@ -118,7 +124,6 @@ class StudentAnswers:
         return answer.model_copy(update={"message": message, "chunks": chunks})
 
 
-def _dates(replay: AnswerIndex) -> dict[str, str]:
-    """Return each way to write today's date, with the day of the recording written so."""
-    today, then = date.today(), replay.recorded.recorded_at.date()
-    return {today.strftime(form): then.strftime(form) for form in DATE_FORMS}
+def _dates(day: date | None) -> dict[str, str]:
+    """Return each way to write today's date, with that day written so."""
+    return {date.today().strftime(form): day.strftime(form) for form in DATE_FORMS} if day else {}

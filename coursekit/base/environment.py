@@ -2,14 +2,20 @@
 
 import contextlib
 import os
+import re
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from coursekit.base.secrets import SECRET_SUFFIXES
+from coursekit.base.secrets import HIDDEN, NAMED_LIKE_A_KEY, SYSTEM_VARIABLE, named_in
 
-# The variables that could send a request.
-PROVIDER_PREFIXES = ("MODEL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_")
+# What a client reads by itself: a provider's settings, proxies and certificates.
+FOR_A_CLIENT = re.compile(
+    r"(MODEL|OPENAI|ANTHROPIC|AWS|AZURE|GIGACHAT|GOOGLE|OLLAMA|YC)_\w+|\w+_(BASE_URL|API_BASE)"
+    r"|(?i:\w+_proxy)|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE"
+)
+# For a script that wants these set. There is no network to use them on.
+PLACEHOLDERS = {"MODEL_BASE_URL": "http://localhost/v1", "OPENAI_API_KEY": HIDDEN}
 
 # What `export` did to each variable: the value that it found, and the one that it left.
 _exported: dict[str, tuple[str | None, str | None]] = {}
@@ -47,16 +53,24 @@ def environment(**values: str | None) -> Iterator[None]:
         _exported.update(exported)
 
 
-def offline_environment(**values: str | None) -> contextlib.AbstractContextManager[None]:
-    """Select the offline model, with no keys, no tracing service and no `.env`."""
-    removed = dict.fromkeys(
-        name
-        for name in os.environ
-        if name.startswith(PROVIDER_PREFIXES) or name.endswith(SECRET_SUFFIXES)
-    )
-    return environment(
-        **removed | {"MODEL_NAME": "offline", "PYTHON_DOTENV_DISABLED": "1"} | values
-    )
+def whole_environment(variables: Mapping[str, str]) -> contextlib.AbstractContextManager[None]:
+    """Have these variables and no others for the block."""
+    return environment(**dict.fromkeys(os.environ) | dict(variables))
+
+
+def child_environment(live_sources: Iterable[bytes] | None = None) -> dict[str, str]:
+    """Return what someone else's script may see. One that runs on a provider gets more."""
+    names = [name for name in os.environ if SYSTEM_VARIABLE.fullmatch(name)]
+    if live_sources is not None:
+        names += filter(FOR_A_CLIENT.fullmatch, os.environ)
+        names += filter(NAMED_LIKE_A_KEY.fullmatch, os.environ)
+        names += named_in(live_sources)
+    return {name: os.environ[name] for name in names} | {"PYTHON_DOTENV_DISABLED": "1"}
+
+
+def offline_environment() -> contextlib.AbstractContextManager[None]:
+    """Select the offline model, with the system's variables alone."""
+    return whole_environment(child_environment() | {"MODEL_NAME": "offline"})
 
 
 def _assign(values: Mapping[str, str | None]) -> None:

@@ -1,28 +1,32 @@
 """Keeps secrets out of text. A secret is known by where it came from, not by how it looks."""
 
+import base64
 import functools
 import os
 import re
-from pathlib import Path, PureWindowsPath
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
 HIDDEN = "***"
-SECRET_SUFFIXES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
+NAMED_LIKE_A_KEY = re.compile(
+    r"(?i)(.*_)?((API)?KEY|TOKEN|SECRET|\w*PASSWORD|PASS|CREDENTIALS)(_.*)?"
+)
 # Anything shorter is a flag or a dummy such as "x", and may be a part of an ordinary word.
 SECRET_LENGTH = 8
 # People do choose shorter passwords. Those are hidden where they stand as a word.
 PASSWORD_LENGTH = 4
 SYSTEM_VARIABLE = re.compile(
     r"_|PATH|PATHEXT|HOME|USER|LOGNAME|HOSTNAME|SHELL|PWD|OLDPWD|TZ|LANG|LANGUAGE|LC_\w+|XDG_\w+"
-    r"|TERM|TERM_PROGRAM|COLORTERM|DISPLAY|TMPDIR|TEMP|TMP|(DY)?LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)"
+    r"|TERM|TERM_PROGRAM|COLORTERM|DISPLAY|TMPDIR|TEMP|TMP|(DY)?LD_LIBRARY_PATH|TIKTOKEN_CACHE_DIR"
     r"|OS|COMSPEC|WINDIR|SYSTEM(ROOT|DRIVE)|USER(NAME|DOMAIN|PROFILE)|COMPUTERNAME|PROCESSOR_\w+"
     r"|HOME(DRIVE|PATH)|LOGONSERVER|USERDOMAIN_ROAMINGPROFILE"
     r"|(LOCAL)?APPDATA|PYTHON[A-Z0-9]+|VIRTUAL_ENV(_PROMPT)?|CONDA_(PREFIX|DEFAULT_ENV)"
 )
 PUBLIC_SETTING = re.compile(
     r"MODEL_(NAME\w*|BASE_URL|MAX_TOKENS|TIMEOUT|MAX_CALLS)|OPENAI_(BASE_URL|API_BASE)"
-    r"|LANG(SMITH|CHAIN)_ENDPOINT"
+    r"|LANG(SMITH|CHAIN)_ENDPOINT|COURSE_DEBUG"
 )
 _LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
 _LOGIN_WITH_PASSWORD = re.compile(r"(?<=://)[^/\s:]*:[^/\s]+(?=@)")
@@ -37,9 +41,19 @@ def remember_key(key: str, origin: str = "OPENAI_API_KEY") -> None:
         _remembered.setdefault(key.strip(), origin)
 
 
-def remember_secrets() -> None:
-    """Go on hiding the secrets that are in the environment now."""
+def remember_secrets(sources: Iterable[bytes]) -> None:
+    """Go on hiding the keys that are in the environment now, and what a script's files name."""
     _remembered.update(_in_environment(tuple(os.environ.items())))
+    for name in named_in(sources):
+        is_public = SYSTEM_VARIABLE.fullmatch(name) or PUBLIC_SETTING.fullmatch(name)
+        if not is_public and os.environ[name] not in os.environ.get("MODEL_NAME", ""):
+            remember_key(os.environ[name], name)
+
+
+def named_in(sources: Iterable[bytes]) -> list[str]:
+    """Return the variables of the environment whose names stand in these files."""
+    words = {word.decode() for source in sources for word in re.findall(rb"\w+", source)}
+    return [name for name in os.environ if name in words]
 
 
 def remember_model(name: str) -> None:
@@ -99,10 +113,10 @@ def _in_environment(variables: tuple[tuple[str, str], ...]) -> dict[str, str]:
     for name, value in variables:
         for login in _LOGIN.findall(value):
             password = login.split(":", maxsplit=1)[-1]
-            found |= dict.fromkeys([login, password, unquote(password)], f"{name} (password)")
-        is_public = SYSTEM_VARIABLE.fullmatch(name) or PUBLIC_SETTING.fullmatch(name)
-        is_a_path = Path(value).is_absolute() and os.path.lexists(value)
-        if not is_public and not is_a_path and value not in model:
+            as_header = base64.b64encode(unquote(login).encode(errors="replace")).decode()
+            forms = [login, password, unquote(password), as_header]
+            found |= dict.fromkeys(forms, f"{name} (password)")
+        if NAMED_LIKE_A_KEY.fullmatch(name) and value not in model:
             found[value.strip()] = name
     return found
 

@@ -138,34 +138,33 @@ class GatewayModel(ChatOpenAI):
 
     # In these four, control passes the `with` block only when the request should go again.
     def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
-        with self._explained():
-            try:
-                return super()._generate(*args, **kwargs)
-            except (AttributeError, TypeError, ValueError) as error:
-                return self._read_past_the_parser(error, kwargs.get("response_format"))
-        return self._generate(*args, **kwargs)
+        while True:
+            with self._explained():
+                try:
+                    return super()._generate(*args, **kwargs)
+                except (AttributeError, TypeError, ValueError) as error:
+                    return self._read_past_the_parser(error, kwargs.get("response_format"))
 
     async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
-        with self._explained():
-            try:
-                return await super()._agenerate(*args, **kwargs)
-            except (AttributeError, TypeError, ValueError) as error:
-                return self._read_past_the_parser(error, kwargs.get("response_format"))
-        return await self._agenerate(*args, **kwargs)
+        while True:
+            with self._explained():
+                try:
+                    return await super()._agenerate(*args, **kwargs)
+                except (AttributeError, TypeError, ValueError) as error:
+                    return self._read_past_the_parser(error, kwargs.get("response_format"))
 
     def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
-        with self._explained(), _Stream(self._server) as stream:
-            yield from map(stream.read, super()._stream(*args, **kwargs))
-            return
-        yield from self._stream(*args, **kwargs)
+        while True:
+            with self._explained(), _Stream(self._server) as stream:
+                yield from map(stream.read, super()._stream(*args, **kwargs))
+                return
 
     async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
-        with self._explained(), _Stream(self._server) as stream:
-            async for chunk in super()._astream(*args, **kwargs):
-                yield stream.read(chunk)
-            return
-        async for chunk in self._astream(*args, **kwargs):
-            yield chunk
+        while True:
+            with self._explained(), _Stream(self._server) as stream:
+                async for chunk in super()._astream(*args, **kwargs):
+                    yield stream.read(chunk)
+                return
 
     def _read_past_the_parser(self, error: Exception, schema: Any) -> ChatResult:
         """Return a structured answer on which the SDK's parser failed, as it does on `<think>`."""

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from langchain.chat_models import base as chat_models
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
@@ -50,7 +51,7 @@ def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:
         remember_key(key)
         kwargs["api_key"] = replace(settings, base_url=address, api_key=key.strip()).key_to_send()
     if kwargs.get("configurable_fields"):  # only init_chat_model can build this kind
-        return _other_provider(name, provider, kwargs)
+        return _other_provider(name, _as_a_provider(), kwargs)
     kwargs.pop("configurable_fields", None)
     kwargs.pop("config_prefix", None)
 
@@ -58,6 +59,19 @@ def connect(settings: Settings, **kwargs: Any) -> BaseChatModel:
     from coursekit.provider.client import gateway_model
 
     return gateway_model(name, **kwargs)
+
+
+def _as_a_provider() -> str:
+    """Return a name by which init_chat_model builds our client, if this LangChain allows that."""
+    providers = vars(chat_models).get("_BUILTIN_PROVIDERS")
+    if providers is None:
+        return "openai"
+    providers["coursekit"] = (
+        "coursekit.provider.client",
+        "gateway_model",
+        lambda cls, model, **kwargs: cls(model.removeprefix("openai:"), **kwargs),
+    )
+    return "coursekit"
 
 
 def _other_provider(name: str, provider: str | None, kwargs: Json) -> BaseChatModel:

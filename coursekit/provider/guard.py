@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from contextvars import ContextVar
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -73,12 +73,17 @@ class Watcher(BaseCallbackHandler):
         self._graphs.pop(run_id, None)
 
 
+class _Sent(NamedTuple):
+    graph: UUID | None = None
+    length: int = 0
+    demands_a_call: bool = False
+
+
 class Guard(Watcher):
     def __init__(self) -> None:
         super().__init__()
         self.refused: set[UUID] = set()
-        self._requests: dict[UUID, tuple[UUID | None, int]] = {}  # each one's graph and length
-        self._forced: set[UUID] = set()  # the requests that demand a tool call
+        self._requests: dict[UUID, _Sent] = {}
         self._tool_steps: Counter[UUID | None] = Counter()
         self._last_was_simulated = False
 
@@ -93,16 +98,16 @@ class Guard(Watcher):
         if steps >= max_calls():
             self.refused.add(run_id)
             raise _runaway(steps, self._last_was_simulated)
-        if (kwargs.get("invocation_params") or {}).get("tool_choice") in ("required", "any"):
-            self._forced.add(run_id)
-        self._requests[run_id] = graph, sum(len(" ".join(m.text.split())) for m in messages[0])
+        choice = (kwargs.get("invocation_params") or {}).get("tool_choice")
+        length = sum(len(" ".join(message.text.split())) for message in messages[0])
+        self._requests[run_id] = _Sent(graph, length, demands_a_call=choice in ("required", "any"))
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: object) -> None:
-        graph, length = self._requests.pop(run_id, (None, 0))
+        graph, length, demands_a_call = self._requests.pop(run_id, _Sent())
         for answer in answers_in(response):
             self._last_was_simulated = "simulation" in answer.response_metadata
             # An agent asks again, without end, while a model withholds a call that it demands.
-            if graph and (_calls_tools(answer) or run_id in self._forced):
+            if graph and (_calls_tools(answer) or demands_a_call):
                 self._tool_steps[graph] += 1
             else:
                 del self._tool_steps[graph]

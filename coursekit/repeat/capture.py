@@ -1,108 +1,127 @@
 """Takes down a real model's answers while a script runs, with no secret in them."""
 
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, TypeVar
-from uuid import UUID
 
-from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
-from langchain_core.outputs import LLMResult
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from pydantic import BaseModel
 
 from coursekit.answers.file import RecordedAnswer
 from coursekit.answers.fingerprint import Fingerprint
 from coursekit.base.secrets import hide_secrets, remember_key, remember_model
 from coursekit.base.text import Json, one_line
+from coursekit.observe.clients import Call
 from coursekit.offline.request import Request
-from coursekit.provider.guard import answers_in, finish_reasons, is_filtered
+from coursekit.provider.guard import finish_reasons, is_filtered
 from coursekit.repeat.refusals import NotRecorded, Refusal
 
-# What is kept beside the text. Anything else might hold a header or an address.
+# The metadata that keeps its value. Anything else might hold a header or an address.
 KEPT_DETAILS = {"model_name", "model_provider", "finish_reason", "stop_reason", "token_usage", "id"}
-KEPT_DETAILS |= {"system_fingerprint", "service_tier", "logprobs", "refusal", "reasoning_content"}
-KEPT_DETAILS |= {"normalized_finish_reason", "status", "incomplete_details", "output_version"}
+KEPT_DETAILS |= {"system_fingerprint", "service_tier", "logprobs", "output_version"}
+KEPT_DETAILS |= {"normalized_finish_reason", "status", "incomplete_details"}
 NOT_KEPT = "[…]"
 
 Message = TypeVar("Message", bound=AIMessage)
 
 
-class Capture(BaseCallbackHandler):
-    raise_error = run_inline = True
+class Capture:
+    """A sender that lets each request go to the server."""
 
     def __init__(self, renamed: dict[str, str]) -> None:
         """`renamed` has the values of variables that a replay will know under other values."""
         self._renamed = renamed
-        self.answers: dict[UUID, RecordedAnswer] = {}
+        self._answers: list[RecordedAnswer] = []
+        self._given: dict[int, BaseMessage] = {}  # what the script got, by the answer's `id()`
         self.prefix_hashes: set[str] = set()
-        self.model_names: set[str] = set()
+        self.profiles: dict[str, Json] = {}
         self.refusal: Refusal | None = None
 
-    def on_chat_model_start(
-        self, serialized: object, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
-    ) -> None:
+    def answers(self) -> list[RecordedAnswer]:
+        """Return them with their ids, which LangChain gives only after a client's step."""
+        for answer in self._answers:
+            answer.message.id = self._given.get(id(answer), answer.message).id
+        return self._answers
+
+    def generate(self, call: Call) -> ChatResult:
+        with self._asking(call) as answer:
+            return self._keep_result(answer, call.send())
+
+    async def agenerate(self, call: Call) -> ChatResult:
+        with self._asking(call) as answer:
+            return self._keep_result(answer, await call.send())
+
+    def stream(self, call: Call) -> Iterator[ChatGenerationChunk]:
+        with self._asking(call) as answer:
+            for chunk in call.send():
+                yield self._keep_chunk(answer, chunk)
+
+    async def astream(self, call: Call) -> AsyncIterator[ChatGenerationChunk]:
+        with self._asking(call) as answer:
+            async for chunk in call.send():
+                yield self._keep_chunk(answer, chunk)
+
+    @contextmanager
+    def _asking(self, call: Call) -> Iterator[RecordedAnswer]:
         if self.refusal:  # nothing will be saved, so no more is paid for
             raise NotRecorded(self.refusal)
-        sent, options = messages[0], kwargs.get("invocation_params") or {}
+        sent, options, began = call.messages, call.request.options, now()
         earlier = [[m.content, m.tool_calls] for m in sent if isinstance(m, AIMessage)]
         if hide_secrets(earlier) != earlier:  # a replay will send them back as they were stored
             sent = [_hidden(m) if isinstance(m, AIMessage) else m for m in sent]
         own = Fingerprint(Request(sent, options), self._renamed)
         self.prefix_hashes.update(own.prefix_hashes)
-        self.model_names.add(str(options.get("model")))
+        self.profiles[str(options.get("model"))] = dict(call.client.profile or {})
         asked = one_line(sent[-1].text, 80) if sent else ""
-        self.answers[run_id] = RecordedAnswer(
-            request=own.request, parts=own.parts, asked=asked, at=now(), message=AIMessage("")
+        answer = RecordedAnswer(
+            request=own.request, parts=own.parts, asked=asked, at=began, message=AIMessage("")
         )
+        self._answers.append(answer)
+        try:
+            yield answer
+        except GeneratorExit:  # the script has left a stream unread
+            raise
+        except BaseException:
+            self.refusal = self.refusal or Refusal.REQUEST_FAILED
+            raise
+        finally:
+            answer.at = now()
+            answer.seconds = (answer.at - began).total_seconds()
+        if answer.chunks:
+            first, *rest = answer.chunk_messages()
+            answer.message = _as_message(first + rest)
+        remember_model(str(answer.message.response_metadata.get("model_name")))
+        self.refusal = self.refusal or _refusal(answer)
 
-    def on_llm_new_token(self, token: object, *, run_id: UUID, **kwargs: Any) -> None:
-        chunk = getattr(kwargs.get("chunk"), "message", None)
-        if not isinstance(chunk, AIMessageChunk):
-            return
-        fields, calls = _fields(chunk), chunk.tool_call_chunks
-        has_more = calls or chunk.usage_metadata or chunk.additional_kwargs or finish_reasons(chunk)
-        kept: str | AIMessageChunk = str(chunk.text)
-        if has_more or not chunk.text or chunk.text != chunk.content:
-            kept = AIMessageChunk(
-                **fields, tool_call_chunks=calls, chunk_position=chunk.chunk_position
-            )
-        self.answers[run_id].chunks.append(kept)
-
-    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: object) -> None:
-        got, *others = answers_in(response)
-        answer = self.answers[run_id]
-        is_from_cache = dict(got.usage_metadata or {}).get("total_cost") == 0
-        if is_from_cache or "simulation" in got.response_metadata:
-            del self.answers[run_id]
-            return
+    def _keep_result(self, answer: RecordedAnswer, result: ChatResult) -> ChatResult:
+        first, *others = result.generations
         if others:
             self.refusal = Refusal.SEVERAL_ANSWERS
-        elif is_filtered(got):
-            self.refusal = Refusal.FILTERED
-        elif not (got.text.strip() or got.tool_calls or got.invalid_tool_calls):
-            self.refusal = Refusal.EMPTY
-        elif answer.chunks and not finish_reasons(got):
-            self.refusal = Refusal.UNFINISHED
-        remember_model(str(got.response_metadata.get("model_name")))
-        calls: Json = {"tool_calls": got.tool_calls, "invalid_tool_calls": got.invalid_tool_calls}
-        answer.message = AIMessage(**_fields(got), **calls, id=got.id).model_copy(deep=True)
-        answer.at = now()
-        if "".join(chunk.text for chunk in answer.chunk_messages()) != got.text:
-            answer.chunks = []  # they were reported before the client took the reasoning out
+        self._given[id(answer)] = first.message
+        answer.message = _as_message(_storable(first, result.llm_output or {}))
+        return result
 
-    def on_llm_error(self, error: BaseException, **kwargs: object) -> None:
-        if isinstance(error, Exception):  # and not a stream that was left unread
-            self.refusal = self.refusal or Refusal.REQUEST_FAILED
+    def _keep_chunk(
+        self, answer: RecordedAnswer, chunk: ChatGenerationChunk
+    ) -> ChatGenerationChunk:
+        self._given.setdefault(id(answer), chunk.message)
+        answer.chunks.append(_storable(chunk, {}))
+        return chunk
 
 
-def without_secrets(answer: RecordedAnswer) -> RecordedAnswer:
-    """Return the answer to store. It loses its chunks if a secret is split over them."""
+def as_stored(answer: RecordedAnswer) -> RecordedAnswer:
+    """Return the answer with no secret in it. It loses its chunks if one is split over them."""
     message, chunks = _hidden(answer.message), answer.chunk_messages()
     joined = [
         [answer.message.content, answer.message.tool_calls, answer.message.additional_kwargs],
         "".join(chunk.text for chunk in chunks),
-        "".join(call["args"] or "" for chunk in chunks for call in chunk.tool_call_chunks),
-        "".join(chunk.additional_kwargs.get("reasoning_content", "") for chunk in chunks),
     ]
-    kept = [chunk if isinstance(chunk, str) else _hidden(chunk) for chunk in answer.chunks]
+    kept: list[str | AIMessageChunk] = []
+    for chunk in chunks:
+        is_only_text = chunk.text and chunk == answer.text_chunk(chunk.text)
+        kept.append(str(chunk.text) if is_only_text else _hidden(chunk))
     if hide_secrets(joined) != joined:
         kept = []
         message.response_metadata.pop("logprobs", None)
@@ -113,18 +132,36 @@ def now() -> datetime:
     return datetime.now().astimezone()
 
 
-def _fields(message: AIMessage) -> Json:
-    details, extras = message.response_metadata, message.additional_kwargs
+def _refusal(answer: RecordedAnswer) -> Refusal | None:
+    got = answer.message
+    if is_filtered(got):
+        return Refusal.FILTERED
+    if not (got.text.strip() or got.tool_calls or got.invalid_tool_calls):
+        return Refusal.EMPTY
+    if answer.chunks and not finish_reasons(got):
+        return Refusal.UNFINISHED
+    return None
+
+
+def _storable(generation: ChatGeneration, totals: Json) -> Any:
+    """Return a copy of its message, with the metadata that LangChain is about to give it."""
+    message = generation.message
+    details = totals | (generation.generation_info or {}) | message.response_metadata
     if headers := details.get("headers"):  # they may name the account, and a script may print them
         for value in (repr(headers), *headers.values()):
             remember_key(value, "response headers")
-    return {
-        "content": message.content,
-        "usage_metadata": message.usage_metadata,
-        # Every key stays, so that a replay which prints them shows what the provider sent.
-        "response_metadata": {k: v if k in KEPT_DETAILS else NOT_KEPT for k, v in details.items()},
-        "additional_kwargs": {k: v for k, v in extras.items() if k in KEPT_DETAILS},
-    }
+    # Every key stays, so that a replay which prints them shows what the provider sent.
+    details = {key: value if key in KEPT_DETAILS else NOT_KEPT for key, value in details.items()}
+    extras = dict(message.additional_kwargs)
+    if isinstance(extras.get("parsed"), BaseModel):  # a replay parses the text again
+        extras["parsed"] = None
+    changes = {"response_metadata": details, "additional_kwargs": extras, "id": None}
+    return message.model_copy(update=changes).model_copy(deep=True)
+
+
+def _as_message(message: AIMessage) -> AIMessage:
+    fields = AIMessage.model_fields.keys() - {"type"}
+    return AIMessage(**{name: getattr(message, name) for name in fields})
 
 
 def _hidden(message: Message) -> Message:

@@ -1,17 +1,19 @@
-"""A simulated clock: a pause takes no real time, and durations come out the same each time."""
+"""A clock that runs in real time, from a given date."""
 
-import asyncio
 import functools
 import inspect
+import re
 import sys
-import threading
 import time
 import traceback
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
 from pathlib import Path
+from time import perf_counter
 from unittest.mock import patch
+
+from coursekit.base.environment import environment
 
 if "pytest" in sys.modules:
     import time_machine
@@ -21,13 +23,8 @@ else:  # it would import pytest for a plugin, which takes a twentieth of `diff`'
 
     del sys.modules["pytest"]
 
-TO_ANOTHER_YEAR = 403 * 86400 + 11_111  # seconds to another year, month, weekday and hour
-# Seconds that pass at each of a script's readings: usually, and to make every duration differ.
-TICK, LONG_TICK = 0.001, 1.37
-# Real seconds that a pause in a thread takes, for the others to run. A spinner would flood too.
-THREAD_PAUSE = 0.02
-# Turns of the event loop in which other tasks get as far as their own pauses.
-LOOP_TURNS = 100
+TO_ANOTHER_YEAR = 403 * 86400 + 11_111  # seconds; the month, weekday and hour change too
+SKEW = 1.37  # seconds, enough to change a duration however it is rounded
 SCRIPT = "the script"
 
 
@@ -37,70 +34,66 @@ def caller() -> str:
         module = str(frame.f_globals.get("__name__"))
         # pydantic calls a field's default factory for whoever makes the object.
         if not module.startswith(("coursekit.repeat.", "pydantic.")):
-            is_beside = _is_in_scripts_folder(frame.f_globals.get("__file__") or "/", sys.argv[0])
-            return SCRIPT if is_beside else module
+            is_own = _share_a_folder(frame.f_globals.get("__file__") or "/", sys.argv[0])
+            return SCRIPT if is_own else module
     return ""
 
 
 @functools.cache
-def _is_in_scripts_folder(file: str, script: str) -> bool:
+def _share_a_folder(file: str, script: str) -> bool:
     return Path(file).parent == Path(script).parent
 
 
 class Clock:
-    def __init__(self, start: float, tick: float = TICK) -> None:
-        """With no `tick`, only `move_to` changes the time of day, as older recordings expect."""
-        self.now, self.tick = start, tick
-        self._shown = start
-        self._readings: Counter[str] = Counter()
+    def __init__(self, start: float, skew: float = 0) -> None:
+        """It gains `skew` seconds at each of a script's readings, to show what follows them."""
+        self._origin, self._skew = start - perf_counter(), skew
+        self.was_read = False  # by the script
+
+    @property
+    def now(self) -> float:
+        return self._origin + perf_counter()
 
     def move_to(self, moment: float) -> None:
-        self.now = max(self.now, moment)
-        self._shown = max(self._shown, moment)
-        self._readings.clear()
+        self._origin = max(self._origin, moment - perf_counter())
 
     def read(self) -> float:
-        """Return a later time at each call. Only the script's own readings move the clock."""
-        if not self.tick:
-            return self._shown
-        module = caller()
-        if module == SCRIPT:
-            self.move_to(self.now + self.tick)
-            return self.now
-        self._readings[module] += 1
-        return self.now + self._readings[module] * 1e-6
+        if caller() == SCRIPT:
+            self.was_read = True
+            self._origin += self._skew
+        return self.now
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        sleep, async_sleep, monotonic = time.sleep, asyncio.sleep, time.monotonic
-        first_thread = threading.current_thread()
-
-        def pause(seconds: float) -> None:
-            end, thread = self.now + seconds, threading.current_thread()
-            sleep(min(seconds, 0 if thread is first_thread else THREAD_PAUSE))
-            if thread is first_thread or not thread.daemon:  # a heartbeat would run it for ever
-                self.now = max(self.now, end)
-
-        async def async_pause(delay: float, result: object = None) -> object:
-            end = self.now + delay
-            for _ in range(LOOP_TURNS if delay else 1):
-                await async_sleep(0)
-            self.now = max(self.now, end)
-            return result
+        monotonic = time.monotonic
 
         def timer() -> float:
             if caller().partition(".")[0] in sys.stdlib_module_names:
-                return monotonic()  # an event loop or a lock waits in real time
-            return self.read() if self.tick else self.now
+                return monotonic()  # an event loop or a lock must not see the clock move
+            return self.read()
 
         def read_ns() -> int:
-            return round(self.read() * 1e6) * 1000
+            return round(self.read() * 1e9)
 
         with (
             time_machine.travel(self.now, tick=False) as traveller,
             patch.object(traveller, "time_ns", read_ns),
-            patch.multiple(time, sleep=pause, monotonic=timer, perf_counter=self.read),
+            patch.multiple(time, monotonic=timer, perf_counter=self.read),
             patch.multiple(time, monotonic_ns=read_ns, perf_counter_ns=read_ns),
-            patch.object(asyncio, "sleep", async_pause),
         ):
             yield
+
+
+def as_local_timestamp(moment: datetime) -> float:
+    """Return when the local clock shows the same date and hour as the author's did."""
+    return moment.replace(tzinfo=None).timestamp()
+
+
+def time_zone(name: str, moment: datetime) -> AbstractContextManager[None]:
+    """Make local time that of the moment. Windows cannot, and keeps its own."""
+    if not name or not hasattr(time, "tzset"):
+        return nullcontext()
+    name = name if re.fullmatch("[A-Za-z0-9+-]{3,}", name) else "LOCAL"
+    offset = f"{moment:%z}"
+    westward = "-" if offset[0] == "+" else "+"  # TZ counts the other way
+    return environment(TZ=f"<{name}>{westward}{offset[1:3]}:{offset[3:5]}")

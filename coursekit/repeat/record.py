@@ -2,29 +2,30 @@
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from coursekit.answers.file import BESIDE_SCRIPTS, FORMAT, ScriptAnswers, as_bytes
-from coursekit.answers.live_lines import pair_lines
 from coursekit.base import secrets
-from coursekit.base.environment import environment
+from coursekit.base.environment import PLACEHOLDERS, environment
 from coursekit.base.errors import SettingsError
 from coursekit.base.settings import ADDRESS, load_settings
+from coursekit.observe.clients import sent_through
 from coursekit.provider.connect import connect
-from coursekit.provider.guard import is_cut, watch_every_run
-from coursekit.repeat.capture import Capture, now, without_secrets
-from coursekit.repeat.clock import LONG_TICK, TO_ANOTHER_YEAR, Clock
+from coursekit.provider.guard import is_cut
+from coursekit.repeat import durations
+from coursekit.repeat.capture import Capture, as_stored, now
+from coursekit.repeat.clock import SKEW, TO_ANOTHER_YEAR, Clock
 from coursekit.repeat.refusals import NotRecorded, Refusal
-from coursekit.repeat.repeatable import PLACEHOLDERS, ReplayRun, run_as_a_student, run_live
+from coursekit.repeat.repeatable import run_live, run_repeatably
+from coursekit.repeat.replay import ReplayRun, StudentsReplayRun
 from coursekit.runner.child import LIVE_TIMEOUT, ProcessStopped, Task
-from coursekit.runner.isolation import run_alone
+from coursekit.runner.isolation import run_isolated
 from coursekit.runner.scripts import Workspace, script_context
 
-REPLAY_TIMEOUT = 120  # seconds
+# A set of two strings has one order under all of these in one case of sixteen.
+STUDENTS_HASH_SEEDS = (1, 2, 3, 4)
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class LiveRun:
     @property
     def has_cut_answer(self) -> bool:
         return any(is_cut(answer.message) for answer in self.answers.answers)
+
+
+def time_limit(recorded: ScriptAnswers | None) -> float:
+    """Return the seconds for an example's runs with no provider, of which there are up to three."""
+    return 60 + 3 * (recorded.live_seconds if recorded else 0)
 
 
 def provider_variables(script: Path) -> dict[str, str]:
@@ -53,36 +59,45 @@ def record(
     files: dict[str, bytes], script: str, provider: dict[str, str], for_students: bool = False
 ) -> LiveRun:
     """Return answers that are known to replay, or raise NotRecorded."""
+    with environment(**provider):
+        live = _run(Task(files, script, partial(_live, for_students), LIVE_TIMEOUT, online=True))
+    limit = time_limit(live.answers)
+    if not for_students:
+        return _run(Task(files, script, partial(_replay, live), limit))
+    live = _run(Task(files, script, partial(_replay_for_students, live), limit))
+    files = files | {BESIDE_SCRIPTS: as_bytes({script: live.answers})}
+    trial = Task(files, script, partial(_on_another_day, live), limit)
+    return _run(*(replace(trial, hash_seed=seed) for seed in STUDENTS_HASH_SEEDS))
 
-    def run(job: Callable[[Workspace], LiveRun | Exception], is_live: bool) -> LiveRun:
-        timeout = LIVE_TIMEOUT if is_live else REPLAY_TIMEOUT
-        result = run_alone(Task(files, script, job, timeout, online=is_live))
+
+def _run(*tasks: Task[LiveRun | Exception]) -> LiveRun:
+    """Return the last task's result, unless one of them fails."""
+    results = dict(run_isolated(enumerate(tasks)))
+    for index, task in enumerate(tasks):
+        result = results[index]
         if isinstance(result, ProcessStopped):
-            refusal = Refusal.SCRIPT_FAILED if is_live else Refusal.REPLAY_FAILED
+            refusal = Refusal.SCRIPT_FAILED if task.online else Refusal.REPLAY_FAILED
             raise NotRecorded(refusal, result.cause, result.line)
         if isinstance(result, Exception):
             raise result
-        return result
-
-    # Students have none of the author's variables. A lesson's replay has those that it names.
-    source = b"" if for_students else b"\n".join(files.values())
-    with environment(**provider):
-        live = run(partial(_live, [name for name in provider if name.encode() in source]), True)
-    return run(partial(_replay, live, for_students), False)
+        live = result
+    return live
 
 
-def _live(named: list[str], workspace: Workspace) -> LiveRun | Exception:
+def _live(for_students: bool, workspace: Workspace) -> LiveRun | Exception:
     settings, known = load_settings(), secrets.known_secrets()
     secrets.remember_model(settings.name)
+    # Students have none of the author's variables. A lesson's replay has those that it names.
+    named = [] if for_students else secrets.named_in(workspace.files.values())
     variables = {name: secrets.HIDDEN for name in named if os.environ[name].strip() in known}
     variables |= {name: os.environ[name] for name in named if name.startswith("MODEL_NAME")}
-    if ADDRESS in named:
-        variables |= PLACEHOLDERS
     capture = Capture({value: secrets.HIDDEN for value in known if known[value] in variables})
-    watch_every_run(capture)  # for good: this process runs nothing else
+    if os.environ.get(ADDRESS) and not for_students:
+        variables |= PLACEHOLDERS
     model, zone = secrets.hide_secrets(settings.name), time.strftime("%Z")
     recorded = ScriptAnswers(format=FORMAT, model=model, recorded_at=now(), zone=zone)
-    run = run_live(workspace)
+    with sent_through(capture):
+        run = run_live(workspace)
     if run.outcome.skipped:
         return NotRecorded(Refusal.NEEDS_PACKAGE, run.outcome.message.strip())
     if run.outcome.exit_code and capture.refusal in (None, Refusal.REQUEST_FAILED):
@@ -90,56 +105,78 @@ def _live(named: list[str], workspace: Workspace) -> LiveRun | Exception:
     if capture.refusal:
         return NotRecorded(capture.refusal)
 
-    recorded.profile = dict(connect(settings).profile or {}) or None
-    for name in capture.model_names - {settings.name}:
-        with suppress(SettingsError):  # a client that the script built itself
-            profile = connect(replace(settings, name=name)).profile
-            recorded.other_profiles[secrets.hide_secrets(name)] = dict(profile or {})
+    answers = capture.answers()
+    recorded.seconds = round((now() - recorded.recorded_at).total_seconds(), 1)
     recorded.variables = secrets.hide_secrets(variables)
-    recorded.answers = [without_secrets(answer) for answer in capture.answers.values()]
+    recorded.answers = [as_stored(answer) for answer in answers]
     recorded.prefix_hashes = sorted(capture.prefix_hashes)
-    said = [f"{answer.message.text} {answer.message}" for answer in capture.answers.values()]
+    if for_students:
+        recorded.profile = dict(connect(settings).profile or {}) or None
+        others = {name: item for name, item in capture.profiles.items() if name != settings.name}
+        recorded.other_profiles = secrets.hide_secrets(others)
+    said = [f"{answer.message.text} {answer.message}" for answer in answers]
     hidden = secrets.secrets_in("\n".join([run.text, *said]))
-    pairs = zip(capture.answers.values(), recorded.answers, strict=True)
+    pairs = zip(answers, recorded.answers, strict=True)
     has_split_secret = any(got.chunks and not kept.chunks for got, kept in pairs)
     lines = secrets.hide_secrets("\n".join(run.lines)).split("\n")  # a key may have several lines
     return LiveRun(recorded, lines, hidden, has_split_secret)
 
 
-def _replay(live: LiveRun, for_students: bool, workspace: Workspace) -> LiveRun | Exception:
-    """Return the answers with what only a replay can tell: their options, times and lines."""
-    replayed = ReplayRun(workspace, live.answers)
-    if for_students and workspace.inputs:
-        return NotRecorded(Refusal.KEYBOARD)
-    if miss := replayed.miss:
-        told = miss.in_russian() if for_students else miss.in_english()
-        return NotRecorded(Refusal.OTHER_REQUEST, told)
-    if replayed.run.outcome.exit_code:
-        return NotRecorded(Refusal.REPLAY_FAILED, *replayed.run.failure)
-    if replayed.unasked:
-        return NotRecorded(Refusal.FEWER_REQUESTS)
+def _replay(live: LiveRun, workspace: Workspace) -> LiveRun | Exception:
+    """Return the answers with what only a replay can tell: their bodies, and the timed lines."""
+    recorded = live.answers
+    # A request that holds the time to the second would otherwise replay now and then.
+    replayed = ReplayRun(workspace, recorded, late=1)
+    if replayed.miss:
+        return NotRecorded(Refusal.OTHER_REQUEST, replayed.miss.in_english())
+    if refusal := _unfinished(replayed):
+        return refusal
+    lines = replayed.run.lines
     if live.has_split_secret:
-        live = replace(live, lines=secrets.hide_secrets(replayed.run.lines))
-    if for_students:
-        return _as_a_student(live, replayed.run.lines, workspace)
-    live.answers.live_lines = pair_lines(replayed.run.lines, live.lines)
+        live = replace(live, lines=secrets.hide_secrets(lines))
+    recorded.source = durations.source_hash(workspace)
+    if replayed.clock.was_read:
+        skewed = ReplayRun(workspace, recorded, skew=60 + SKEW).run.lines
+        recorded.follows_the_clock = skewed != lines
+        if recorded.follows_the_clock:
+            recorded.timed_lines = durations.timed_lines(live.lines, lines, skewed)
+    recorded.differs_from_live = live.lines != durations.with_live_figures(
+        lines, recorded.timed_lines
+    )
     return live
 
 
-def _as_a_student(live: LiveRun, replayed: list[str], workspace: Workspace) -> LiveRun | Exception:
-    """Run on another day. Only a line that follows the clock or a seed may differ from live."""
-    workspace.files[BESIDE_SCRIPTS] = as_bytes({workspace.script.name: live.answers})
-    run = run_as_a_student(workspace, Clock(time.time() + TO_ANOTHER_YEAR), seed=1)
+def _replay_for_students(live: LiveRun, workspace: Workspace) -> LiveRun | Exception:
+    """Tie the answers to their options. Only what varies between runs may differ from live."""
+    replayed = StudentsReplayRun(workspace, live.answers)
+    if workspace.inputs:
+        return NotRecorded(Refusal.KEYBOARD)
+    if replayed.miss:
+        return NotRecorded(Refusal.OTHER_REQUEST, f"{replayed.miss.in_russian()}.")
+    if refusal := _unfinished(replayed):
+        return refusal
+    lines = replayed.run.lines
+    if live.has_split_secret:
+        live = replace(live, lines=secrets.hide_secrets(lines))
+    skewed = StudentsReplayRun(workspace, live.answers, skew=SKEW).run.lines
+    for line in lines:
+        if line not in live.lines and line in skewed:
+            return NotRecorded(Refusal.OTHER_OUTPUT, line)
+    if len(lines) == len(skewed) < len(live.lines):
+        return NotRecorded(Refusal.OTHER_OUTPUT, "часть строк пропала бы.")
+    return live
+
+
+def _unfinished(replayed: ReplayRun) -> NotRecorded | None:
+    if replayed.run.outcome.exit_code:
+        return NotRecorded(Refusal.REPLAY_FAILED, *replayed.run.failure)
+    return NotRecorded(Refusal.FEWER_REQUESTS) if replayed.index.unasked else None
+
+
+def _on_another_day(live: LiveRun, workspace: Workspace) -> LiveRun | Exception:
+    run = run_repeatably(workspace, Clock(time.time() + TO_ANOTHER_YEAR), seed=1)
     if run.outcome.exit_code:
         return NotRecorded(Refusal.REPLAY_FAILED, *run.failure)
     if any("simulation" in answer.response_metadata for answer in run.journal.answers):
         return NotRecorded(Refusal.OTHER_DAY)
-    slower = run_as_a_student(
-        workspace, Clock(time.time() + TO_ANOTHER_YEAR, LONG_TICK), seed=1
-    ).lines
-    for line in replayed:
-        if line not in live.lines and line in slower:
-            return NotRecorded(Refusal.OTHER_OUTPUT, line)
-    if len(replayed) == len(slower) < len(live.lines):
-        return NotRecorded(Refusal.OTHER_OUTPUT, "часть строк пропала бы.")
     return live

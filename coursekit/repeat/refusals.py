@@ -26,8 +26,8 @@ class Refusal(Enum):
         "при повторе скрипт шлёт другой запрос:",
     )
     OTHER_DAY = (
-        "its requests change with the day.",
-        "в другой день или при новом запуске запрос другой.",
+        "its requests change with the day or from run to run.",
+        "в другой день или при новом запуске запрос другой: нет ли в нём random или set?",
     )
     REPLAY_FAILED = "with no key or network, its replay fails:", "без ключа и сети скрипт падает."
     FEWER_REQUESTS = (

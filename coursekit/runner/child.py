@@ -12,7 +12,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -20,7 +20,8 @@ from typing import Generic, NoReturn, TextIO, TypeVar
 
 import psutil
 
-from coursekit.base.environment import environment, offline_environment
+from coursekit.base.environment import whole_environment
+from coursekit.base.secrets import remember_secrets
 from coursekit.runner.guards import no_network, paths_written
 from coursekit.runner.scripts import Output, Workspace, line_in, place
 
@@ -40,6 +41,7 @@ class Task(Generic[Result]):
     timeout: float
     online: bool = False  # with the keys and the network, for a real provider
     max_memory: int = 4 * GIGABYTE  # a lesson's script may load a local model
+    hash_seed: int | None = None  # for another order of sets, which takes a new Python
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,6 @@ class Parent:
 
 def run_task(task: Task[Result], folder: Path, parent: Parent) -> NoReturn:
     workspace = _Copy(task, folder, parent)
-    variables = dict.fromkeys(os.environ) | parent.variables
     try:
         _cut_off(workspace)
         if any(b"ChatOpenAI" in data for data in task.files.values()):
@@ -70,7 +71,8 @@ def run_task(task: Task[Result], folder: Path, parent: Parent) -> NoReturn:
         if not task.online:
             sys.addaudithook(no_network)
         sys.addaudithook(workspace.guard_files)
-        with environment(**variables), nullcontext() if task.online else offline_environment():
+        with whole_environment(parent.variables):
+            remember_secrets(task.files.values())
             workspace.lay_out()
             result: Result | ProcessStopped = task.job(workspace)
     except BaseException as error:

@@ -20,7 +20,8 @@ from unittest.mock import patch
 
 import psutil
 
-from coursekit.base.environment import environment
+from coursekit.base.environment import child_environment, environment
+from coursekit.base.secrets import remember_secrets
 from coursekit.runner.child import (
     GIGABYTE,
     Parent,
@@ -72,11 +73,6 @@ def run_isolated(
                 child.close()
 
 
-def run_alone(task: Task[Result]) -> Result | ProcessStopped:
-    ((_, result),) = run_isolated([(None, task)])
-    return result
-
-
 @contextmanager
 def exit_on_first_signal() -> Iterator[None]:
     """Let `finally` blocks run when the process is told to stop, however often it is told."""
@@ -106,15 +102,21 @@ class ChildProcess(Generic[Result]):
         task = self._task
         folder = Path(self._folder.name).resolve()
         leftovers = [folder]
-        context: Any = multiprocessing.get_context(START_METHOD)
-        if START_METHOD == "forkserver":
+        method = START_METHOD if task.hash_seed is None else "spawn"
+        context: Any = multiprocessing.get_context(method)
+        if method == "forkserver":
             leftovers.append(_start_fork_server(getattr(task.job, "func", task.job).__module__))
         self.pipe, sender = context.Pipe(duplex=False)
-        parent = Parent(sender, dict(os.environ), leftovers)
+        if task.online:
+            remember_secrets(task.files.values())  # its output is shown by this process
+        variables = child_environment(task.files.values() if task.online else None)
+        parent = Parent(sender, variables, leftovers)
         self._process = process = context.Process(target=run_task, args=(task, folder, parent))
-        process.start()
+        seed = {} if task.hash_seed is None else {"PYTHONHASHSEED": str(task.hash_seed)}
+        with environment(**seed):
+            process.start()
         sender.close()
-        self.deadline = time.monotonic() + task.timeout + GRACE[START_METHOD]
+        self.deadline = time.monotonic() + task.timeout + GRACE[method]
 
     def result(self) -> Result | ProcessStopped | None:
         """Return None while the script is still running."""

@@ -153,7 +153,8 @@ def script_context(path: Path, args: Sequence[str] = ()) -> Iterator[None]:
             try:
                 yield
             finally:
-                remember_secrets()  # what it printed is shown after its variables are gone
+                # What it printed is shown after its variables are gone.
+                remember_secrets([path.read_bytes()] if path.is_file() else [])
     finally:
         sys.argv, sys.path[:] = argv, import_path
         for name in sys.modules.keys() - modules:

@@ -67,10 +67,14 @@ class Lesson:
         except OSError as error:
             raise UnusableInput(f"{self.path} is unchanged: {error}") from None
 
+    @property
+    def is_unchanged(self) -> bool:
+        return self.path.is_file() and self.path.read_bytes() == self.data
+
     def check_unchanged(self) -> None:
-        if not self.path.is_file() or self.path.read_bytes() != self.data:
+        if not self.is_unchanged:
             raise UnusableInput(
-                f"{self.path} was saved during the run, so nothing was written. Run it again."
+                f"{self.path} was saved during the run, so it is left as it is. Run --update."
             )
 
     def save(self, lines: list[str]) -> Path:
@@ -85,7 +89,7 @@ class Lesson:
         except UnicodeEncodeError as error:
             raise UnusableInput(
                 f"{self.path} is unchanged: {self.encoding} has no {error.object[error.start]!r}. "
-                "Save the file as UTF-8."
+                "Save the file as UTF-8, and run --update."
             ) from None
         except OSError as error:
             if backup:

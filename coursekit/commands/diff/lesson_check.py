@@ -9,11 +9,12 @@ from rich.console import Console
 from coursekit.answers import file
 from coursekit.base.environment import environment
 from coursekit.commands.diff import report
-from coursekit.commands.diff.check import check, exactly
+from coursekit.commands.diff.check import check
 from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.diff.result import Case, Method, Result, Status
 from coursekit.commands.diff.sources import GONE, OURS, Source
 from coursekit.commands.diff.update import update
+from coursekit.commands.diff.verdicts import exactly
 from coursekit.commands.terminal import progress, show
 from coursekit.repeat.record import record
 from coursekit.repeat.refusals import NotRecorded
@@ -66,19 +67,20 @@ class LessonCheck:
         live = {}
         for case in progress(cases, "Recording"):
             live[case.key] = self.source.placed(self._record(case, new), case.example)
-        lesson.check_unchanged()
-        if self.update:
-            report.print_diffs(self.console, lesson, list(live.values()))
-            update(self.console, lesson, list(live.values()))
         # Beside any other fault, an example that seems gone may only have a damaged heading.
-        is_whole = not self.only and all(fault.detail == GONE for fault in faults)
+        is_whole = lesson.is_unchanged and not self.only
+        is_whole = is_whole and all(fault.detail == GONE for fault in faults)
         gone = self._recorded.keys() - live.keys() if is_whole else set()
-        if new or gone:
+        if new or gone:  # first, as these were paid for
             file.save_recording(lesson.answers_file, new, removed=gone)
         for key in sorted(gone):
             del self._recorded[key]
             show(self.console, f"Dropped the answers of {key}, which the text no longer has")
         self._recorded |= new
+        lesson.check_unchanged()
+        if self.update:
+            report.print_diffs(self.console, lesson, list(live.values()))
+            update(self.console, lesson, list(live.values()))
         results = self._check(live)
         report.print_diffs(self.console, lesson, results)
         return results

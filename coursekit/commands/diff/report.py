@@ -51,7 +51,7 @@ def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> No
         if result.lines:
             details.insert(0, f"lines {_ranges(lesson, result.lines)}")
         elif result.not_compared:
-            details.append(f"not compared in full: lines {_ranges(lesson, result.not_compared)}")
+            details.insert(0, f"not compared in full: lines {_ranges(lesson, result.not_compared)}")
         line = f"  {result.example:<26} {result.status:<8} {': '.join(details)}"
         show(console, line.rstrip(), COLOURS.get(result.status, "red"))
         for warning in result.warnings:
@@ -62,9 +62,8 @@ def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> No
     if statuses.keys() <= {Status.MATCH, Status.PARTIAL}:
         lines = [line for r in results if r.output for line in r.output.block.lines if line]
         left = sum(len(result.not_compared) for result in results)
-        whose = "belong to the author's model" if statuses[Status.PARTIAL] else "have a wildcard"
         total += f". No difference found: {len(lines) - left} lines agree"
-        total += f", and {left} {whose}" if left else ""
+        total += f", and {left} were not compared in full" if left else ""
     show(console, f"  {total}.")
     for warning, names in warned.items():
         show(console, f"  Warning in {', '.join(names)}: {warning}", "yellow")

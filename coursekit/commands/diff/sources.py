@@ -15,12 +15,13 @@ from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.result import Case, Result, Status
 from coursekit.commands.terminal import progress
+from coursekit.repeat.record import time_limit
+from coursekit.repeat.replay import load_client
 from coursekit.runner.child import LIVE_TIMEOUT, ProcessStopped, Task
 from coursekit.runner.files import with_neighbours
 from coursekit.runner.isolation import run_isolated
 from coursekit.runner.scripts import Workspace
 
-TIMEOUT = 30  # seconds for all the runs of one example
 # Opens the name of our script in a recording, as a listing may have the same name.
 OURS = "lesson_05/"
 STRAY = "this output belongs to no example; put a line such as 'Пример name.py' above its code"
@@ -79,7 +80,9 @@ class Source:
 
     def run(self, lesson: Lesson, cases: list[Case], job: Job, online: bool) -> list[Result]:
         """Return each case's result. Any code but ours runs in a process of its own."""
-        results, timeout = {}, LIVE_TIMEOUT if online else TIMEOUT
+        results = {}
+        if any(case.recorded for case in cases):
+            load_client()
 
         def tasks() -> Iterator[tuple[int, Task[Result]]]:
             for index, case in progress(enumerate(cases), "Running", len(cases)):
@@ -88,6 +91,7 @@ class Source:
                     results[index] = job(case, Workspace(self.folder / name))
                 else:
                     files = self.files(lesson, case.example)
+                    timeout = LIVE_TIMEOUT if online else time_limit(case.recorded)
                     yield index, Task(files, name, partial(job, case), timeout, online)
 
         for index, result in run_isolated(tasks()):

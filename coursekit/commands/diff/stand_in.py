@@ -10,6 +10,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
+from coursekit.base.environment import PLACEHOLDERS
 from coursekit.base.text import Json, shown_lines
 from coursekit.commands.diff.expected import (
     ANSWER,
@@ -20,13 +21,13 @@ from coursekit.commands.diff.expected import (
     TEXT,
     Line,
 )
-from coursekit.observe.patches import Build
+from coursekit.observe.patches import Build, models_from
 from coursekit.observe.watch import ScriptRun
 from coursekit.offline.chat_model import FunctionModel
 from coursekit.offline.model import OfflineModel, usage
 from coursekit.offline.request import Request
-from coursekit.repeat.clock import LONG_TICK, TO_ANOTHER_YEAR, Clock
-from coursekit.repeat.repeatable import PLACEHOLDERS, run_on
+from coursekit.repeat.clock import SKEW, TO_ANOTHER_YEAR, Clock
+from coursekit.repeat.repeatable import run_repeatably
 from coursekit.runner.scripts import Workspace
 
 # It shares no word with any real text. It is long, has two lines, and changes a repr's quotes.
@@ -55,11 +56,12 @@ class StandIn(OfflineModel):
 
 def run_with(workspace: Workspace, build: Build, seed: int = 0) -> ScriptRun:
     """Run on a stand-in. With a seed, the day, the durations and the model's name differ too."""
-    clock = Clock(time.time() + TO_ANOTHER_YEAR, LONG_TICK) if seed else Clock(time.time())
+    clock = Clock(time.time() + TO_ANOTHER_YEAR, SKEW) if seed else Clock(time.time())
     variables = {"MODEL_NAME": "other" if seed else "offline"}
     if workspace.has_own_builder:
         variables |= PLACEHOLDERS
-    return run_on(workspace, build, clock, variables, seed)
+    models = models_from(build, workspace, configurable=True)
+    return run_repeatably(workspace, clock, variables, models, seed)
 
 
 def expectations(

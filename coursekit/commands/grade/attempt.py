@@ -10,6 +10,7 @@ from pathlib import Path
 from coursekit.base.text import one_line
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.fake_model import ForgiveTools, Replies
+from coursekit.commands.grade.pauses import pauses_skipped
 from coursekit.commands.grade.wording import OPENING, letters
 from coursekit.observe.journal import Agent, Call, Journal, Layer, Run, system_blocks
 from coursekit.observe.patches import Rewrite, metered_answers, models_from
@@ -95,6 +96,7 @@ def attempt(
     with (
         models_from(replies.build_model, workspace),
         clock.installed(),
+        pauses_skipped(clock),
         metered_answers() as answers,
     ):
         seen = watch_script(workspace, forgiving, with_stderr=True)

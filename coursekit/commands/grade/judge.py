@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from coursekit.base.environment import environment
+from coursekit.base.environment import PLACEHOLDERS, environment
 from coursekit.commands.grade import crashes
 from coursekit.commands.grade import observer_checks as observer
 from coursekit.commands.grade import output_checks as output
@@ -37,14 +37,14 @@ CHECKS = [
     Check("C4", "в состоянии нет системного сообщения", prompts.clean_state),
     Check("C5", "наблюдатель в начале списка не видит ни прав, ни даты", observer.observer_first),
 ]
-# For scripts that refuse to start without their settings. There is no network to use them on.
-PLACEHOLDERS = {"OPENAI_API_KEY": "sk-placeholder", "MODEL_BASE_URL": "http://localhost/v1"}
+# For scripts that refuse to start without their settings. Some look at how the key begins.
+SETTINGS = PLACEHOLDERS | {"MODEL_NAME": "offline", "OPENAI_API_KEY": "sk-placeholder"}
 
 
 def judge(workspace: Workspace) -> Verdict:
     if fault := crashes.unreadable(workspace.script):
         return Verdict(fatal=fault)
-    with environment(**PLACEHOLDERS):
+    with environment(**SETTINGS):
         verdict = _verdict(Solution(workspace))
     if workspace.stray_write:  # it may have caught the error, and gone another way
         return Verdict(fatal=Fault(workspace.stray_write, "Запустите файл сами.", unsure=True))

@@ -34,7 +34,7 @@ def test_it_is_sorted_and_readable_and_new_answers_replace_only_their_own():
     }
     text = FILE.read_text("utf-8")
     assert list(read) == sorted(read) and '"Раз"' in text and "chunks" not in text
-    assert text.startswith('{\n "format": 3,\n') and text.endswith("}\n")
+    assert text.startswith('{\n "format": 4,\n') and text.endswith("}\n")
 
 
 def test_a_file_over_the_limit_is_neither_read_nor_written(monkeypatch):
@@ -53,7 +53,7 @@ def test_a_file_over_the_limit_is_neither_read_nor_written(monkeypatch):
 
 @pytest.mark.parametrize(
     ("content", "cause", "advice"),
-    [("{", "повреждена", "верните файл из git"), ('{"format": 4}', "более новой", "обновите")],
+    [("{", "повреждена", "верните файл из git"), ('{"format": 5}', "более новой", "обновите")],
 )
 def test_a_file_that_cannot_be_used_says_what_to_do(content, cause, advice):
     FILE.write_text(content)

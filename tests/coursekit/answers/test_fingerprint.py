@@ -3,7 +3,9 @@
 import pytest
 from langchain.messages import AIMessage, AIMessageChunk, HumanMessage, SystemMessage, ToolMessage
 
-from coursekit.answers.fingerprint import Difference, Fingerprint, RequestPart
+from coursekit.answers.difference import Difference, RequestPart
+from coursekit.answers.file import ScriptAnswers
+from coursekit.answers.fingerprint import Fingerprint
 from coursekit.offline.request import Request
 
 FIELDS = {"title": {"type": "string", "description": "Имя,\n  кратко", "default": "а"}}
@@ -21,6 +23,8 @@ TALK = [
 ]
 OPTIONS = {"tools": [TOOL], "tool_choice": "find", "response_format": {"schema": SCHEMA}}
 
+OLD, NEW = (ScriptAnswers(format=n, model="m", recorded_at="2026-01-01T00:00Z") for n in (3, 4))
+
 
 def fingerprint(messages=TALK, **options):
     return Fingerprint(Request(messages, OPTIONS | options))
@@ -31,7 +35,7 @@ def test_stored_hashes_stay_as_they_are():
     assert own.as_format_1() == "6105988733563744b1c9eddb"
     assert own.request == "6738f5fb60378eee932b27ac"
     assert own.prefix_hashes[0] == "abfde12e1ebc2b6ca655ddf5"
-    assert own.options == {
+    assert own.options(OLD) == {
         "option temperature": "080a9ed428559ef602668b4c",
         "option stop": "23ca943540d38fc159656e63",
     }
@@ -49,14 +53,14 @@ def test_a_renamed_text_counts_as_the_other_and_is_shown_as_it_is():
 @pytest.mark.parametrize("option", ["tool_choice", "response_format"])
 def test_either_half_of_the_form_counts_alone(option):
     with_it, without = (Fingerprint(Request(TALK, o)) for o in ({option: OPTIONS[option]}, {}))
-    assert with_it.differing(without.parts, {}) == ["form"]
+    assert with_it.differing(without.parts) == ["form"]
 
 
 def test_differences_come_in_the_order_of_a_request():
     old, new = fingerprint(top_p=0.5), fingerprint([HumanMessage("?")], tools=[], tool_choice=None)
-    names = ["system", "message", "tools", "form", "option top_p"]
-    assert new.differing(old.parts, old.options) == names
-    assert fingerprint(top_p=0.9).differing(old.parts, None) == []
+    names = ["system", "message", "tools", "form"]
+    assert new.differing(old.parts) == names
+    assert fingerprint(top_p=0.9).differing(old.parts) == []
 
 
 def test_other_spellings_are_the_same_request():
@@ -64,11 +68,14 @@ def test_other_spellings_are_the_same_request():
         return fingerprint(response_format={"schema": {**SCHEMA, "anyOf": [{"description": text}]}})
 
     assert with_variant("Раз,\n    два").request == with_variant("Раз,\nдва").request
-    assert fingerprint(max_completion_tokens=5).options == fingerprint(max_tokens=5).options
+    assert fingerprint(max_completion_tokens=5).options(NEW) == fingerprint(max_tokens=5).options(
+        NEW
+    )
 
 
 def test_how_each_part_reads():
     own = fingerprint(top_p=0.5)
+    own.options(NEW)
     assert own.difference("system", set()) == Difference(RequestPart.SYSTEM, "", "Раз два")
     assert own.difference("option top_p", set()) == Difference(RequestPart.OPTION, "top_p", "0.5")
     assert own.difference("tool gone", set()) == Difference(RequestPart.TOOL, "gone", "")
@@ -76,4 +83,13 @@ def test_how_each_part_reads():
     call = own.difference("message", set(own.prefix_hashes[:1]))
     assert call.name == "3" and call.now.startswith("Ищу {") and '"name": "find"' in call.now
     long = fingerprint([SystemMessage("я" * 9000)], stop="ю" * 9000)
+    long.options(NEW)
     assert {len(long.difference(name, set()).now) for name in ("system", "option stop")} == {1500}
+
+
+def test_the_hashes_of_a_body_stay_as_they_are():
+    body = {"tools": [TOOL], "timeout": 1.5, "stop": None}
+    assert Fingerprint(Request(TALK, {}), body=body).options(NEW) == {
+        "field tools": "X",
+        "field timeout": "Y",
+    }

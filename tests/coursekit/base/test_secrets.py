@@ -1,6 +1,6 @@
 import pytest
 
-from coursekit.base.secrets import hide_secrets
+from coursekit.base.secrets import hide_secrets, remember_secrets
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,19 @@ from coursekit.base.secrets import hide_secrets
 def test_what_windows_sets_for_every_user_is_no_secret(monkeypatch, name, value):
     line = r"C:\Users\student\урок.md, \\CLASSROOM-PC\lessons"
     monkeypatch.setenv(name, value)
-    assert hide_secrets(line) == line
     monkeypatch.setenv("SERVICE_LOGIN", value)
-    monkeypatch.setattr("os.path.lexists", lambda _: False)
+    remember_secrets([name.encode()])
+    assert hide_secrets(line) == line
+    remember_secrets([b"os.environ['SERVICE_LOGIN']"])
     assert "***" in hide_secrets(line)
+
+
+def test_an_ordinary_variable_is_no_secret(monkeypatch):
+    monkeypatch.setenv("POSTGRES_USER", "postgres")
+    monkeypatch.setenv("LANGSMITH_PROJECT", "langchain")
+    assert hide_secrets("postgres и langchain") == "postgres и langchain"
+
+
+def test_a_password_in_an_address_is_hidden_as_a_header_too(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://ivan:pa%40ss@proxy")
+    assert hide_secrets("Basic aXZhbjpwYUBzcw==, pa@ss") == "Basic ***, ***"

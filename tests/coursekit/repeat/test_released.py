@@ -22,7 +22,7 @@ def test_format_1_replays_as_it_did_also_beside_new_answers(cli, provider):
     assert cli("diff", "--listings", "--exact", lesson).code == 0
     assert cli("diff", "--listings", "--record", "--update", "--only", "b", lesson).code == 0
     new = json.loads(file.read_bytes())
-    assert (new["format"], new["scripts"]["b.py"]["format"], new["scripts"]["a.py"]) == (3, 3, old)
+    assert (new["format"], new["scripts"]["b.py"]["format"], new["scripts"]["a.py"]) == (4, 4, old)
     assert cli("diff", "--listings", "--exact", lesson).code == 0
 
     lesson.write_text(text.replace("Где ключ", "Где замок"), "utf-8")
@@ -46,7 +46,7 @@ def test_format_2_replays_as_it_did_also_beside_new_answers(cli, provider):
 def test_format_2_beside_a_course_model_of_the_lessons_own(cli, script, options, code):
     builder = "from langchain.chat_models import init_chat_model\n"
     script(
-        f"{builder}def build_model(**kwargs): return init_chat_model('m', {options})",
+        f"{builder}def build_model(**kwargs): return init_chat_model('openai:m', {options})",
         "course_model.py",
     )
     assert cli("diff", "--listings", "--only", "a", "format_2.md").code == code
@@ -61,3 +61,45 @@ def test_a_students_recording_of_format_2(cli):
         "['Ля', '-ля', '', '']",
         "title='Карточка'",
     ]
+
+
+def statuses(cli, *options):
+    rows = json.loads(cli("diff", "--listings", "--json", "format_3.md", *options).out)
+    return [row["status"] for row in rows]
+
+
+def test_format_3_replays_and_a_duration_is_partial_until_it_is_recorded_again(cli, provider):
+    file = Path("format_3.md.answers.json")
+    old = json.loads(file.read_bytes())["scripts"]["a.py"]
+    assert statuses(cli) == ["match", "partial", "match"]
+    assert "--record --update --only b.py" in cli("diff", "--listings", "format_3.md").out
+    statuses(cli, "--record", "--update", "--only", "b")
+    assert statuses(cli) == ["match"] * 3
+    assert json.loads(file.read_bytes())["scripts"]["a.py"] == old
+
+
+@pytest.mark.parametrize(
+    ("example", "old", "new", "status"),
+    [
+        ("a", "max_tokens=99", "max_tokens=9", "needs_live"),
+        ("a", '"big"', '"small"', "needs_live"),
+        ("a", '"json_mode"', '"jsonmode"', "error"),
+        ("a", "timeout=30", "timeout=3", "drift"),
+        ("b", "tokens * 2", "tokens * 3", "drift"),
+        ("b", 'f"ушло', 'f"прошло', "drift"),
+        ("c", "max_tokens=50", "max_tokens=5", "needs_live"),
+    ],
+)
+def test_format_3_still_catches_a_break_and_writes_nothing(cli, example, old, new, status):
+    lesson = Path("format_3.md")
+    text = lesson.read_text("utf-8").replace(old, new)
+    lesson.write_text(text, "utf-8")
+    assert statuses(cli, "--update", "--only", example) == [status]
+    assert lesson.read_text("utf-8") == text
+
+
+def test_a_students_recording_of_format_3(cli):
+    shutil.copy("format_3.json", "recorded_answers.json")
+    _, out, err = cli("run", shutil.copy("format_3_script.txt", "student.py"))
+    block = Path("format_3.md").read_text("utf-8").partition("# Вывод:\n")[2]
+    assert "флайн" not in err and out.splitlines() == [line[2:] for line in block.split("\n")[:10]]

@@ -50,7 +50,7 @@ def test_the_report_of_a_difference(cli, lesson):
 def test_only_a_full_check_passes_and_the_report_gives_both_ways_on(cli, lesson):
     code, out, _ = cli("diff", lesson(TEXT), "--only", "03")
     assert code == 1 and "partial  not compared in full: lines 62, 67" in out
-    assert "No difference found: 6 lines agree, and 2 belong to the author's model" in out
+    assert "No difference found: 6 lines agree, and 2 were not compared in full" in out
     assert "add --no-exact" in out and "diff --record --update" in out
     assert cli("diff", lesson(TEXT), "--only", "03", "--exact").code == 1
     assert cli("diff", lesson(TEXT), "--only", "03", "--no-exact").code == 0

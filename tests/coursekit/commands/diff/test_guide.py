@@ -77,7 +77,7 @@ def test_a_break_fails(cli, edit, name, old, new):
 def test_the_guide_matches_on_any_day(cli, shipped_answers):
     with time_machine.travel(time.time() + 500 * 86400):
         code, out, _ = cli("diff", "--exact", ROOT / "lesson_05" / "README.md")
-    assert code == 0 and "7 match" in out and "and 2 have a wildcard" in out
+    assert code == 0 and "7 match" in out
 
 
 def test_a_named_page_is_the_guide_and_its_copy_is_not(cli, edit):

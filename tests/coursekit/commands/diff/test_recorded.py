@@ -271,7 +271,7 @@ def test_other_scripts_and_a_failed_run_keep_their_answers(record, check, provid
         ("{", "повреждена"),
         ("[]", "повреждена"),
         ('{"format": 1, "scripts": {"a.py": {}}}', "повреждена"),
-        ('{"format": 4}', "более новой версией"),
+        ('{"format": 5}', "более новой версией"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused_and_kept(cli, script, provider, content, cause):

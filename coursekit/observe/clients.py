@@ -1,0 +1,118 @@
+"""Puts a command between a provider's client and its server. The client itself stays real."""
+
+import functools
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol
+from unittest.mock import patch
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+
+from coursekit.base.secrets import HIDDEN
+from coursekit.base.text import Json
+from coursekit.offline.request import Request
+
+# The steps of a chat model that send a request.
+SENDING = ("_generate", "_agenerate", "_stream", "_astream")
+
+
+@dataclass(frozen=True)
+class Call:
+    """A request that a client is about to send."""
+
+    client: Any
+    built_with: Json  # the arguments of the client's class
+    messages: list[BaseMessage]
+    options: Json  # those of this call
+    is_stream: bool
+    send: Callable[[], Any]  # the client's own step
+
+    @property
+    def request(self) -> Request:
+        given = {name: value for name, value in self.options.items() if value is not None}
+        return Request(self.messages, self.built_with | given)
+
+    def body(self) -> Json | None:
+        """Return what would be sent, and how. None if the client does not tell."""
+        client, options = self.client, dict(self.options)
+        if not hasattr(client, "_get_request_payload"):
+            return None
+        how = {
+            "timeout": getattr(client, "request_timeout", self.built_with.get("timeout")),
+            "max_retries": getattr(client, "max_retries", None),
+            "base_url": self.built_with.get("base_url"),
+            "has_own_key": self.built_with.get("api_key") not in (None, HIDDEN),
+            "default_headers": self.built_with.get("default_headers"),
+            "default_query": self.built_with.get("default_query"),
+        }
+        if self.is_stream:
+            options["stream"] = True
+            how["stream_usage"] = options.pop("stream_usage", getattr(client, "stream_usage", None))
+        body: Json = client._get_request_payload(self.messages, **options)
+        return how | body
+
+
+class Sender(Protocol):
+    def generate(self, call: Call) -> ChatResult: ...
+    async def agenerate(self, call: Call) -> ChatResult: ...
+    def stream(self, call: Call) -> Iterator[ChatGenerationChunk]: ...
+    def astream(self, call: Call) -> AsyncIterator[ChatGenerationChunk]: ...
+
+
+@contextmanager
+def sent_through(sender: Sender) -> Iterator[None]:
+    """Give the sender the requests of every client that is built inside the block."""
+    build, lock = BaseChatModel.__init__, threading.Lock()
+    built: dict[int, tuple[BaseChatModel, Json]] = {}  # a client is kept, so its id is not reused
+    patched: set[type] = set()
+
+    def step(kind: type, name: str) -> Callable[..., object]:
+        original = getattr(kind, name)
+
+        def send(
+            client: BaseChatModel,
+            messages: list[BaseMessage],
+            stop: list[str] | None = None,
+            run_manager: object = None,
+            **options: object,
+        ) -> object:
+            options["stop"] = stop
+            own = functools.partial(original, client, messages, run_manager=run_manager, **options)
+            if _providers_class(client) is not kind:  # a subclass has called `super()`
+                return own()
+            _, built_with = built.get(id(client), (client, {}))
+            call = Call(client, built_with, messages, options, "stream" in name, own)
+            return getattr(sender, name.lstrip("_"))(call)
+
+        return send
+
+    def __init__(client: BaseChatModel, /, *args: Any, **arguments: Any) -> None:
+        build(client, *args, **arguments)
+        if not (kind := _providers_class(client)):
+            return
+        with lock:
+            built[id(client)] = client, {"model": arguments.get("model_name")} | arguments
+            if kind in patched:
+                return
+            patched.add(kind)
+            for name in SENDING:
+                if getattr(kind, name) is not getattr(BaseChatModel, name):
+                    patches.enter_context(patch.object(kind, name, step(kind, name)))
+
+    with ExitStack() as patches, patch.object(BaseChatModel, "__init__", __init__):
+        yield
+
+
+def _providers_class(model: BaseChatModel) -> type | None:
+    """Return the class that talks to a server. A fake model, or a script's own, has none."""
+    for kind in type(model).__mro__:
+        module = kind.__module__
+        if module.startswith("langchain_core."):
+            break
+        if module.startswith(("langchain_", "coursekit.provider.")):
+            return kind
+    return None
