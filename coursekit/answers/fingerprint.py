@@ -123,7 +123,8 @@ def _options(request: Request, recorded: ScriptAnswers) -> dict[str, object]:
     for name, value in request.options.items():
         if isinstance(value, float) and value.is_integer():
             value = int(value)
-        if name not in _NOT_OPTIONS and isinstance(value, str | int | float | list | tuple | dict):
+        is_an_option = name not in _NOT_OPTIONS and not name.startswith("_")
+        if is_an_option and isinstance(value, str | int | float | list | tuple | dict):
             options[_ALIASES.get(name, name)] = value
     model = str(request.options.get("model") or recorded.model).removeprefix("openai:")
     if recorded.format > 2 and not f":{recorded.model}".endswith(f":{model}"):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from itertools import pairwise
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any, Literal
 from unittest.mock import patch
 
@@ -25,31 +25,48 @@ PATIENCE = 1
 Event = tuple[int, Literal["asked", "given"]]
 
 
+class _Job:
+    def __init__(self, previous: "_Job | None") -> None:
+        self._previous = previous
+        self.has_started, self.has_yielded = threading.Event(), threading.Event()
+
+    def start(self) -> None:
+        if self._previous:
+            self._previous.has_started.wait()
+            self._previous.has_yielded.wait(HEAD_START)
+            sleep(POLL)  # for whoever waits for its result
+        self._previous = None
+        self.has_started.set()
+
+    def end(self, _: object) -> None:
+        self.has_started.set()  # it may have been cancelled
+        self.has_yielded.set()
+
+
 @contextmanager
 def threads_in_order() -> Iterator[None]:
     """Start each of LangChain's jobs when the one before has ended, paused or had a head start."""
-    real_submit, real_sleep, own = Pool.submit, time.sleep, threading.local()
-    latest: dict[Pool, threading.Event] = {}
+    real_submit, own = Pool.submit, threading.local()
+    latest: dict[Pool, _Job] = {}
 
-    def submit(pool: Pool, job: Callable[..., object], *args: Any, **kwargs: Any) -> Future[Any]:
-        if pool in latest:
-            latest[pool].wait(HEAD_START)
-        latest[pool] = has_yielded = threading.Event()
+    def submit(pool: Pool, work: Callable[..., object], *args: Any, **kwargs: Any) -> Future[Any]:
+        latest[pool] = job = _Job(latest.get(pool))
 
         def run() -> object:
-            own.has_yielded = has_yielded
-            return job(*args, **kwargs)
+            own.job = job
+            job.start()
+            return work(*args, **kwargs)
 
         future = real_submit(pool, run)
-        future.add_done_callback(lambda _: has_yielded.set())
+        future.add_done_callback(job.end)
         return future
 
-    def sleep(seconds: float) -> None:
-        if hasattr(own, "has_yielded"):
-            own.has_yielded.set()
-        real_sleep(seconds)
+    def pause(seconds: float) -> None:
+        if hasattr(own, "job"):
+            own.job.has_yielded.set()
+        sleep(seconds)
 
-    with patch.object(Pool, "submit", submit), patch.object(time, "sleep", sleep):
+    with patch.object(Pool, "submit", submit), patch.object(time, "sleep", pause):
         yield
 
 

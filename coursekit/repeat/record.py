@@ -71,12 +71,12 @@ def record(
 
 
 def _run(*tasks: Task[LiveRun | Exception]) -> LiveRun:
-    """Return the last task's result, unless one of them fails."""
-    results = dict(run_isolated(enumerate(tasks)))
-    for index, task in enumerate(tasks):
-        result = results[index]
+    """Return a task's result, unless one of them fails."""
+    numbered = list(enumerate(tasks))
+    finished = list(run_isolated(numbered))
+    for index, result in finished:
         if isinstance(result, ProcessStopped):
-            refusal = Refusal.SCRIPT_FAILED if task.online else Refusal.REPLAY_FAILED
+            refusal = Refusal.SCRIPT_FAILED if tasks[index].online else Refusal.REPLAY_FAILED
             raise NotRecorded(refusal, result.cause, result.line)
         if isinstance(result, Exception):
             raise result

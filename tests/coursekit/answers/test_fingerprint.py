@@ -90,6 +90,6 @@ def test_how_each_part_reads():
 def test_the_hashes_of_a_body_stay_as_they_are():
     body = {"tools": [TOOL], "timeout": 1.5, "stop": None}
     assert Fingerprint(Request(TALK, {}), body=body).options(NEW) == {
-        "field tools": "X",
-        "field timeout": "Y",
+        "field tools": "1517929fe94639797f10aa06",
+        "field timeout": "f631f85ac97c9aa04448a5cf",
     }

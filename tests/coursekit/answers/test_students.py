@@ -262,3 +262,47 @@ def test_an_instructors_answers_win_over_the_shipped_ones(cli, record, window):
     with time_machine.travel(time.time() + 86400 * 999):
         live = record(window)
     assert cli("run", window).out == cli("run", shutil.copy(window, "mine.py")).out == live
+
+
+def test_a_prompt_joined_from_a_set_is_refused(cli, provider, script, monkeypatch):
+    monkeypatch.setattr("coursekit.repeat.record.STUDENTS_HASH_SEEDS", (1, 2))
+    source = f"{OPENING}model.invoke(' '.join(set('абвгдежз')))"
+    code, _, err = cli("run", "--record", script(source))
+    assert code == 1 and "или set?" in err and not Path("recorded_answers.json").exists()
+
+
+TALK = """
+from langchain.messages import AIMessage, ToolMessage
+from langchain_core.messages import ChatMessage
+class Book(BaseModel):
+    "Книга."
+    title: str
+def find(name: str = "а"):
+    "Найти."
+calls = [{'name': 'find', 'args': {'name': name}, 'id': name} for name in 'ab']
+talk = [HumanMessage('?'), AIMessage('', tool_calls=calls)]
+talk += [ToolMessage('да', tool_call_id='a'), ToolMessage('нет', tool_call_id='b')]
+model.bind_tools([find]).invoke([*talk, ChatMessage('!', role='user')])
+model.with_structured_output(Book).invoke('!')
+model.invoke('Ещё')
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Книга.", "Журнал."),
+        ("invoke('Ещё')", "invoke('Ещё', response_format={'type': 'json_object'})"),
+        ("HumanMessage('?')", "HumanMessage('?', name='guest')"),
+        ("role='user'", "role='system'"),
+        ("'id': name}", "'id': 'b' if name == 'a' else 'a'}"),
+        ("[find]", "[find, {'type': 'web_search'}]"),
+        ('= "а"', '= "б"'),
+    ],
+)
+def test_what_the_parts_leave_out_is_a_miss(cli, record, provider, script, old, new):
+    provider.reply = completion('{"title": "Да"}')
+    source = OPENING + TALK
+    record(script(source))
+    assert "флайн" not in cli("run", "mine.py").err
+    assert "Такого запроса" in cli("run", script(source.replace(old, new))).err

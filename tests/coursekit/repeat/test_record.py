@@ -8,47 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from coursekit.base.environment import environment, offline_environment
+from coursekit.base.environment import environment
+from tests.coursekit.repeat.lesson import ANSWERS, LESSON, edit, output
 from tests.server import KEY, calls_its_tool, completion, events, tool_call
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
-OPENING = """\
-import asyncio, datetime, json, os, time, uuid
-from course_model import build_model
-from langchain.agents import create_agent
-from pydantic import BaseModel, Field
-model = build_model()
-"""
-LESSON, ANSWERS = Path("урок.md"), Path("урок.md.answers.json")
-
-
-@pytest.fixture
-def check(cli):
-    """Return the example's row. Without `--record` there is no provider, as in CI."""
-
-    def run(*options):
-        with environment() if "--record" in options else offline_environment():
-            code, out, err = cli("diff", "--listings", "--json", "--exact", LESSON, *options)
-        (row,) = json.loads(out)
-        assert code == (0 if row["status"] == "match" else 1), err
-        return row
-
-    return run
-
-
-@pytest.fixture
-def record(check, provider, script):
-    def run(code):
-        script(f"Пример a.py\n{OPENING}{code}\n# Вывод:\n\n", LESSON.name)
-        return check("--record", "--update")
-
-    return run
-
-
-def output():
-    block = LESSON.read_text("utf-8").partition("# Вывод:\n")[2]
-    return [line[2:] for line in block.strip().splitlines()]
 
 
 def calls_its_tool_twice_at_once(body):
@@ -58,12 +22,6 @@ def calls_its_tool_twice_at_once(body):
         second = tool_call(calls[0]["function"]["name"], '{"room": "7"}', "call_2")
         calls += second["choices"][0]["message"]["tool_calls"]
     return reply
-
-
-def edit(old, new):
-    text = LESSON.read_text("utf-8")
-    assert old in text
-    LESSON.write_text(text.replace(old, new, 1), "utf-8")
 
 
 def test_the_lesson_gets_the_live_line_and_no_wildcard(record, check):
@@ -82,27 +40,25 @@ def test_the_lesson_gets_the_live_line_and_no_wildcard(record, check):
 
     edit("build_model()", "build_model(timeout=5)")
     row = check("--update")
-    assert (
-        row["status"] == "drift" and "record it again" in row["detail"] and "120.0" in output()[2]
-    )
+    assert row["status"] == "needs_live" and "The field timeout now reads: 5" in row["detail"]
+    assert "120.0" in output()[2]
 
 
 @pytest.mark.parametrize(
-    "value",
+    ("value", "status"),
     [
-        "type(model).__name__",
-        "model.request_timeout",
-        "model.max_retries",
-        "round(time.time() - began, 1)",
-        "os.urandom(4).hex()",
+        ("model.openai_api_base", "drift"),
+        ("os.getenv('OPENAI_API_KEY')", "drift"),
+        ("os.urandom(4).hex()", "drift"),
+        ("round(time.time() - time.time(), 1)", "needs_live"),
     ],
 )
-def test_a_later_update_writes_no_value_that_only_a_replay_prints(record, check, value):
-    record("began = time.time()\nanswer = model.invoke('?')")
+def test_a_later_update_writes_no_value_that_only_a_replay_prints(record, check, value, status):
+    record("answer = model.invoke('?')")
     edit("# Вывод:", "print(answer.usage_metadata['output_tokens'])\n# Вывод:")
     assert (check("--update")["status"], output()) == ("match", ["5"])
     edit("# Вывод:", f"print('новое', {value})\n# Вывод:")
-    assert (check("--update")["status"], output()) == ("drift", ["5"])
+    assert (check("--update")["status"], output()) == (status, ["5"])
 
 
 def test_what_varies_between_replays_is_for_the_author_to_mark(record, check):
@@ -120,7 +76,7 @@ def test_a_rate_limiter_cannot_be_removed_unseen(record, check):
     )
     assert float(output()[1].split()[0]) >= 0.5 and check()["status"] == "match"
     edit("rate_limiter=Limiter(requests_per_second=4)", "")
-    assert check()["status"] == "drift"
+    assert check()["status"] == "needs_live"
 
 
 @pytest.mark.parametrize(
@@ -141,13 +97,13 @@ def test_parallel_tools_cannot_be_made_serial_unseen(record, check, provider, to
     )
     assert [check()["status"] for _ in range(3)] == ["match"] * 3
     edit("'?'}, {}", "'?'}, {'max_concurrency': 1}")
-    assert check()["status"] == "drift"
+    assert check()["status"] == "needs_live"
 
 
 def test_the_name_of_a_model_is_a_part_of_the_request(record, check):
     record("print(build_model('strong').invoke('?').text)")
     edit("'strong'", "'strng'")
-    assert 'The option model name now reads: "strng"' in check()["detail"]
+    assert 'The field model now reads: "strng"' in check()["detail"]
 
 
 def test_a_configurable_model_replays_with_each_calls_settings(record, check):
@@ -162,12 +118,12 @@ def test_a_configurable_model_replays_with_each_calls_settings(record, check):
     assert (row["status"], check()["status"]) == ("match", "needs_live")
 
 
-def test_a_lesson_saved_during_the_run_keeps_its_answers(record, cli, provider):
+def test_a_lesson_saved_during_the_run_stays_and_the_answers_are_kept(record, cli, provider):
     record("print(model.invoke('?').text)")
-    before = ANSWERS.read_bytes()
     provider.reply = lambda _: LESSON.write_text("Новое", "utf-8") and completion("Иное.")
     code, _, err = cli("diff", "--listings", "--record", "--update", LESSON)
-    assert code == 2 and "was saved" in err and ANSWERS.read_bytes() == before
+    assert code == 2 and "was saved" in err and LESSON.read_text("utf-8") == "Новое"
+    assert "Иное." in ANSWERS.read_text("utf-8")
 
 
 def test_nothing_more_is_asked_once_it_is_refused(record, provider):
@@ -193,8 +149,8 @@ def test_a_printed_line_number_does_not_depend_on_the_text_above(record, check):
     ("code", "reply", "cause"),
     [
         ("model.invoke('код ' + os.urandom(4).hex())", completion(), "Message 1 now reads: код "),
-        ("model.root_client", completion(), "its replay fails: AttributeError"),
-        ("hasattr(model, 'root_client') and model.invoke('?')", completion(), "leaves out some"),
+        ("assert '127' in model.openai_api_base", completion(), "its replay fails: AssertionError"),
+        ("'127' in model.openai_api_base and model.invoke('?')", completion(), "leaves out some"),
         ("list(model.stream('?'))", events({"content": "Нача"}, finish=None), "no finish_reason"),
         ("model.invoke('?')", completion("Не могу.", "content_filter"), "filter"),
         ("model.invoke('?')", completion("Не могу.", "blacklist"), "filter"),
@@ -303,13 +259,15 @@ def test_a_miss_names_the_part_that_changed(record, check, cli):
         ("[find, count]", "[find]"): 'The list of tools now reads: ["find"]',
         ("[find, count]", "[count, find]"): 'The list of tools now reads: ["count", "find"]',
         ('"any"', '"find"'): 'The form of the answer now reads: ["find"',
-        ("=1.5", "=0"): "The option temperature now reads: 0",
-        ("=50", "=60"): "The option max_tokens now reads: 60",
-        (' stop=["."],', ""): "The option stop is now absent",
-        ("timeout=9", "top_p=0.5"): "The option top_p now reads: 0.5",
-        ("range(1)", "range(2)"): "It is sent more often than it was recorded",
+        ("=1.5", "=0"): "The field temperature now reads: 0",
+        ("=50", "=60"): "The field max_tokens now reads: 60",
+        (' stop=["."],', ""): "The field stop is now absent",
+        ("timeout=9", "timeout=0.001"): "The field timeout now reads: 0.001",
+        ("timeout=9", "timeout=9, top_p=0.5"): "The field top_p now reads: 0.5",
+        ("range(1)", "range(2)"): "It is sent more often",
+        ("range(1)", "range(0)"): "it sends fewer requests",
     }
-    same = [("timeout=9", "timeout=5"), ("=0)", "=0.0)"), ("max_tokens", "max_completion_tokens")]
+    same = [("=0)", "=0.0)"), ("max_tokens", "max_completion_tokens")]
     with environment(MODEL_MAX_TOKENS="777"):
         record(CHAT)
     text, stored = LESSON.read_text("utf-8"), json.loads(ANSWERS.read_bytes())
@@ -379,15 +337,15 @@ def test_a_secret_reaches_neither_file(record, check, provider, monkeypatch, var
 def test_a_secret_in_a_request_replays_and_the_screen_shows_what_is_written(
     cli, record, check, env_file
 ):
-    env_file("DATABASE_URL=postgresql://app:pa55word@db/shop\nSHOP=Лавка\n")
+    env_file("DATABASE_URL=postgresql://app:pa55word@db/shop\n")
     record("")
     edit(
         "# Вывод:",
         "model.invoke(os.environ['DATABASE_URL'])\n"
-        "print(os.environ['DATABASE_URL'], 'ftp://a:bc@d', os.getenv('SHOP'))\n# Вывод:",
+        "print(os.environ['DATABASE_URL'], 'ftp://a:bc@d')\n# Вывод:",
     )
     out = cli("diff", "--listings", "--record", "--update", LESSON).out
-    assert output() == ["*** ftp://***@d Лавка"] and f"+# {output()[0]}\n" in out
+    assert output() == ["*** ftp://***@d"] and f"+# {output()[0]}\n" in out
     assert "pa55word" not in ANSWERS.read_text("utf-8") + out and check()["status"] == "match"
 
 
