@@ -28,7 +28,8 @@ def events(*deltas, finish="stop"):
     """A streamed answer."""
     choices = [{"index": 0, "delta": {"role": "assistant", **delta}} for delta in deltas]
     choices.append({"index": 0, "delta": {}, "finish_reason": finish})
-    lines = [f"data: {json.dumps({'choices': [choice]})}\n\n" for choice in choices]
+    chunks = [{"object": "chat.completion.chunk", "choices": [choice]} for choice in choices]
+    lines = [f"data: {json.dumps(chunk)}\n\n" for chunk in chunks]
     return 200, "".join(lines) + "data: [DONE]\n\n", "text/event-stream"
 
 

@@ -91,9 +91,13 @@ def hide_secrets(value: Any) -> Any:
             return item
         if replacements:
             item = pattern.sub(lambda found: replacements[found[0]], item)
-        return _LOGIN_WITH_PASSWORD.sub(HIDDEN, item)
+        return hide_logins(item)
 
     return hide(value)
+
+
+def hide_logins(text: str) -> str:
+    return _LOGIN_WITH_PASSWORD.sub(HIDDEN, text)
 
 
 def redact(text: str) -> str:

@@ -1,5 +1,7 @@
 """Takes down a real model's answers while a script runs, with no secret in them."""
 
+import threading
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -23,6 +25,7 @@ KEPT_DETAILS = {"model_name", "model_provider", "finish_reason", "stop_reason", 
 KEPT_DETAILS |= {"system_fingerprint", "service_tier", "logprobs", "output_version"}
 KEPT_DETAILS |= {"normalized_finish_reason", "status", "incomplete_details"}
 NOT_KEPT = "[…]"
+GAP = 0.01  # seconds between two threads' answers
 
 Message = TypeVar("Message", bound=AIMessage)
 
@@ -35,6 +38,7 @@ class Capture:
         self._renamed = renamed
         self._answers: list[RecordedAnswer] = []
         self._given: dict[int, BaseMessage] = {}  # what the script got, by the answer's `id()`
+        self._one_at_a_time = threading.Lock()
         self.prefix_hashes: set[str] = set()
         self.profiles: dict[str, Json] = {}
         self.refusal: Refusal | None = None
@@ -47,7 +51,10 @@ class Capture:
 
     def generate(self, call: Call) -> ChatResult:
         with self._asking(call) as answer:
-            return self._keep_result(answer, call.send())
+            result = self._keep_result(answer, call.send())
+            with self._one_at_a_time:  # so that the script gets answers in the order of their times
+                time.sleep(GAP)
+            return result
 
     async def agenerate(self, call: Call) -> ChatResult:
         with self._asking(call) as answer:

@@ -4,9 +4,11 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
+from langchain_core.messages import AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
 from coursekit.answers.difference import Difference, RequestPart
@@ -15,7 +17,7 @@ from coursekit.answers.fingerprint import Fingerprint
 from coursekit.answers.index import AnswerIndex
 from coursekit.answers.model import RecordedModel, given_chunks, given_message
 from coursekit.base.environment import PLACEHOLDERS, offline_environment
-from coursekit.base.secrets import HIDDEN
+from coursekit.base.secrets import HIDDEN, hide_logins
 from coursekit.base.settings import ADDRESS, KEY, NAME, Settings
 from coursekit.observe.clients import Call, sent_through
 from coursekit.observe.patches import models_from
@@ -50,6 +52,8 @@ class ReplayRun:
             self.clock = Clock(as_local_timestamp(recorded.recorded_at) + late, skew)
             variables = self._variables(workspace)
             self.run = run_repeatably(workspace, self.clock, variables, self._models(workspace))
+        if recorded.format > 2:  # the lesson has the live lines, in which these were hidden
+            self.run = replace(self.run, text=hide_logins(self.run.text))
 
     def generate(self, call: Call) -> ChatResult:
         answer = self._answer_to(call)
@@ -126,6 +130,10 @@ class ReplayRun:
         was_left_unread = not answer.message.text and not finish_reasons(answer.message)
         if answer.chunks and was_left_unread:
             self._stop(Difference(RequestPart.REPEAT))
+        if not chunk.chunk_position:  # LangChain would add this one, with a new id
+            empty = type(chunk.content)()
+            last = AIMessageChunk(content=empty, chunk_position="last", id=answer.message.id)
+            yield ChatGenerationChunk(message=last)
 
 
 class StudentsReplayRun(ReplayRun):
