@@ -9,8 +9,9 @@ from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
 from coursekit.base.text import back_up, check_writable, decode, save, tidy
+from coursekit.commands.diff.markdown import Markdown
 from coursekit.commands.diff.page import read_page
-from coursekit.commands.diff.parse import Example, find_examples
+from coursekit.commands.diff.parse import Example, python_not_run, read_examples
 from coursekit.runner.examples import lesson_folder
 
 MAX_BYTES = 10_000_000
@@ -28,8 +29,16 @@ class Lesson:
     page_lines: list[int] = field(default_factory=list)  # for a web page: where each line stands
 
     @cached_property
+    def _markdown(self) -> Markdown:
+        return Markdown([tidy(line) for line in self.lines])
+
+    @cached_property
     def examples(self) -> list[Example]:
-        return find_examples([tidy(line) for line in self.lines])
+        return read_examples(self._markdown)
+
+    @property
+    def not_run(self) -> list[int]:
+        return [self.number(line) for line in python_not_run(self._markdown, self.examples)]
 
     @property
     def is_guide(self) -> bool:
@@ -97,7 +106,7 @@ class Lesson:
                     backup.unlink()
             raise UnusableInput(f"{self.path} is unchanged: {error}") from None
         self.lines, self.data = lines, data
-        del self.examples
+        del self.examples, self._markdown
         return backup
 
 

@@ -11,6 +11,7 @@ from coursekit.base.environment import environment
 from coursekit.commands.diff import report
 from coursekit.commands.diff.check import check
 from coursekit.commands.diff.lesson import Lesson
+from coursekit.commands.diff.parse import SKIP
 from coursekit.commands.diff.result import Case, Method, Result, Status
 from coursekit.commands.diff.sources import GONE, OURS, Source
 from coursekit.commands.diff.update import update
@@ -19,6 +20,7 @@ from coursekit.commands.terminal import progress, show
 from coursekit.repeat.record import record
 from coursekit.repeat.refusals import NotRecorded
 
+NOT_RECORDED = "not recorded:"
 CUT = "an answer was cut short by the token limit, and is recorded so; see MODEL_MAX_TOKENS"
 
 
@@ -70,7 +72,8 @@ class LessonCheck:
         # Beside any other fault, an example that seems gone may only have a damaged heading.
         is_whole = lesson.is_unchanged and not self.only
         is_whole = is_whole and all(fault.detail == GONE for fault in faults)
-        gone = self._recorded.keys() - live.keys() if is_whole else set()
+        gone = {fault.example for fault in faults} if is_whole else set()
+        gone = {key for key in self._recorded if key.removeprefix(OURS) in gone}
         if new or gone:  # first, as these were paid for
             file.save_recording(lesson.answers_file, new, removed=gone)
         for key in sorted(gone):
@@ -100,6 +103,8 @@ class LessonCheck:
             lines.append("Only a full check passes. To accept a partial one, add --no-exact.")
         open_statuses = Status.PARTIAL, Status.NEEDS_LIVE, Status.DRIFT
         unknown = [r.example for r in results if r.status in open_statuses and not r.is_exact]
+        if any(result.detail.startswith(NOT_RECORDED) for result in results):
+            lines.append(f"To leave an example out, put {SKIP} before its heading.")
         if unknown and not self.live:
             # A recording keeps the other examples' answers, so those need not be paid for again.
             command = self._record_command(unknown if self._recorded else self.only)
@@ -126,7 +131,7 @@ class LessonCheck:
             live = record(self.source.files(self.lesson, example), example.name, self.provider)
         except NotRecorded as error:
             status = Status.SKIPPED if error.needs_package else Status.ERROR
-            return Result(example.name, status, f"not recorded: {error.in_english}", error.line)
+            return Result(example.name, status, f"{NOT_RECORDED} {error.in_english}", error.line)
         new[case.key] = live.answers
         are_as_before = case.recorded is not None and case.recorded.texts == live.answers.texts
         result = exactly(example, live.lines, live.answers.texts, allows_notes=are_as_before)

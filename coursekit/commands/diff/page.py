@@ -39,6 +39,12 @@ class _Page(HTMLParser):
         elif tag in _BLOCKS and self.lines[-1]:
             self._break()
 
+    def handle_comment(self, data: str) -> None:
+        if data.split()[:1] == ["coursekit:"] and not self._pre:
+            self._break()
+            self._add(f"<!--{data}-->")
+            self._break()
+
     def handle_data(self, data: str) -> None:
         if self._hidden:
             return

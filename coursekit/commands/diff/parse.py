@@ -1,4 +1,4 @@
-"""Finds a lesson's examples in its text: each one's name, listing and output block."""
+"""Finds a lesson's examples. An output belongs to the nearest listing above it."""
 
 import re
 import textwrap
@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import pairwise, takewhile
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+from coursekit.commands.diff.markdown import Fence, Markdown
 
 # A heading's marks, the script's name, and what follows. Numbers and Markdown may stand between.
 START = re.compile(
@@ -21,19 +20,12 @@ OUTPUT = re.compile(r"(\s*)# ?Вывод:", re.IGNORECASE)
 CODE = re.compile(
     r"\s*(?:(?:import|from|def|class|async|for|with|if|try)\b|[#@]|\"\"\"|[\w.]+ ?[=(:])", re.ASCII
 )
-QUOTE_MARK = re.compile(r"\s*> ?")
-# The languages of a fence with a listing, and of one with output.
-PYTHON = ("python", "py", "python3", "")
+HEADING = re.compile(r"\s*(#+) ")
+SKIP = "<!-- coursekit: skip -->"
+# The languages of a fence with a listing, and of one with output. One with none may hold either.
+PYTHON = ("python", "py", "python3")
 TEXT = ("", "text", "txt", "plaintext", "output")
 PLAIN = (*TEXT, "console")
-
-
-@dataclass(frozen=True)
-class Fence:
-    language: str
-    inside: range  # the indexes of its lines
-    markup: str  # the backticks or tildes that open it
-    is_closed: bool
 
 
 class Holds(Enum):
@@ -62,6 +54,8 @@ class Example:
     line: int  # of its heading
     block: Block | None = None
     listing: Block | None = None
+    rivals: list[int] = field(default_factory=list)  # the lines of fences that each may be it
+    is_skipped: bool = False
 
     @property
     def output(self) -> str:
@@ -73,11 +67,14 @@ class Example:
 
 
 def find_examples(lines: list[str]) -> list[Example]:
-    tokens = _parsed(lines)
-    marks = _quote_marks(lines, tokens)
-    lines = [line[len(mark) :] for line, mark in zip(lines, marks, strict=True)]
-    fences = _fences(tokens)
-    fenced = {index for fence in fences.values() for index in fence.inside}
+    return read_examples(Markdown(lines))
+
+
+def read_examples(text: Markdown) -> list[Example]:
+    lines = ["" if index in text.comments else line for index, line in enumerate(text.lines)]
+    fences = {fence.inside.start: fence for fence in text.fences}
+    fenced = {index for fence in text.fences for index in fence.inside}
+    prose = ["" if index in fenced else line for index, line in enumerate(lines)]
     names: dict[int, str] = {}
     for index, line in enumerate(lines):
         previous = next(reversed(names.values()), "")
@@ -85,41 +82,26 @@ def find_examples(lines: list[str]) -> list[Example]:
             names[index] = name
     examples, taken = [], set[int]()
     for start, end in pairwise([*names, len(lines)]):
-        section = range(start + 1, end)
-        own = [_cut_at(fences[index], end) for index in section if index in fences]
-        examples.append(_example(names[start], lines, section, own))
-        for block in filter(None, (examples[-1].listing, examples[-1].block)):
-            taken.update(range(block.first - 2, block.first - 1 + len(block.lines)))
-            if mark := marks[block.first - 2].rstrip():
+        own = [_cut_at(fences[index], end) for index in range(start + 1, end) if index in fences]
+        example = _Section(text.lines, lines, prose, range(start + 1, end), own).read(names[start])
+        above = (text.lines[index] for index in reversed(range(start)) if text.lines[index])
+        example.is_skipped = next(above, "").split() == SKIP.split()
+        examples.append(example)
+        for block in filter(None, (example.listing, example.block)):
+            taken.update(range(block.first - 2, block.first - 1 + max(len(block.lines), 1)))
+            if mark := text.marks[block.first - 2].rstrip():
                 block.margin = f"{mark} {block.margin}"
     outputs = {index for index, line in enumerate(lines) if OUTPUT.fullmatch(line)}
-    for start in fences:
-        above = [line for line in lines[max(start - 3, 0) : start - 1] if line]
-        if above and _announces_output(above[-1]):
-            outputs.add(start)
+    outputs |= {fence.inside.start for fence in text.fences if _is_announced(fence, lines)}
     return examples + [Example("", index + 1) for index in sorted(outputs - taken)]
 
 
-def _parsed(lines: list[str]) -> list[Token]:
-    text = "\n".join(lines)
-    if not re.search(r"```|~~~|^\s*>", text, re.MULTILINE):
-        return []
-    return MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text + "\n")
-
-
-def _quote_marks(lines: list[str], tokens: list[Token]) -> list[str]:
-    """Return the `>` marks that open each line, in the quotes that hold a part of an example."""
-    marks = [""] * len(lines)
-    for token in tokens:
-        if token.type != "blockquote_open" or not token.map:
-            continue
-        quoted = range(*token.map)
-        # In a listing with no fence, any other `>` is the code's own.
-        if any(re.search("```|~~~|пример|вывод:", lines[index].lower()) for index in quoted):
-            for index in quoted:
-                if mark := QUOTE_MARK.match(lines[index], len(marks[index])):
-                    marks[index] += mark[0]
-    return marks
+def python_not_run(text: Markdown, examples: list[Example]) -> list[int]:
+    """Return the first line of each skipped example, and of Python that is no example's."""
+    used = {block.first - 1 for item in examples for block in (item.listing, item.block) if block}
+    others = [fence for fence in text.fences if used.isdisjoint(fence.inside[:2])]
+    found = [fence.inside.start for fence in others if _is_python(fence, text.lines)]
+    return sorted(found + [example.line for example in examples if example.is_skipped])
 
 
 def _name_in_heading(line: str, is_fenced: bool, previous: str) -> str | None:
@@ -134,61 +116,114 @@ def _name_in_heading(line: str, is_fenced: bool, previous: str) -> str | None:
     return name if not hashes and name != previous and TITLE.fullmatch(rest) else None
 
 
-def _fences(tokens: list[Token]) -> dict[int, Fence]:
-    """Return each fence by the index of its first inner line."""
-    fences = {}
-    for token in tokens:
-        if token.type == "fence" and token.map:
-            first, language = token.map[0] + 1, token.info.strip().lower().partition(" ")[0]
-            inside = range(first, first + token.content.count("\n"))
-            # One that was left open runs on to the end of the text, or of the next fence.
-            opens_another = re.search(rf"^{token.markup}\w", token.content, re.MULTILINE)
-            is_closed = inside.stop < token.map[1] and not opens_another
-            fences[first] = Fence(language, inside, token.markup, is_closed)
-    return fences
-
-
 def _cut_at(fence: Fence, end: int) -> Fence:
     if fence.inside.stop <= end:
         return fence
     return replace(fence, inside=range(fence.inside.start, end), is_closed=False)
 
 
-def _example(name: str, lines: list[str], section: range, fences: list[Fence]) -> Example:
-    example = Example(name, section.start)
-    marker = next((index for index in section if OUTPUT.fullmatch(lines[index])), None)
-    if marker is None:
-        code = _fenced_code(lines, fences, section.stop)
-        example.block = _next_fence(name, lines, fences, code) if code else None
-    else:
-        code = _fenced_code(lines, fences, marker)
-        # Of several fences before the output, the one that holds it is the listing.
-        holder = next((fence for fence in fences if marker in fence.inside), None)
-        if holder:
-            code = _fenced_code(lines, [holder], marker) or code
-        elif not code:  # text saved from the page: the listing has no fence
-            first = next((i for i in range(section.start, marker) if CODE.match(lines[i])), marker)
-            code = range(first, marker)
-        example.block = _below_marker(lines, marker, section, holder)
-    if source := textwrap.dedent("\n".join(lines[index] for index in code)).rstrip():
-        indent = lines[code.start].removesuffix(source.partition("\n")[0])
-        holder = next((fence for fence in fences if code.start in fence.inside), None)
-        example.listing = Block(
-            code.start + 1,
-            indent,
-            source.split("\n"),
-            fence=holder if holder and holder.is_closed else None,
-        )
-    return example
+@dataclass
+class _Section:
+    """The text from one example's heading to the next."""
+
+    written: list[str]
+    lines: list[str]  # with comments blank
+    prose: list[str]  # with fences' lines blank too
+    span: range
+    fences: list[Fence]
+
+    def read(self, name: str) -> Example:
+        example, lines = Example(name, self.span.start), self.lines
+        listings = [fence for fence in self.fences if _is_python(fence, lines)]
+        listings = [fence for fence in listings if fence.language in PYTHON] or listings
+        end = self._end(listings)
+        listings = [fence for fence in listings if fence.inside.start < end]
+        marker = next((i for i in range(self.span.start, end) if OUTPUT.fullmatch(lines[i])), None)
+        holder = next((fence for fence in self.fences if marker in fence.inside), None)
+        if marker is not None:
+            example.block = _below_marker(lines, marker, self.span, holder)
+        elif listings:
+            example.block = self._next_fence(name, listings, end)
+        output = example.block.first - 2 if example.block else end
+        above = [fence for fence in listings if fence.inside.start < output]
+        if holder and _is_python(replace(holder, language=""), lines):
+            above = [holder]
+
+        fence: Fence | None
+        if above:
+            fence = above[-1] if example.block else above[0]
+            code = _cut_at(fence, output).inside
+            if example.block and not fence.language and len(above) > 1:
+                example.rivals = [rival.inside.start for rival in above]
+        elif marker is not None:  # text saved from the page: the listing has no fence
+            first = next(
+                (i for i in range(self.span.start, marker) if CODE.match(lines[i])), marker
+            )
+            code, fence = range(first, marker), holder
+        else:
+            return example
+        if source := textwrap.dedent("\n".join(self.written[index] for index in code)).rstrip():
+            indent = lines[code.start].removesuffix(source.partition("\n")[0])
+            closed = fence if fence and fence.is_closed and code.start in fence.inside else None
+            example.listing = Block(code.start + 1, indent, source.split("\n"), fence=closed)
+        return example
+
+    def _end(self, listings: list[Fence]) -> int:
+        """Return where the example ends: a listing under a heading as high is not its own."""
+        own = HEADING.match(self.lines[self.span.start - 1])
+        for first, second in pairwise(listings):
+            for index in range(first.inside.stop, second.inside.start):
+                heading = HEADING.match(self.prose[index])
+                if heading and (not own or len(heading[1]) <= len(own[1])):
+                    return index
+        return self.span.stop
+
+    def _next_fence(self, name: str, listings: list[Fence], end: int) -> Block | None:
+        """Return the first fence after a listing that may be output. A command is passed over."""
+        listing, commands = listings[0], list[Block]()
+        for fence in self.fences[self.fences.index(listing) + 1 :]:
+            start = fence.inside.start
+            between = [line for line in self.prose[listing.inside.stop + 1 : start - 1] if line]
+            if fence.language and fence in listings:
+                listing, commands = fence, []
+            elif start > end or any(line.startswith("#") for line in between):  # a heading
+                break
+            elif block := self._as_output(name, fence, is_right_after=not between):
+                opening = block.lines[0] if block.lines else ""
+                is_a_command = opening.startswith("$ ") or opening.endswith(f" {name}")
+                if block.holds is not Holds.MORE_THAN_OUTPUT or not is_a_command:
+                    return block
+                commands.append(block)
+        return commands[0] if commands else None
+
+    def _as_output(self, name: str, fence: Fence, is_right_after: bool) -> Block | None:
+        lines, start = self.lines, fence.inside.start
+        below, first = lines[start : fence.inside.stop], start + 1
+        is_announced = _is_announced(fence, lines)
+        if below and _announces_output(below[0]):
+            below, first, is_announced = below[1:], first + 1, True
+        is_bare = not all(line.lstrip().startswith("#") for line in below if line)
+        if is_bare and fence.language not in PLAIN:
+            return None
+        indent = lines[start - 1].removesuffix(lines[start - 1].lstrip())
+        block = _block(below, first, indent, fence if is_bare else None)
+
+        is_for_a_shell = fence.language not in (*TEXT, *PYTHON) and not is_announced
+        is_the_only_choice = is_right_after and fence is self.fences[-1] and fence.language in TEXT
+        if is_for_a_shell or any(name in line or line.startswith("$ ") for line in block.lines):
+            block.holds = Holds.MORE_THAN_OUTPUT
+        elif block.holds is Holds.OUTPUT and not is_announced and not is_the_only_choice:
+            block.holds = Holds.MAYBE_OUTPUT
+        return block
 
 
-def _fenced_code(lines: list[str], fences: list[Fence], end: int) -> range:
-    """Return the lines, up to `end`, of the first fence that holds Python."""
-    for fence in fences:
-        start = fence.inside.start
-        if fence.language in PYTHON and start < end and CODE.match(lines[start] or "#"):
-            return _cut_at(fence, end).inside
-    return range(0)
+def _is_python(fence: Fence, lines: list[str]) -> bool:
+    """Tell whether it has code above any output. With no language, its first line must show it."""
+    above = takewhile(lambda line: not OUTPUT.fullmatch(line), (lines[i] for i in fence.inside))
+    code = next((line for line in above if line and not line.lstrip().startswith("#")), "")
+    if not code or fence.language:
+        return bool(code) and fence.language in PYTHON
+    return bool(CODE.match(lines[fence.inside.start] or "#"))
 
 
 def _below_marker(lines: list[str], marker: int, section: range, holder: Fence | None) -> Block:
@@ -199,32 +234,10 @@ def _below_marker(lines: list[str], marker: int, section: range, holder: Fence |
     return _block(below, marker + 2, indent, holder if is_bare else None)
 
 
-def _next_fence(name: str, lines: list[str], fences: list[Fence], code: range) -> Block | None:
-    """Return the fence after the listing's, which is its output where there is no `# Вывод:`."""
-    fence = next((fence for fence in fences if fence.inside.start > code.start), None)
-    if fence is None:
-        return None
-    start = fence.inside.start
-    prose = [line for line in lines[code.stop + 1 : start - 1] if line]
-    if any(line.startswith("#") for line in prose):  # a heading is between them
-        return None
-    below, first = lines[start : fence.inside.stop], start + 1
-    is_announced = bool(prose) and _announces_output(prose[-1])
-    if below and _announces_output(below[0]):
-        below, first, is_announced = below[1:], first + 1, True
-    is_bare = not all(line.lstrip().startswith("#") for line in below if line)
-    if is_bare and fence.language not in PLAIN:
-        return None
-    opening = lines[start - 1]
-    block = _block(below, first, opening.removesuffix(opening.lstrip()), fence if is_bare else None)
-
-    is_for_a_shell = fence.language not in (*TEXT, *PYTHON) and not is_announced
-    is_the_only_choice = not prose and fence is fences[-1] and fence.language in TEXT
-    if is_for_a_shell or any(name in line or line.startswith("$ ") for line in block.lines):
-        block.holds = Holds.MORE_THAN_OUTPUT
-    elif block.holds is Holds.OUTPUT and not is_announced and not is_the_only_choice:
-        block.holds = Holds.MAYBE_OUTPUT
-    return block
+def _is_announced(fence: Fence, lines: list[str]) -> bool:
+    opening = fence.inside.start - 1
+    above = (lines[index] for index in reversed(range(opening)) if lines[index])
+    return _announces_output(next(above, ""))
 
 
 def _announces_output(line: str) -> bool:

@@ -23,6 +23,7 @@ def as_row(path: str, lesson: Lesson, method: Method, result: Result) -> dict[st
         "status": result.status,
         "lines": list(map(lesson.number, result.lines)),
         "not_compared": list(map(lesson.number, result.not_compared)),
+        "not_run": lesson.not_run,
         "expected": list(map(_shown, old)),
         "actual": [_shown(line) for item in items for line in item.new_lines],
         "compared": method,
@@ -65,6 +66,9 @@ def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> No
         total += f". No difference found: {len(lines) - left} lines agree"
         total += f", and {left} were not compared in full" if left else ""
     show(console, f"  {total}.")
+    if not_run := lesson.not_run:
+        what = "block was not run: line" if len(not_run) == 1 else "blocks were not run: lines"
+        show(console, f"  {len(not_run)} Python {what} {', '.join(map(str, not_run))}.", "yellow")
     for warning, names in warned.items():
         show(console, f"  Warning in {', '.join(names)}: {warning}", "yellow")
 

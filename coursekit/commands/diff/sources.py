@@ -26,6 +26,7 @@ from coursekit.runner.scripts import Workspace
 OURS = "lesson_05/"
 STRAY = "this output belongs to no example; put a line such as 'Пример name.py' above its code"
 NO_LISTING = "it has no listing, or no output after it"
+AMBIGUOUS = "the fences at lines {} each may be its listing; open the right one with ```python"
 ABSENT = "the lesson has no such example; see also --only"
 GONE = "it is in the recording, and the text no longer has it; --record drops its answers"
 
@@ -45,7 +46,7 @@ class Source:
         files = {path.name for path in self.folder.glob("*.py")} if self.folder else set()
         if self.is_ours and not names & files:
             raise UnusableInput(f"{lesson.path} has no script of lesson_05: see --listings.")
-        cases, faults, seen = [], [], Counter[str]()
+        cases, faults, seen, skipped = [], [], Counter[str](), set()
         for example in lesson.examples:
             name, line = example.name, example.line
             seen[name] += 1
@@ -53,22 +54,29 @@ class Source:
             key = OURS + name if self.is_ours else key
             if only and not any(_is_named(name, wanted) for wanted in only):
                 continue
-            if not name:
+            if example.is_skipped:
+                skipped.add(key)
+            elif not name:
                 faults.append(Result("(no example)", Status.MISSING, STRAY, line))
             elif self.folder and name not in files:
                 faults.append(Result(name, Status.ERROR, f"{self.folder} has no such script", line))
             elif not self.folder and not example.listing:
                 faults.append(Result(name, Status.MISSING, NO_LISTING, line))
+            elif example.rivals and not self.is_ours:
+                rivals = ", ".join(str(lesson.number(number)) for number in example.rivals)
+                faults.append(Result(name, Status.MISSING, AMBIGUOUS.format(rivals), line))
             else:
                 cases.append(Case(example, key, recorded.get(key)))
 
         absent = {wanted: ABSENT for wanted in only if not any(_is_named(n, wanted) for n in names)}
         if not only:
-            gone = recorded.keys() - {case.key for case in cases}
+            gone = recorded.keys() - {case.key for case in cases} - skipped
             absent = dict.fromkeys((key.removeprefix(OURS) for key in gone), GONE)
             numbered = {name for name in files if name[:2].isdigit()}
             if numbered & names:  # a lesson that has one of a folder's examples should have all
                 absent |= dict.fromkeys(numbered - names, ABSENT)
+        if not (cases or faults or absent):
+            raise UnusableInput(f"{lesson.path}: nothing was checked, as it is all skipped.")
         return cases, faults + [Result(n, Status.MISSING, absent[n]) for n in sorted(absent)]
 
     def files(self, lesson: Lesson, example: Example) -> dict[str, bytes]:

@@ -22,7 +22,7 @@ def test_json(cli, lesson):
     path = lesson(TEXT.replace("30 знаков", "31 знак"))
     code, out, _ = cli("diff", path, "--json", "--only", "02,3")
     assert code == 1
-    common = {"lesson": str(path), "compared": "published", "warnings": []}
+    common = {"lesson": str(path), "compared": "published", "warnings": [], "not_run": []}
     assert json.loads(out) == [
         {**common, "example": "02_window.py", "status": "partial", "lines": [], "detail": ""}
         | {"not_compared": [number_of("Зонт")], "expected": [], "actual": []},

@@ -1,0 +1,101 @@
+"""The listing that is run is the one that a reader sees, and the rest is counted."""
+
+import json
+
+import pytest
+
+from tests.server import completion
+
+HEAD = "## Пример a.py\n\n"
+OLD, NEW = "```python\nprint('старое')\n```\n", "```python\nprint('новое')\n```\n"
+OUT = "```text\nновое\n```\n"
+IN_A_TAB = "".join(f"\t{line}\n" for line in NEW.splitlines())
+
+
+@pytest.fixture
+def check(cli, script):
+    """Return the exit code, the rows, and the text after `--update`."""
+
+    def run(text, *options):
+        path = script(text, "урок.md")
+        code, out, _ = cli("diff", "--listings", "--json", path, *options)
+        return code, json.loads(out or "[]"), path.read_text("utf-8")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("body", "not_run"),
+    [
+        (f"<!--\n{OLD}-->\n{NEW}{OUT}", []),
+        (f"{NEW}<!-- раньше:\n\n{OLD}\n{OUT}-->\n{OUT}", []),
+        (f"<!--\n## Пример b.py\n# Вывод:\n-->\n{NEW}{OUT}", []),
+        (f"Было:\n{OLD}Стало:\n{NEW}{OUT}", [4]),
+        (f"### Было\n{OLD}### Стало\n{NEW}\nВывод:\n{OUT}", [4]),
+        (f"{OLD}{NEW}```\n# Вывод:\nновое\n```\n", [3]),
+        (f"{NEW}Запустите:\n```sh\n# так\npython a.py\n```\nВывод:\n{OUT}", []),
+        (f"{NEW}Запустите:\n```\npython a.py\n```\nВывод:\n{OUT}", []),
+        (f'=== "Python"\n\n{IN_A_TAB}\n{OUT}', []),
+        (f'=== "Python"\n{IN_A_TAB.expandtabs(4)}\n{OUT}', []),
+        (f"<details>\n{NEW}{OUT}</details>\n", []),
+        (f"<!-- не закрыт\n{NEW}{OUT}", []),
+        (NEW.replace("print", "'''\n    ```\n<!--\n-->'''\nprint") + OUT, []),
+        (f"{NEW}Вывод:\n{OUT}## Отступление\n{OLD}\n```\nimport os\n```\n", [11, 15]),
+    ],
+)
+def test_the_nearest_visible_listing_is_run(check, body, not_run):
+    right = HEAD + body
+    code, (row,), text = check(right, "--update")
+    assert (code, row["not_run"], text) == (0, not_run, right)
+    before, _, after = right.rpartition("\nновое\n")
+    assert check(f"{before}\nстарое\n{after}")[0] == 1
+    assert check(f"{before}\nстарое\n{after}", "--update")[2] == right
+
+
+def test_a_command_is_passed_over_before_unannounced_output(check):
+    assert check(f"{HEAD}{NEW}Запустите:\n```sh\nuv run a.py\n```\nПолучится:\n{OUT}")[0] == 0
+
+
+def test_an_empty_fence_is_one_finding(check):
+    code, (row,), _ = check(f"{HEAD}{NEW}Вывод:\n```\n```\n")
+    assert (code, row["example"], row["status"]) == (1, "a.py", "drift")
+
+
+def test_another_headings_listing_and_output_are_not_the_examples(check):
+    code, rows, _ = check(f"{HEAD}{OLD}## Отступление\n{NEW}Вывод:\n{OUT}")
+    assert (code, [row["status"] for row in rows]) == (1, ["missing", "missing"])
+
+
+def test_two_fences_with_no_language_are_named_and_nothing_is_written(check):
+    text = f"{HEAD}{OLD}{NEW}```\n# Вывод:\nстарое\n```\n".replace("python", "")
+    code, (row,), after = check(text, "--update")
+    assert (code, after) == (1, text) and "lines 3, 6" in row["detail"]
+
+
+FAILING = "## Пример b.py\n```python\n1 / 0\n# Вывод:\n# ZeroDivisionError\n```\n"
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
+def test_a_refused_example_can_be_left_out_and_is_counted(cli, script, provider):
+    provider.reply = completion()
+    path = script(f"{HEAD}{NEW}{OUT}{OLD}{FAILING}", "урок.md")
+    code, out, _ = cli("diff", "--listings", "--record", path)
+    assert code == 1 and "put <!-- coursekit: skip --> before its heading" in out
+    script(f"{HEAD}{NEW}{OUT}{OLD}<!-- coursekit: skip -->\n\n{FAILING}", "урок.md")
+    code, out, _ = cli("diff", "--listings", path)
+    assert code == 0 and "2 Python blocks were not run: lines 9, 14." in out
+    assert cli("diff", "--listings", "--only", "b", path).code == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_skipped_example_keeps_its_answers(check, provider, tmp_path):
+    other = f"## Пример b.py\n{NEW}{OUT}"
+    check(f"{HEAD}{NEW}{OUT}{other}", "--record")
+    assert check(f"<!-- coursekit: skip -->\n{HEAD}{NEW}{OUT}{other}", "--record")[0] == 0
+    assert '"a.py"' in (tmp_path / "урок.md.answers.json").read_text("utf-8")
+
+
+def test_the_marker_works_in_a_web_page(check):
+    page = "<html><!-- coursekit: skip --><h2>Пример b.py</h2><pre>print(1 / 0)</pre>"
+    code, (row,), _ = check(f"{page}<h2>Пример a.py</h2><pre>print(1)</pre><pre>1</pre>")
+    assert (code, row["not_run"]) == (0, [1])
