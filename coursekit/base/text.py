@@ -47,12 +47,17 @@ def save(path: Path, data: bytes) -> None:
     """Replace a file in one step, so that a full disk leaves the old one whole."""
     check_writable(path)
     target = path.resolve()
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder) / "draft"
-        draft.write_bytes(data)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            draft = Path(folder) / "draft"
+            draft.write_bytes(data)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        if error.errno:  # name the user's file, and not the draft
+            error.filename, error.filename2 = str(path), None
+        raise
 
 
 def back_up(path: Path, data: bytes) -> Path:

@@ -11,6 +11,7 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ToolCallR
 
 from coursekit.observe.journal import (
     Agent,
+    Journal,
     Middleware,
     Run,
     is_dynamic_prompt,
@@ -56,12 +57,15 @@ def mistakes(runs: list[Run]) -> list[Mistake]:
     return list(dict.fromkeys(found))
 
 
-def set_up_mistake(error: BaseException | None, agents: list[Agent]) -> Mistake | None:
+def set_up_mistake(error: BaseException | None, journal: Journal) -> Mistake | None:
     """Return the mistake for which LangChain refused to build an agent or a tool."""
-    prompts = [agent.system_prompt for agent in agents]
+    prompts = [agent.system_prompt for agent in journal.agents]
     if any(callable(prompt) or isinstance(prompt, AgentMiddleware) for prompt in prompts):
         cause = "В system_prompt передана функция, а он принимает строку или SystemMessage."
         fix = "Пометьте её @dynamic_prompt и поставьте в список middleware."
+    elif error and journal.not_middleware:
+        cause = f"В списке middleware стоит {journal.not_middleware[0]}, а это не middleware."
+        fix = "Функцию пометьте @wrap_model_call или @dynamic_prompt, а у класса создайте объект."
     elif str(error).startswith("create_agent() got an unexpected keyword argument 'prompt'"):
         cause, fix = "У create_agent нет параметра prompt.", "Пишите system_prompt=."
     elif isinstance(error, ValueError) and "must have a docstring" in str(error):
@@ -208,4 +212,11 @@ def _edited_state(run: Run) -> Iterator[Mistake]:
             cause = f"{visit.middleware.name} изменил request.messages на месте, а это список "
             cause += "состояния: правки остаются в нём и копятся с каждым шагом."
             fix = "Пишите request.override(messages=[...]), а для промпта system_message=."
+            yield Mistake(MistakeKind.STATE, cause, fix)
+        if visit.edited_prompt:
+            cause = (
+                f"{visit.middleware.name} изменил request.system_message на месте, а это промпт "
+            )
+            cause += "самого агента: правки остаются в нём и копятся с каждым шагом."
+            fix = "Создайте новое сообщение и передайте его в request.override(system_message=...)."
             yield Mistake(MistakeKind.STATE, cause, fix)

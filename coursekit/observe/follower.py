@@ -12,7 +12,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ToolCallRequest
-from langchain_core.messages import BaseMessage, ToolCall, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    BaseMessage,
+    SystemMessage,
+    ToolCall,
+    ToolMessage,
+    convert_to_messages,
+)
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph.message import add_messages
 from langgraph.runtime import get_runtime
@@ -33,6 +39,7 @@ from coursekit.observe.journal import (
     ToolUse,
     Visit,
     parts_of,
+    system_blocks,
 )
 from coursekit.offline.request import calls_in
 
@@ -125,10 +132,14 @@ class Follower:
         listed = getattr(request, "messages", [])
         at_entry = list(listed)
         is_the_states = at_entry == getattr(request, "state", {}).get("messages")
+        message, prompt = getattr(request, "system_message", None), system_blocks(got.parts)
+        is_the_agents = all(system_blocks(layer.before) == prompt for layer in outer.layers)
 
         @contextmanager
         def handler(passed: object) -> Iterator[Frame]:
             visit.edited_state |= is_the_states and not visit.passed and listed != at_entry
+            if is_the_agents and isinstance(message, SystemMessage):
+                visit.edited_prompt |= system_blocks(parts_of([message])) != prompt
             layer = _layer(middleware, got, passed)
             made = (_layer(middleware, got, override) for override in visit.overrides)
             visit.dropped_override = not layer.edits and any(other.edits for other in made)

@@ -76,6 +76,7 @@ class Visit:
     dropped_override: bool = False
     edited_answer: bool = False
     edited_state: bool = False  # it changed the state's own list of messages
+    edited_prompt: bool = False  # it changed the agent's own system message
     returned: object = ...  # stays so if the wrapper raised
 
 
@@ -169,6 +170,7 @@ class Journal:
     agents: list[Agent] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
+    not_middleware: list[str] = field(default_factory=list)  # what was listed as such
     overlapping: bool = False  # a run began before the previous one had ended
     # The old and new text of each answer, tool argument and tool result that was edited.
     rewrites: list[tuple[str, str]] = field(default_factory=list)

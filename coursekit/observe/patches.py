@@ -92,8 +92,12 @@ def followed(follower: Follower, rewrite: Rewrite | None) -> Iterator[None]:
             given = inspect.signature(original).bind(*args, **kwargs).arguments
         except TypeError:
             given = None
-        if given is None or not _is_middleware(given.get("middleware", ())):
+        listed = given.get("middleware", ()) if given else None
+        if given is None or not isinstance(listed, list | tuple):
             return original(*args, **kwargs)  # the script gets LangChain's own error
+        if others := [item for item in listed if not isinstance(item, AgentMiddleware)]:
+            follower.journal.not_middleware += [getattr(o, "__name__", repr(o)) for o in others]
+            return original(*args, **kwargs)
         agent = Agent(**{f.name: given[f.name] for f in fields(Agent) if given.get(f.name)})
         if rewrite:
             agent = rewrite(agent)
@@ -203,10 +207,6 @@ def _course_model(build: Build, script: Path) -> ModuleType:
     module = ModuleType("course_model")
     vars(module).update(build_model=build, gateway_kwargs=dict, __getattr__=other_name)
     return module
-
-
-def _is_middleware(items: object) -> bool:
-    return isinstance(items, list | tuple) and all(isinstance(m, AgentMiddleware) for m in items)
 
 
 def _wrapper_spies(middleware: Middleware, follower: Follower) -> Iterator[tuple[str, Function]]:

@@ -1,6 +1,7 @@
 """An isolated process: no keys, `.env`, network or keyboard, and limits on time and output."""
 
 import builtins
+import errno
 import getpass
 import importlib
 import io
@@ -29,6 +30,7 @@ MAX_OUTPUT = 1_000_000  # bytes, in one run of a script
 MAX_INPUTS = 50
 LIVE_TIMEOUT = 3600  # seconds, for a script on a real provider
 GIGABYTE = 2**30
+MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS)
 
 Result = TypeVar("Result")
 
@@ -52,6 +54,7 @@ class ProcessStopped:
     line: int | None = None  # where the script was
     died: bool = False
     out_of_memory: bool = False
+    is_the_machines_fault: bool = False  # so it says nothing of the script
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,14 @@ def run_task(task: Task[Result], folder: Path, parent: Parent) -> NoReturn:
             result: Result | ProcessStopped = task.job(workspace)
     except BaseException as error:
         result = ProcessStopped(f"Проверка оборвалась: {error!r}.")
+        if is_the_machines_fault(error):
+            cause = f"Проверка остановлена: не удалось записать в {folder.parent}: {error}."
+            result = ProcessStopped(cause, is_the_machines_fault=True)
     workspace.finish(result)
+
+
+def is_the_machines_fault(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in MACHINE_FAULTS
 
 
 def kill_family(pid: int) -> None:

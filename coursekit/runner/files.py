@@ -1,6 +1,7 @@
 """Reads the files that a script is run with, from a folder or from archives, within limits."""
 
 import functools
+import hashlib
 import io
 import lzma
 import re
@@ -8,7 +9,9 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -79,18 +82,20 @@ def in_archive(file: Path | IO[bytes], name: str) -> list[Item]:
 def load(items: Iterable[Item]) -> dict[str, bytes]:
     """Return the files by their paths. An archive becomes a folder of the same name."""
     files: dict[str, bytes] = {}
-    count = unpacked = packed = 0
+    entries = count = unpacked = packed = 0
 
     def take(item: Item, depth: int) -> None:
-        nonlocal count, unpacked, packed
+        nonlocal entries, count, unpacked, packed
         name = "/".join(item.parts)
         is_archive = name.lower().endswith(".zip") and item.read
-        count += 1
+        entries += 1
         if is_archive:
             packed += item.size
-        else:
+        elif item.read:
+            count += 1
             unpacked += item.size
-        if count > MAX_FILES or unpacked > MAX_BYTES or packed > MAX_ARCHIVES:
+        has_too_many = count > MAX_FILES or entries > 5 * MAX_FILES  # with folders and archives
+        if has_too_many or unpacked > MAX_BYTES or packed > MAX_ARCHIVES:
             limit = f"{MAX_BYTES >> 20} МБ и {MAX_FILES} файлов, архивы до {MAX_ARCHIVES >> 20} МБ"
             raise Unreadable(f"Работа слишком велика: предел {limit}.")
         if item.read and not is_archive:
@@ -104,9 +109,21 @@ def load(items: Iterable[Item]) -> dict[str, bytes]:
     try:
         for item in items:
             take(item, 0)
-    except OSError as error:
-        raise Unreadable(f"Файл {error.filename} не открывается: {error.strerror}.") from None
+    except OSError as error:  # this computer's fault, and not the hand-in's
+        raise UnusableInput(f"Файл {error.filename} не открывается: {error.strerror}.") from None
     return files
+
+
+def as_they_are(items: Iterable[Item]) -> list[bytes]:
+    """Return a hash of each file of a hand-in that `load` refused. Past the limits, its size."""
+    found, total = [], 0
+    for item in islice((item for item in items if item.read), MAX_FILES):
+        total += item.size
+        found.append(str(item.size).encode())
+        if item.read and total <= MAX_ARCHIVES:
+            with suppress(Unreadable):
+                found[-1] = hashlib.sha256(item.read()).digest()
+    return found
 
 
 def with_neighbours(folder: Path, script: str, given: dict[str, bytes]) -> dict[str, bytes]:
@@ -133,7 +150,9 @@ def with_neighbours(folder: Path, script: str, given: dict[str, bytes]) -> dict[
                 del rest[name]
                 try:
                     new = read(name)
-                except Unreadable:  # it may only share a word; if it is needed, the run will say so
+                except (
+                    UnusableInput
+                ):  # it may only share a word; if it is needed, the run will say so
                     continue
                 if sum(map(len, (files | new).values())) > MAX_BYTES:
                     continue

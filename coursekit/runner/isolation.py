@@ -21,6 +21,7 @@ from unittest.mock import patch
 import psutil
 
 from coursekit.base.environment import child_environment, environment
+from coursekit.base.errors import UnusableInput
 from coursekit.base.secrets import remember_secrets
 from coursekit.runner.child import (
     GIGABYTE,
@@ -64,6 +65,8 @@ def run_isolated(
                 wait([child.pipe for child in running], WATCH_EVERY)
                 for child in list(running):
                     result = child.result()
+                    if isinstance(result, ProcessStopped) and result.is_the_machines_fault:
+                        raise UnusableInput(result.cause)
                     if result is not None:
                         child.close()
                         yield running.pop(child), result

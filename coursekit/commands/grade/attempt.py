@@ -10,12 +10,13 @@ from pathlib import Path
 from coursekit.base.text import one_line
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.fake_model import ForgiveTools, Replies
-from coursekit.commands.grade.pauses import pauses_skipped
 from coursekit.commands.grade.wording import OPENING, letters
 from coursekit.observe.journal import Agent, Call, Journal, Layer, Run, system_blocks
 from coursekit.observe.patches import Rewrite, metered_answers, models_from
 from coursekit.observe.watch import watch_script
 from coursekit.repeat.clock import Clock
+from coursekit.repeat.pauses import pauses_skipped
+from coursekit.runner.child import is_the_machines_fault
 from coursekit.runner.scripts import Outcome, Workspace, is_notebook, line_of_error, place
 
 
@@ -100,6 +101,9 @@ def attempt(
         metered_answers() as answers,
     ):
         seen = watch_script(workspace, forgiving, with_stderr=True)
+    for failure in (seen.outcome.error, *(run.error for run in seen.journal.runs)):
+        if failure and is_the_machines_fault(failure):
+            raise failure
     output = seen.text
     if isinstance(seen.outcome.error, SystemExit):
         output += seen.outcome.message

@@ -12,7 +12,7 @@ from coursekit.commands.grade.fake_model import warm_up
 from coursekit.commands.grade.gradebook import Gradebook
 from coursekit.commands.grade.judge import judge
 from coursekit.commands.grade.likeness import fingerprint
-from coursekit.commands.grade.pages import STAMPS_FILE, read_stamps, write_pages
+from coursekit.commands.grade.pages import STAMPS_FILE, Pages
 from coursekit.commands.grade.stamps import checksum
 from coursekit.commands.grade.submissions import (
     NOT_SOLUTIONS,
@@ -27,7 +27,7 @@ from coursekit.commands.grade.verdict import Fault, Graded, Status, Verdict
 from coursekit.commands.terminal import make_console, progress
 from coursekit.observe.patches import check_private_names
 from coursekit.runner.child import GIGABYTE, ProcessStopped, Task
-from coursekit.runner.files import Unreadable
+from coursekit.runner.files import Unreadable, as_they_are
 from coursekit.runner.isolation import run_isolated
 
 MAX_TIMEOUT = 3600
@@ -50,10 +50,12 @@ def command(
         raise UnusableInput(f"--timeout: нужно число секунд больше 0 и не больше {MAX_TIMEOUT}.")
     if as_class and len(paths) > 1:
         raise UnusableInput("--class: нужна одна папка или один zip.")
+    outputs = [path.resolve() for path in (csv, feedback) if path]
     if as_class:
-        submissions = whole_class(Path(paths[0]), [path for path in (csv, feedback) if path])
+        submissions = whole_class(Path(paths[0]), outputs)
     else:
-        submissions = list({s.origin: s for path in paths for s in single(Path(path))}.values())
+        found = [item for path in paths for item in single(Path(path), outputs)]
+        submissions = list({item.origin: item for item in found}.values())
     if feedback and as_class and feedback.resolve() == Path(paths[0]).resolve():
         raise UnusableInput("--feedback: отзывам нужна своя папка, не та, где лежат работы.")
     with _explained_if_unwritable():
@@ -63,15 +65,16 @@ def command(
             check_writable(csv)
         if feedback:
             feedback.mkdir(parents=True, exist_ok=True)
-            read_stamps(feedback)
+            Pages(feedback)
             check_writable(feedback / STAMPS_FILE)
-    rows = grade(submissions, timeout, as_class)
+        rows = grade(submissions, timeout, as_class)
     try:
         # First, as nobody may read the report to its end. The teacher may have saved them since.
         with _explained_if_unwritable():
-            replaced = Gradebook(csv).write(rows) if csv else []
+            if csv:
+                Gradebook(csv).write(rows)
             if feedback:
-                write_pages(feedback, rows, replaced)
+                Pages(feedback).write(rows)
     finally:
         if as_json:
             report.print_json(rows)
@@ -103,7 +106,10 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
                 yield row, _task(row, submission, timeout, as_class)
             except (Unreadable, Missing) as error:
                 fault = Fault(str(error), unsure=True)
-                row.checksum = row.checksum or checksum([str(error).encode(errors="replace")])
+                if not row.checksum:
+                    contents = as_they_are(submission.items())
+                    row.checksum, row.has_files = checksum(contents), bool(contents)
+                    row.error_checksum = checksum([str(error).encode(errors="replace")])
                 row.verdict = Verdict(fatal=fault, missing=isinstance(error, Missing))
 
     check_private_names()
@@ -115,10 +121,10 @@ def grade(submissions: list[Submission], timeout: float, as_class: bool = False)
     alike = defaultdict(list)
     alike[fingerprint([(ROOT / "lesson_05" / OURS).read_bytes()])].append(OURS)
     for row in rows:
-        alike[row.fingerprint].append(row.student)
+        alike[row.code].append(row.student)
     for row in rows:
-        if row.fingerprint:
-            row.same_as = [name for name in alike[row.fingerprint] if name != row.student]
+        if row.code:
+            row.same_as = [name for name in alike[row.code] if name != row.student]
     return rows
 
 
@@ -149,5 +155,5 @@ def _task(row: Graded, submission: Submission, timeout: float, as_class: bool) -
         names = {f"{name}.py" for name in imported(source)} - {path.name, *NOT_SOLUTIONS}
         sources = [source, *(files[other] for other in files if PurePosixPath(other).name in names)]
         if sum(map(len, sources)) <= MAX_SOURCE:  # parsing happens outside the time limit
-            row.fingerprint = fingerprint(sources)
+            row.code = fingerprint(sources)
     return Task(files, script, judge, timeout, max_memory=MAX_MEMORY)

@@ -51,7 +51,7 @@ def unfinished(normal: Attempt) -> Fault | None:
         return Fault(f"{known[0].cause} {normal.described(normal.errors[0])}", known[0].fix)
     if error and not isinstance(error, SystemExit):
         seen = f"Скрипт упал. {normal.described(error)}"
-        if mistake := set_up_mistake(error, normal.journal.agents):
+        if mistake := set_up_mistake(error, normal.journal):
             return Fault(f"{seen} {mistake.cause}", mistake.fix)
         if fix := fix_for(error):
             return Fault(seen, fix)

@@ -37,6 +37,8 @@ CHECKS = [
     Check("C4", "в состоянии нет системного сообщения", prompts.clean_state),
     Check("C5", "наблюдатель в начале списка не видит ни прав, ни даты", observer.observer_first),
 ]
+# The check beside which a common mistake is told. Any other goes beside the first that failed.
+BREAKS = {MistakeKind.OVERRIDE: "R3", MistakeKind.ORDER: "R3", MistakeKind.TWICE: "R4"}
 # For scripts that refuse to start without their settings. Some look at how the key begins.
 SETTINGS = PLACEHOLDERS | {"MODEL_NAME": "offline", "OPENAI_API_KEY": "sk-placeholder"}
 
@@ -55,12 +57,12 @@ def _verdict(solution: Solution) -> Verdict:
     if fault := crashes.unfinished(solution.normal):
         return Verdict(fatal=fault)
     faults = {check.id: fault for check in CHECKS if (fault := check.run(solution))}
-    # Which checks a common mistake fails is not known, so it is told once, beside the first.
     for mistake in mistakes(solution.runs):
         if faults:
-            name, first = next(iter(faults.items()))
-            tip = f"{first.tip} В прогоне видна частая ошибка. {mistake.cause} {mistake.fix}"
-            faults[name] = replace(first, tip=tip.strip())
+            name = BREAKS.get(mistake.kind, "")
+            name = name if name in faults else next(iter(faults))
+            tip = f"В прогоне видна частая ошибка. {mistake.cause} {mistake.fix} {faults[name].tip}"
+            faults[name] = replace(faults[name], tip=tip.strip())
         elif mistake.kind is MistakeKind.TWICE:  # no requirement forbids it, and nobody means it
             faults["R4"] = Fault(mistake.cause, mistake.fix, unsure=True)
     return Verdict(faults)

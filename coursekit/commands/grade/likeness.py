@@ -8,14 +8,15 @@ from collections.abc import Iterable
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler)
 
 
-def fingerprint(sources: Iterable[bytes]) -> str | None:
-    """Return None for code that is empty or does not parse."""
+def fingerprint(sources: Iterable[bytes]) -> str:
+    """Return nothing for code that is empty or does not parse."""
     try:
         with warnings.catch_warnings(action="ignore"):
             shapes = sorted(filter(None, (_shape(ast.parse(source)) for source in sources)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-    return hashlib.sha256(repr(shapes).encode()).hexdigest() if shapes else None
+        return ""
+    # The letter keeps a spreadsheet from reading a number.
+    return f"c{hashlib.sha256(repr(shapes).encode()).hexdigest()[:12]}" if shapes else ""
 
 
 def _shape(tree: ast.Module) -> str:

@@ -106,9 +106,9 @@ def _step_not_counted(normal: Attempt) -> Fault | None:
     first, second = (re.search(numbered, piece) for piece in printing[:2])
     if first and second:
         return Fault(
-            f"Номер шага не растёт. На первом шаге напечатано {quoted(first[0])}, "
+            f"Номер шага не растёт на единицу. На первом шаге напечатано {quoted(first[0])}, "
             f"на втором {quoted(second[0])}.",
-            "Обёртку вызывают на каждом шаге заново. Как считает шаги пример 02?",
+            "Нужны номера 1, 2 и так далее. Как считает шаги пример 02?",
         )
     opening = printing[1].strip().splitlines()[0]
     return Fault(

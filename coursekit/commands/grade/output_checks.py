@@ -11,7 +11,6 @@ from coursekit.commands.grade.wording import has_number
 
 # What a script raises when it goes on as if it had an answer.
 NO_ANSWER_ERRORS = (NameError, LookupError, TypeError, AttributeError, ArithmeticError)
-OTHER_NUMBERS = " Их дала проверочная модель, поэтому в вашем запуске числа другие."
 
 
 def usage_of_each_run(solution: Solution) -> Fault | None:
@@ -24,29 +23,25 @@ def usage_of_each_run(solution: Solution) -> Fault | None:
         first, second = (quoted(min(asked)) for asked in questions)
         seen = f"Роли получили разные вопросы: {first} и {second}."
         return Fault(seen, "Сравнивать их можно только на одном.")
-    for run in solution.runs:
+    for number, run in enumerate(solution.runs, start=1):
         answers = [call.answer for call in run.calls if call.answer]
         usages = [answer.usage_metadata for answer in answers if answer.usage_metadata]
         if not all(usage["input_tokens"] in solution.normal.metered for usage in usages):
             return Fault(
                 "UsageMetadataCallbackHandler не видел запросов к модели, и расхода в нём нет. "
                 + _lines_with_the_handler(solution.normal),
-                'Агент получает его так: config={"callbacks": [обработчик]}. '
-                "Имя, написанное иначе, LangChain пропускает молча.",
+                'Агент получает его так: config={"callbacks": [обработчик]}.',
             )
         sent = sum(usage["input_tokens"] for usage in usages)
         total = sum(usage["total_tokens"] for usage in usages)
-        if not any(has_number(solution.normal.output, number) for number in (sent, total)):
-            seen = f"В выводе нет расхода одного из прогонов: всего {total}, на входе {sent}."
+        if not any(has_number(solution.normal.output, count) for count in (sent, total)):
             shown = re.findall(r"(?im)^.*(?:токен|token|расход|usage).*", solution.normal.output)
-            numbers = re.findall(r"\d{2,}", " ".join(shown))
-            if not numbers:
-                return Fault(
-                    seen + OTHER_NUMBERS, "Напечатайте usage_metadata после каждого прогона."
-                )
-            tip = "Что именно суммирует обработчик, и с какого момента?"
+            printed = ", ".join(map(quoted, shown[:3])) or "ничего"
             return Fault(
-                f"{seen}{OTHER_NUMBERS} В строках о расходе стоят: {', '.join(numbers[:8])}.", tip
+                f"В выводе нет расхода прогона {role_of(run.context) or number}. Вместо вашей "
+                f"модели отвечала проверочная, и за него она насчитала {sent} токенов на входе "
+                f"и {total - sent} на выходе. О расходе напечатано: {printed}.",
+                "Нужен расход каждого из двух прогонов, и только его собственный.",
             )
     return None
 
@@ -70,7 +65,7 @@ def provider_failure(solution: Solution) -> Fault | None:
         if crash and not isinstance(crash, SystemExit):
             seen = f"Сбой «{what}» уронил скрипт. {failed.described(crash)}"
             if crash is error:
-                return Fault(seen, "Какой общий предок у всех сбоев провайдера?")
+                return Fault(seen, "Нужно поймать любой сбой провайдера. Какой у них общий предок?")
             is_sure = isinstance(crash, NO_ANSWER_ERRORS) or error in causes(crash)
             return Fault(seen, "Что выполняется после перехвата, когда ответа нет?", not is_sure)
         if not failed.journal.calls:
@@ -80,6 +75,6 @@ def provider_failure(solution: Solution) -> Fault | None:
             return Fault(
                 f"При сбое «{what}» не напечатан тип исключения, {kind.__name__}. "
                 f"Вывод кончается так: {quoted(last)}.",
-                "Текст исключения и его тип не одно и то же.",
+                "Нужно имя класса. У разных сбоев оно разное, берите его из пойманного исключения.",
             )
     return None

@@ -1,4 +1,4 @@
-"""A page of feedback for each student. It is replaced only for a changed hand-in."""
+"""A page of feedback for each attempt. A page that is written is never changed."""
 
 import io
 import json
@@ -10,62 +10,84 @@ from pathlib import Path
 from rich.console import Console
 
 from coursekit.base.errors import UnusableInput, say
-from coursekit.base.text import back_up, save, spelled_out
+from coursekit.base.text import save, spelled_out
 from coursekit.commands.grade.report import JUDGED, STATUSES, print_one
-from coursekit.commands.grade.stamps import Register, has_changed, stamp
+from coursekit.commands.grade.stamps import Stamp, checksum, plain
 from coursekit.commands.grade.verdict import Graded
 
 STAMPS_FILE = "coursekit-stamps.json"  # apart from the pages, which students get as they are
-KEPT = (
-    "Отзывы оставлены как были ({}): неизвестно, по этим ли работам они написаны. "
-    "Чтобы получить новый отзыв, уберите прежний из папки."
-)
 _RESERVED = r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))"  # names that Windows refuses
 
 
-def read_stamps(folder: Path) -> dict[str, str]:
-    file = folder / STAMPS_FILE
-    try:
-        return {name: str(value) for name, value in json.loads(file.read_bytes()).items()}
-    except FileNotFoundError:
-        return {}
-    except (ValueError, AttributeError):
-        raise UnusableInput(
-            f"--feedback: файл {file} повреждён. Удалите его: отзывы останутся целы."
-        ) from None
+class Pages:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._file = folder, folder / STAMPS_FILE
+        try:
+            stored = json.loads(self._file.read_bytes()) if self._file.exists() else {}
+            # Each page's stamp, and after a space a checksum of the verdict that it was given.
+            self._stored = {name: str(value) for name, value in stored.items()}
+        except (ValueError, AttributeError):
+            raise UnusableInput(
+                f"--feedback: файл {self._file} повреждён. Удалите его: отзывы останутся целы."
+            ) from None
+        self._stamps: dict[str, Stamp | None] = {}
+        for path in sorted(folder.glob("*.txt")):
+            self._stamps[path.name] = Stamp.read(self._stored.get(path.name, "").partition(" ")[0])
+
+    def write(self, graded: list[Graded]) -> None:
+        """Write every page that can be written, and then raise the first failure."""
+        failures = []
+        for item in graded:
+            try:
+                self._enter(item)
+            except OSError as error:
+                say(spelled_out(f"Отзыв не записан: {item.student}."))
+                failures.append(error)
+        save(self._file, json.dumps(self._stored, indent=1).encode())
+        if failures:
+            raise failures[0]
+
+    def _enter(self, item: Graded) -> None:
+        stamp, page, name = Stamp.of(item), _page(item), _file_name(item.student)
+        own = {k: v for k, v in self._stamps.items() if v and v.is_same_student(stamp)}
+        same = [key for key in own if own[key].files in item.checksums]
+        same = same or [
+            k for k, v in self._stamps.items() if not v and plain(k[:-4]) == plain(name)
+        ]
+        for key in same:
+            if item.has_settled_row or self._verdict_in(key) == _verdict(page):
+                if not self._stamps[key]:
+                    self._remember(key, stamp, page)
+                return
+        if own and not item.has_files:
+            return
+        if any(v and v.name == stamp.name and k not in own for k, v in self._stamps.items()):
+            name = _file_name(item.with_number)
+        attempt = item.attempt or len({stamp.files} | {v.files for v in own.values()})
+        if attempt > 1:
+            name += f", попытка {attempt}"
+        key, number = f"{name}.txt", 1
+        taken = {plain(path.name) for path in self._folder.iterdir()}
+        while plain(key) in taken:
+            number += 1
+            key = f"{name}, отзыв {number}.txt"
+        save(self._folder / key, page)
+        self._remember(key, stamp, page)
+        if own or same:
+            say(spelled_out(f"{item.student}: новый отзыв в файле «{key}»."))
+
+    def _verdict_in(self, key: str) -> str:
+        stored = self._stored.get(key, "").partition(" ")[2]
+        return stored or _verdict((self._folder / key).read_bytes())
+
+    def _remember(self, key: str, stamp: Stamp, page: bytes) -> None:
+        self._stamps[key], self._stored[key] = stamp, f"{stamp} {_verdict(page)}"
 
 
-def write_pages(folder: Path, graded: list[Graded], replaced: list[Graded]) -> None:
-    """Write the pages. `replaced` are the students whose rows in the gradebook were."""
-    stamps, stored = read_stamps(folder), sorted(folder.glob("*.txt"))
-    register = Register((path.stem, stamps.get(path.name, "")) for path in stored)
-    unsure = []
-    try:
-        for row in graded:
-            name, page = _file_name(row.student), _page(row)
-            place = register.take(row, name)
-            path = (
-                folder / f"{register.new_name(row, name)}.txt" if place is None else stored[place]
-            )
-            old = path.read_bytes() if path.exists() else None
-            if old is None:
-                save(path, page)
-            elif row in replaced or has_changed(row, stamps.get(path.name, "")):
-                say(
-                    spelled_out(
-                        f"Отзыв записан заново: {row.student}. Прежний: {back_up(path, old)}"
-                    )
-                )
-                save(path, page)
-            elif path.name in stamps:
-                continue
-            elif old != page:
-                unsure.append(row.student)
-            stamps[path.name] = stamp(row)
-    finally:
-        save(folder / STAMPS_FILE, json.dumps(stamps, indent=1).encode())
-    if unsure:
-        say(spelled_out(KEPT.format(", ".join(unsure))))
+def _verdict(page: bytes) -> str:
+    """Return a checksum of a page's ticks and total, without its hints, which quote the date."""
+    marks = re.findall(r"[✓✗?] [RC]\d|Выполнено: \d+|Итог: \w+", page.decode(errors="replace"))
+    return checksum(mark.encode() for mark in marks)
 
 
 def _page(row: Graded) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import is_dataclass
+from datetime import date
 from itertools import zip_longest
 
 from langchain_core.messages import SystemMessage
@@ -56,10 +57,9 @@ def dynamic_prompt(solution: Solution) -> Fault | None:
         return None
     viewers, editors = (quoted("; ".join(own), 300) for own in own_clauses(*prompts))
     seen = f"viewer получает {viewers}, а editor получает {editors}."
-    if rights is None:
-        tip = "Проверка не поняла по этим словам, что viewer только читает, а editor может править."
-        return Fault(seen, f"{tip} Если это так, пункт выполнен.", unsure=True)
-    return Fault(seen, "По условию наоборот: viewer только читает, а editor может править.")
+    doubt = "По словам похоже, что права перепутаны." if rights is False else "Слова не распознаны."
+    wanted = "Если viewer только читает, а editor может править, пункт выполнен."
+    return Fault(seen, f"{doubt} {wanted}", unsure=True)
 
 
 def appended_block(solution: Solution) -> Fault | None:
@@ -86,10 +86,10 @@ def appended_block(solution: Solution) -> Fault | None:
         no_prefix = "В скобки ничего не подставлено. Есть ли перед строкой буква f?"
         # A project's name may hold another year, or be a piece of the date.
         if not has_today(text) and not has_today(" ".join(anonymous(run, blocks))):
-            tip = no_prefix if is_unfilled else "Дата должна меняться сама."
+            tip = no_prefix if is_unfilled else f"Нужна дата запуска, например {date.today()}."
             return Fault(f"{seen} Сегодняшней даты тут нет.", tip)
         if projects and not any(letters(name) in letters(text) for name in projects):
-            tip = no_prefix if is_unfilled else "Его название приходит с каждым запуском."
+            tip = no_prefix if is_unfilled else f"Нужен проект из контекста: {projects[0]}."
             return Fault(f"{seen} Проекта тут нет.", tip)
     return _typed_in(solution)
 
@@ -129,7 +129,7 @@ def same_at_every_step(solution: Solution) -> Fault | None:
                 first, later = (quoted(block or "", 300) for block in changed[0])
                 return Fault(
                     f"На шаге 1 в промпте стоит {first}, а на шаге {number} уже {later}.",
-                    "Не копится ли что-то между шагами, и нет ли в промпте счётчика или времени?",
+                    "Нужен один и тот же текст на всех шагах. Откуда берётся разница?",
                 )
     return None
 

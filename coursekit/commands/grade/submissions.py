@@ -31,10 +31,12 @@ EXERCISES = ROOT / "lesson_05" / "exercises"
 NOT_SOLUTIONS = ("course_model.py", "__init__.py")
 _CODE = re.compile(r"(?i)(\.py(\.txt)?|\.ipynb)$")
 _SOLUTION = re.compile(r"(?i)prompt[_ -]?report( ?\(\d+\)|-\d+)?(\.py|\.ipynb|\.txt)+")
-# How Moodle and Canvas name an entry: the student, their id, and the name of their file.
-_EXPORTED = re.compile(
-    r"(.+?)_(?:LATE_)?(\d+)_(?:assignsubmission_(?:file|onlinetext)_?|(?<=\d{3}_)\d{3,}_)(.*)"
-)
+# How an export names an entry: the student, their id, and the name of their file.
+_EXPORTS = [
+    re.compile(r"(.+?)_(\d+)_assignsubmission_(?:file|onlinetext)_?(.*)"),  # Moodle
+    re.compile(r"(?i:late_)?(anon_([^\W_]{5}))_(?:\d+_)?(.*)"),  # Canvas, with names hidden
+    re.compile(r"(.+?)_(?i:late_)?([1-9]\d{2,})_(?:[1-9]\d{2,}_|(?=(?:link|text)\.html))(.*)"),
+]
 _LESSON = re.compile(r"(\d\d_|extra_|test_).*|coursekit\.py|conftest\.py")
 _UNOPENED = re.compile(r"(?i)\.(rar|7z|tar|gz|tgz|docx?|odt|pdf|png|jpe?g|html?|exe|pyc|bin)$")
 
@@ -52,9 +54,10 @@ class Submission:
     origin: Path  # the file, or the class's folder or archive
     open: Callable[[], tuple[Files, str]]  # returns the files, and which of them is the solution
     number: str = ""
+    items: Callable[[], Iterable[Item]] = list  # as they were handed in
 
 
-def single(path: Path) -> list[Submission]:
+def single(path: Path, outputs: list[Path]) -> list[Submission]:
     """Return a file, or every script under a folder, each with what it needs from beside it."""
     if not path.exists():
         raise UnusableInput(f"Нет ни файла, ни папки «{path}».")
@@ -66,7 +69,15 @@ def single(path: Path) -> list[Submission]:
     for file in found:
         if not os.access(file, os.R_OK):
             raise UnusableInput(f"Файл {file} не открывается: нет прав на чтение.")
-    return [Submission(str(file), file, partial(_with_neighbours, file)) for file in found]
+    return [
+        Submission(
+            str(file),
+            file,
+            partial(_with_neighbours, file, outputs),
+            items=partial(on_disk, file, (file.name,)),
+        )
+        for file in found
+    ]
 
 
 def _is_script(file: Path, folder: Path) -> bool:
@@ -76,30 +87,37 @@ def _is_script(file: Path, folder: Path) -> bool:
 
 def whole_class(path: Path, outputs: list[Path]) -> list[Submission]:
     """Return one submission for each student, however many entries the export gave them."""
-    groups: dict[tuple[str, str], list[Iterable[Item]]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[Callable[[], Iterable[Item]]]] = defaultdict(list)
+    names: dict[str, str] = {}  # by id
     for name, items in sorted(_entries(path, outputs).items()):
         if _SOLUTION.fullmatch(name):
             warn(
                 "Каждый файл прочитан как работа отдельного студента. Если это файлы одного, "
                 "проверьте его prompt_report.py без --class."
             )
-        exported = _EXPORTED.fullmatch(name)
-        plain = re.sub(r"(?i)(\.(py|ipynb|txt|zip|rar|7z|tar|gz|docx?|pdf))+$", "", name)
-        groups[(exported[1].strip(), exported[2]) if exported else (plain.strip(), "")].append(
-            items()
-        )
+        student = re.sub(r"(?i)(\.(py|ipynb|txt|zip|rar|7z|tar|gz|docx?|pdf))+$", "", name)
+        number = ""
+        if exported := _exported(name):
+            number = exported[2]
+            student = names.setdefault(number, exported[1])
+        groups[student.strip(), number].append(items)
     if not groups:
         raise UnusableInput(f"В {path} нет ни одной работы.")
     namesakes = Counter(name for name, _ in groups)
-    return [
-        Submission(
-            f"{name} ({number})" if number and namesakes[name] > 1 else name,
-            path,
-            partial(_chosen, chain(*items)),
-            number,
-        )
-        for (name, number), items in groups.items()
-    ]
+    submissions = []
+    for (name, number), entries in groups.items():
+        student = f"{name} ({number})" if number and namesakes[name] > 1 else name
+        items = partial(_joined, entries)
+        submissions.append(Submission(student, path, partial(_chosen, items), number, items))
+    return submissions
+
+
+def _exported(entry: str) -> re.Match[str] | None:
+    return next(filter(None, (form.fullmatch(entry) for form in _EXPORTS)), None)
+
+
+def _joined(entries: list[Callable[[], Iterable[Item]]]) -> Iterable[Item]:
+    return chain.from_iterable(items() for items in entries)
 
 
 def _entries(path: Path, outputs: list[Path]) -> Entries:
@@ -110,8 +128,7 @@ def _entries(path: Path, outputs: list[Path]) -> Entries:
             return _archive_entries(in_archive(path, str(path)))
         except Unreadable as error:
             raise UnusableInput(f"{error} Для --class нужна папка или zip.") from None
-    given = [output.resolve() for output in outputs]
-    inner = [p for p in path.iterdir() if not is_skipped(p.name) and p.resolve() not in given]
+    inner = [p for p in path.iterdir() if not is_skipped(p.name) and p.resolve() not in outputs]
     named = {unicodedata.normalize("NFC", entry.name): entry for entry in inner}
     entries = _hand_ins({name: partial(on_disk, entry, (name,)) for name, entry in named.items()})
     lone = named[min(entries)] if len(entries) == 1 else None
@@ -152,7 +169,7 @@ def _is_our_output(items: Iterable[Item]) -> bool:
 
 def _is_wrapping(folder: str, names: list[str]) -> bool:
     """Tell whether a lone folder holds the class, and is not one student's."""
-    if not names or _EXPORTED.fullmatch(folder):
+    if not names or _exported(folder):
         return False
     solutions = [name for name in names if _SOLUTION.fullmatch(name)]
     if len(solutions) == 1 or {"lesson_05", "main.py"} & set(names):
@@ -164,17 +181,19 @@ def _is_wrapping(folder: str, names: list[str]) -> bool:
     return True
 
 
-def _with_neighbours(file: Path) -> tuple[Files, str]:
+def _with_neighbours(file: Path, outputs: list[Path]) -> tuple[Files, str]:
     if file.suffix.lower() == ".zip":
-        return _chosen(on_disk(file, (file.name,)))
-    return with_neighbours(file.parent, file.name, {}), file.name
+        return _chosen(partial(on_disk, file, (file.name,)))
+    ours = {output.name for output in outputs if output.parent == file.parent.resolve()}
+    files = with_neighbours(file.parent, file.name, {})
+    return {path: files[path] for path in files if path.split("/")[0] not in ours}, file.name
 
 
-def _chosen(items: Iterable[Item]) -> tuple[Files, str]:
+def _chosen(items: Callable[[], Iterable[Item]]) -> tuple[Files, str]:
     files = {}
-    for path, data in load(items).items():
+    for path, data in load(items()).items():
         top, *rest = path.split("/")
-        exported = _EXPORTED.fullmatch(top)  # a student's files may come as separate entries
+        exported = _exported(top)  # a student's files may come as separate entries
         files["/".join([exported[3], *rest] if exported and exported[3] else [top, *rest])] = data
     found = [path for path in files if _SOLUTION.fullmatch(PurePosixPath(path).name)]
     found = found or _candidates(files)

@@ -75,7 +75,21 @@ class Graded:
     student: str
     file: str
     number: str = ""  # the student's id in Moodle or Canvas
-    checksum: str = ""  # of the hand-in
+    checksum: str = ""  # of the hand-in's files
+    error_checksum: str = ""  # what version 2 stamped a hand-in with if it could not open it
+    has_files: bool = True
     verdict: Verdict = field(default_factory=Verdict)
-    fingerprint: str | None = None
+    code: str = ""  # the same for solutions that differ only in names and layout
     same_as: list[str] = field(default_factory=list)
+    attempt: int = 0  # its number in the gradebook
+    has_settled_row: bool = False  # one that an older version or the teacher judged
+
+    @property
+    def checksums(self) -> tuple[str, str]:
+        return self.checksum, self.error_checksum
+
+    @property
+    def with_number(self) -> str:
+        """Return the name that tells the student from a namesake."""
+        suffix = f" ({self.number})" if self.number else ""
+        return self.student.removesuffix(suffix) + suffix

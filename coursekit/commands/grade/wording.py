@@ -83,7 +83,7 @@ def has_number(output: str, number: int) -> bool:
 
 
 def counts_steps(pieces: list[str]) -> bool:
-    """Tell whether a number, known by the word before it, goes up from one piece to the next."""
+    """Tell whether a number, known by the word before it, goes up by one from a piece to the next."""
     # A log's clock goes up too, and at some moments of the day it would hide the step.
     pieces = [re.sub(r"\d+(?:[-:./]\d+){2,}(?:,\d+)?", "", piece) for piece in pieces]
     numbers = [
@@ -92,8 +92,6 @@ def counts_steps(pieces: list[str]) -> bool:
     ]
     for before, after in pairwise(numbers):
         for (word, old), (new_word, new) in product(before - after, after - before):
-            if new_word != word:
-                continue
-            if new == old + 1 or (new > old and re.search(STEP, word, re.IGNORECASE)):
+            if new_word == word and new == old + 1:
                 return True
     return False

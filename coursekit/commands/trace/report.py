@@ -74,7 +74,7 @@ class Report:
             self._runs()
         else:
             self._say("\nВ этом процессе скрипт не обращался к модели через LangChain.", margin="")
-        found = [set_up_mistake(error, journal.agents), *mistakes(journal.runs)]
+        found = [set_up_mistake(error, journal), *mistakes(journal.runs)]
         for mistake in found + without_hooks(journal.agents):
             if mistake:
                 self._say(f"ОШИБКА: {mistake.cause} {mistake.fix}", "red")

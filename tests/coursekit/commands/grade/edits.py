@@ -161,6 +161,18 @@ WRONG = {
     ),
     "first_block_only": ("R4", OBSERVED, OBSERVED.replace(":", "[:1]:")),
     "step_never_grows": ("R4", "шаг {step}", "шаг 1"),
+    "step_is_the_length": ("R4", "шаг {step}", "шаг {len(request.messages)}"),
+    "date_in_a_wrong_format": ("R3", "{date.today()}", "{date.today():%Y-%d-%M}"),
+    "usage_after_the_loop": (
+        "R6",
+        *("        for tokens in usage", "    for tokens in usage"),
+    ),
+    "type_typed_in": ("R7", "{type(error).__name__}", "APIError"),
+    "right_rights_that_look_swapped": (
+        "R2",
+        *("только чтение", "редактирование недоступно"),
+        *("можно править задачи", "можно редактировать без ограничений"),
+    ),
     "first_block_never": ("R4", OBSERVED, OBSERVED.replace(":", "[1:]:")),
     "config_key_misspelt": ("R6", '"callbacks"', '"callback"'),
     "no_step_number": ("R4", "шаг {step}", "шаг"),
@@ -284,6 +296,7 @@ FATAL = {
 FOR_REVIEW = {"rights_unclear", "input", "other_package", "file_not_handed_in", "needs_a_key"}
 FOR_REVIEW |= {"checks_for_a_key", "hard_exit", "flood", "exit", "exit_halfway", "locale"}
 FOR_REVIEW |= {"cp1251_file", "other_system", "descriptor", "optional_import", "prints_cp1251"}
+FOR_REVIEW |= {"rights_swapped", "rights_swapped_in_other_words", "right_rights_that_look_swapped"}
 FOR_REVIEW |= {"says_why_it_leaves", "unbound_on_this_machine"}
 
 

@@ -73,8 +73,16 @@ def test_what_cannot_be_judged_is_for_review():
     ("name", "hint"),
     [
         ("no_f_prefix", "буква f"),
-        ("old_date", "Дата должна меняться сама"),
-        ("step_never_grows", "не растёт. На первом шаге напечатано «шаг 1», на втором «шаг 1»"),
+        ("typed_date", "Дата должна меняться сама"),
+        ("date_in_a_wrong_format", "Сегодняшней даты тут нет. Нужна дата запуска, например 20"),
+        ("usage_after_the_loop", "нет расхода прогона viewer"),
+        ("type_typed_in", "берите его из пойманного исключения"),
+        ("step_is_the_length", "«шаг 1», на втором «шаг 3»"),
+        ("rights_swapped", "похоже, что права перепутаны"),
+        (
+            "step_never_grows",
+            "не растёт на единицу. На первом шаге напечатано «шаг 1», на втором «шаг 1»",
+        ),
         ("no_step_number", "Вывод второго шага начинается с «шаг»"),
         ("first_block_never", "только чтение.». Он не напечатан ни разу"),
         ("no_types", "напечатано так: «'Я проверочная имитация"),
@@ -83,10 +91,10 @@ def test_what_cannot_be_judged_is_for_review():
         ("rights_unclear", "viewer получает «Права пользователя: уровень один», а editor"),
         ("rights_unclear", "editor получает «Права пользователя: уровень два»"),
         ("config_key_misspelt", 'здесь: «config={"callback": [usage]},»'),
-        ("one_handler", "В строках о расходе стоят: 257, 49, 662"),
+        ("one_handler", "выход 49», «токены: вход 662"),
         ("type_not_printed", "Вывод кончается так: «СБОЙ ПРОВАЙДЕРА: "),
         ("prompt_grows", ".!», а на шаге 2 уже «Проект: Портал заявок."),
-        ("one_handler", "Их дала проверочная модель"),
+        ("one_handler", "она насчитала 405 токенов на входе и 77 на выходе"),
         ("usage_summed_by_hand", "UsageMetadataCallbackHandler не видел"),
     ],
 )
@@ -100,3 +108,9 @@ def test_a_command_in_a_hint_works_as_typed(cli, script):
     ]
     script(edited(), "a.py")
     assert command == "coursekit trace a.py" and cli(*command.split()[1:]).code == 0
+
+
+def test_a_dropped_override_is_told_under_r3_though_r2_fails_first(cli, script):
+    source = edited(*WRONG["override_discarded"][1:], *WRONG["same_rights"][1:])
+    r2, r3 = cli("grade", script(source)).out.split("✗")[1:3]
+    assert "override" not in r2 and r3.startswith(" R3") and "override" in r3

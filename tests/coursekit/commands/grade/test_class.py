@@ -100,7 +100,7 @@ def forty():
         "Юдин": ("failed", {"дз.ipynb": notebook("x = 1", "1 / 0")}),
     }
     wrong = ["typed_date", "different_questions", "override_discarded", "no_tool", "not_cut"]
-    wrong += ["rights_swapped_in_other_words", "one_handler", "type_not_printed", "no_observer"]
+    wrong += ["step_is_the_length", "one_handler", "type_not_printed", "no_observer"]
     wrong += ["handler_twice"]
     for number, name in enumerate(wrong, 30):
         handed[f"Яшин {number}"] = "failed", {"prompt_report.py": own(number, *WRONG[name][1:])}
@@ -183,8 +183,10 @@ def test_too_many_files(cli, script, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILES", 3)
     for number in range(4):
         script("", f"g/Ким/{number}.txt")
-    script("", "g/Ли/a.txt")
-    assert "Ким: Работа слишком велика" in cli("grade", "--class", "g").out
+    for number in range(3):
+        script("", f"g/Ли/папка/{number}.txt")
+    out = cli("grade", "--class", "g").out
+    assert "Ким: Работа слишком велика" in out and "Ли: Файла с решением нет" in out
 
 
 def is_gone(pid):

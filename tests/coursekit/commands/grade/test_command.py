@@ -152,6 +152,7 @@ def test_a_write_outside_the_runs_folder_fails_and_gives_review(cli, script, act
     [
         ("tools=[get_task],", "tools=[get_task], prompt='Да',", "Пишите system_prompt=."),
         ('"""Узнать состояние задачи по её номеру."""', "", "нет docstring"),
+        ("@wrap_model_call\ndef report", "def report", "стоит report, а это не middleware"),
     ],
 )
 def test_a_refusal_of_langchain_gets_its_fix_here_and_in_trace(hints, cli, script, old, new, fix):
@@ -185,3 +186,19 @@ def test_canvas_gives_a_row_to_each_student(cli, script):
         ("ivanovaanna", "passed"),
         ("kimlev", "passed"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("entries", "students"),
+    [
+        (["group_101_001_ivanov.py", "group_101_002_petrov.py"], 2),
+        (["anon_aB3xZ_6789_a.py", "LATE_anon_aB3xZ_6790_b.txt"], ["anon_aB3xZ"]),
+        (["ivanovivan_12345_link.html", "ivanovivan_late_12345_777_a.py"], ["ivanovivan"]),
+        (["Ким_7_assignsubmission_file_a.py", "Ли_7_assignsubmission_file_b.txt"], ["Ким"]),
+    ],
+)
+def test_who_is_who(cli, script, entries, students):
+    for name in entries:
+        script("1 / 0", f"g/{name}")
+    found = [row["student"] for row in json.loads(cli("grade", "--class", "--json", "g").out)]
+    assert found == ([name[:-3] for name in entries] if students == 2 else students)

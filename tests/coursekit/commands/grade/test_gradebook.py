@@ -3,13 +3,18 @@
 import csv
 import errno
 import io
+import random
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 from coursekit.base.startup import ReaderLeft
-from coursekit.commands.grade import command, report
+from coursekit.commands.grade import command, pages, report
+from coursekit.commands.grade.gradebook import Gradebook
+from coursekit.commands.grade.stamps import checksum
+from coursekit.commands.grade.verdict import Fault, Graded, Verdict
 
 RELEASED = Path(__file__).with_name("released")
 PAGES = {"Иванов": "passed", "Ли": "failed", "Ким": "review", "Цой": "missing"}
@@ -28,9 +33,18 @@ def grade(cli):
     return lambda folder="g": cli("grade", "--class", folder, "--csv", BOOK, "--feedback", "pages")
 
 
-def rows(delimiter=";"):
+def listed(delimiter=";"):
     text = io.StringIO(BOOK.read_bytes().decode("utf-8-sig"), newline="")
-    return {row["Студент"]: row for row in csv.DictReader(text, delimiter=delimiter)}
+    return list(csv.DictReader(text, delimiter=delimiter))
+
+
+def rows(delimiter=";"):
+    """Each student's last row."""
+    return {row["Студент"]: row for row in listed(delimiter)}
+
+
+def page_names():
+    return sorted(path.stem for path in Path("pages").glob("*.txt"))
 
 
 def save_as_a_teacher(table, encoding="utf-8-sig", delimiter=";"):
@@ -95,48 +109,171 @@ def test_a_teachers_week(grade, students, script, encoding, delimiter):
     for name in ("Ли", "Ким"):
         script("Зайдите ко мне.", f"pages/{name}.txt")
     before = files()
-    assert "даёт другое (Ким: failed 0, Ли: failed 0)" in grade().err and files() == before
+    assert grade().err == "" and files() == before
 
     script("1 / 0", "late/Пак.py")
     script("2 / 0", "late/Ли.py")
     err = grade("late").err
-    after = rows(delimiter)
-    assert (
-        list(after) == ["Цой", "Ли", "Ким Юна", "Иванов", "Пак"]
-        and after["Ким Юна"] == table["Ким"]
-    )
-    assert (after["Ли"]["Баллы"], after["Ли"]["Заметка"]) == ("0", "пересдаст;\nв мае")
-    assert "заново: Ли. Прежняя ведомость: book.csv.bak" in err and "заново: Ли. Прежний:" in err
-    assert Path("book.csv.bak").read_bytes() == before[BOOK]
-    assert [Path("pages", name).read_text("utf-8") for name in ("Ким.txt", "Ли.txt.bak")] == [
-        "Зайдите ко мне."
-    ] * 2
-    assert "ZeroDivisionError" in Path("pages/Ли.txt").read_text("utf-8")
+    *old, second, late = listed(delimiter)
+    assert old == list(table.values())[::-1]
+    assert [(row["Студент"], row["Попытка"]) for row in (second, late)] == [
+        ("Ли", "2"),
+        ("Пак", "1"),
+    ]
+    assert "Ли: попытка 2, было failed 3, стало failed 0.\n" in err
+    assert Path("pages/Ли.txt").read_text("utf-8") == "Зайдите ко мне."
+    assert "ZeroDivisionError" in Path("pages/Ли, попытка 2.txt").read_text("utf-8")
+    before = files()
+    assert grade().err == "" and files() == before  # the first archive again
 
 
-def test_released_files_lose_nothing_and_take_a_second_attempt(grade, students, script):
+def test_a_gradebook_with_no_stamps_keeps_its_rows_and_takes_other_attempts(grade, students):
     BOOK.write_bytes(TABLE)
     Path("pages").mkdir()
     for name, status in PAGES.items():
         shutil.copy(RELEASED / f"{status}.txt", f"pages/{name}.txt")
-    old = rows()
-    err = grade().err
-    assert "даёт другое (Иванов: failed 0, Ким: failed 0)" in err and "заново: Цой." in err
-    for name in ("Иванов", "Ким", "Ли"):
-        assert old[name].items() < rows()[name].items()
-        assert (
-            Path(f"pages/{name}.txt").read_bytes() == (RELEASED / f"{PAGES[name]}.txt").read_bytes()
-        )
-    script("2 / 0", "g/Ким.py")
-    assert "заново: Ким." in grade().err and rows()["Ким"]["Статус"] == "failed"
-
-
-def test_a_row_that_was_cleared_is_written_again(grade, students):
+    old, before = listed(), files()
     grade()
-    table = rows()
-    table["Ли"] |= {"Статус": "", "Баллы": ""}
-    save_as_a_teacher(table)
-    assert "заново: Ли." in grade().err and rows()["Ли"]["Статус"] == "failed"
+    new = listed()
+    assert all(row.items() < kept.items() for row, kept in zip(old, new, strict=False))
+    assert [row["Студент"] for row in new[:4] if row["Отпечаток работы"]] == ["Ли"]
+    assert [row["Студент"] for row in new[4:]] == ["Иванов", "Ким", "Цой"]
+    assert all(files()[path] == data for path, data in before.items() if path != BOOK)
+    assert len(page_names()) == 7 and "Ли, попытка 2" not in page_names()
+
+
+def test_the_files_of_version_2_take_the_same_hand_ins_with_no_new_row(grade):
+    shutil.copytree(RELEASED / "version_2", ".", dirs_exist_ok=True)
+    old, names = listed(), page_names()
+    assert "Ким: неизвестно, те же ли это файлы" in grade().err
+    assert all(row.items() < kept.items() for row, kept in zip(old, listed(), strict=True))
+    assert page_names() == names
+
+
+def test_a_deleted_row_is_judged_again_and_another_verdict_gets_a_page(cli, grade, script):
+    script("import time\nwhile time.process_time() < 1: pass\n1 / 0", "g/Ли.py")
+    script("1 / 0", "g/Ким.py")
+    cli("grade", "--class", "g", "--csv", BOOK, "--feedback", "pages", "--timeout", 0.3)
+    assert "Ли: сейчас выходит failed 0." in grade().err and page_names() == ["Ким", "Ли"]
+    BOOK.write_bytes(BOOK.read_bytes().splitlines(keepends=True)[0])
+    cli("grade", "--class", "g", "--csv", BOOK)
+    grade()
+    assert rows()["Ли"]["Статус"] == "failed" and page_names() == ["Ким", "Ли", "Ли, отзыв 2"]
+
+
+def test_another_unreadable_archive_of_the_same_name_is_another_attempt(grade, script):
+    for content in ("Rar 1", "Rar 1", "Rar 2"):
+        script(content, "g/Ли/hw.rar")
+        grade()
+    assert [(row["Статус"], row["Попытка"]) for row in listed()] == [("review", n) for n in "12"]
+
+
+def test_the_id_decides_who_it_is(grade, script):
+    script("1 / 0", "g/Ли_101_assignsubmission_file_/a.py")
+    script("1 / 0", "same/Ким_101_assignsubmission_file_/a.py")
+    script("2 / 0", "other/Ким_101_assignsubmission_file_/a.py")
+    for folder in ("g", "same", "other"):
+        grade(folder)
+    assert [(row["Студент"], row["Попытка"]) for row in listed()] == [("Ли", "1"), ("Ким", "2")]
+
+
+def test_a_copy_of_earlier_work_is_found_and_five_are_named(grade, script):
+    for number in range(7):
+        script(f"x{number} = 1 / 0", f"g/Ли {number}.py")
+    script("y = 1 / 0  # моё", "late/Пак.py")
+    grade()
+    grade("late")
+    assert rows()["Пак"]["Тот же код"] == "Ли 0, Ли 1, Ли 2, Ли 3, Ли 4 и ещё 2"
+
+
+def test_every_cell_is_quoted_and_any_case_of_the_header_is_read(grade, students):
+    grade()
+    text = BOOK.read_text("utf-8-sig")
+    assert text.startswith('"Студент";"Статус";') and '"failed";"0";' in text
+    header, _, rest = text.partition("\n")
+    BOOK.write_text(f"{header.upper()}\n{rest}".replace('"w', '"?w', 1), "utf-8")
+    before = files()
+    assert "Иванов: «Отпечаток работы» не читается" in grade().err and files() == before
+
+
+def test_a_gradebook_beside_a_solution_is_no_part_of_it(cli, script):
+    script("book = 1 / 0", "a.py")
+    for _ in range(3):
+        cli("grade", "a.py", "--csv", BOOK)
+    assert len(listed()) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the patch reaches only a forked process")
+@pytest.mark.parametrize("where", ["copy", "hand-in", "solution"])
+def test_the_teachers_own_failure_is_no_verdict(grade, students, script, monkeypatch, where):
+    def fail(path, *_):
+        if path.name != "Ли.py":
+            return real(path, *_)
+        raise OSError(errno.ENOSPC if where == "copy" else errno.EACCES, "Нельзя", str(path))
+
+    monkeypatch.setattr("coursekit.runner.isolation.START_METHOD", "fork")
+    if where == "solution":
+        script(f"raise OSError({errno.ENOSPC}, 'Нельзя', 'Ли.py')", "g/Ли.py")
+    else:
+        method = "write_bytes" if where == "copy" else "read_bytes"
+        real = getattr(Path, method)
+        monkeypatch.setattr(Path, method, fail)
+    code, _, err = grade()
+    assert code == 2 and "Ли.py" in err and not BOOK.exists() and page_names() == []
+
+
+def test_one_page_that_cannot_be_written_costs_no_other(grade, students, monkeypatch):
+    def save(path, data, real=pages.save):
+        if path.stem == "Ким":
+            raise OSError(errno.EACCES, "Нельзя", str(path))
+        real(path, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pages, "save", save)
+        code, _, err = grade()
+    assert (code, page_names()) == (2, ["Иванов", "Ли", "Цой"]) and "Ким.txt" in err
+    grade()
+    assert page_names() == sorted(PAGES)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_week_changes_what_is_written_or_lists_an_attempt_twice(seed):
+    chance = random.Random(seed)
+    people = [("Ли", "101"), ("Ли", "102"), ("Ким", "103"), ("=Цой", ""), ("Пак, Юна", "")]
+    handed, paged = set(), set()
+    Path("pages").mkdir()
+
+    def hand_in(name, number, version):
+        faults = {f"R{n + 1}": Fault("Не так, совсем; «да»") for n in range(version % 3)}
+        own = checksum([f"{name}{number}{version}".encode()])
+        return Graded(name, "a.py", number, own, verdict=Verdict(faults))
+
+    for _ in range(12):
+        table = listed() if BOOK.exists() else []
+        texts = {path: path.read_bytes() for path in Path("pages").glob("*.txt")}
+        archive = [hand_in(*who, chance.randrange(4)) for who in chance.sample(people, 3)]
+        Gradebook(BOOK).write(archive)
+        handed |= {item.checksum for item in archive}
+        if chance.random() < 0.7:
+            pages.Pages(Path("pages")).write(archive)
+            paged |= {item.checksum for item in archive}
+        assert listed()[: len(table)] == table
+        assert all(path.read_bytes() == data for path, data in texts.items())
+        assert sorted(row["Отпечаток работы"][-10:] for row in listed()) == sorted(handed)
+        assert len(page_names()) == len(paged)
+
+        table = listed()
+        column = chance.choice([name for name in table[0] if name != "Отпечаток работы"])
+        chance.choice(table)[column] = chance.choice(["", "7", "missing", 'а;б,"в"\nг', "Ким"])
+        chance.shuffle(table)
+        with BOOK.open("w", encoding="utf-8-sig", newline="") as file:
+            writer = csv.DictWriter(
+                file, chance.sample(list(table[0]), len(table[0])), delimiter=";"
+            )
+            writer.writeheader()
+            writer.writerows(table)
+        if texts:
+            chance.choice(sorted(texts)).write_text("Зайдите ко мне.", "utf-8")
 
 
 def test_what_is_saved_during_the_grading_stays(grade, students, script, monkeypatch):
@@ -155,7 +292,7 @@ def test_a_late_namesake_and_an_empty_folder_replace_nobody(grade, script):
     Path("late/Ли_101_assignsubmission_file_").mkdir()
     grade()
     first = rows()["Ли"]
-    grade("late")
+    assert "Ли (102): имя знакомое, а номер новый" in grade("late").err
     assert list(rows()) == ["Ли", "Ли (102)"] and rows()["Ли"] == first
     assert sorted(path.name for path in Path().glob("pages/Ли*")) == ["Ли (102).txt", "Ли.txt"]
 

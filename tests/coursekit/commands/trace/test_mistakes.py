@@ -29,6 +29,11 @@ def hook(name, body, prefix=""):
             "mine изменил request.messages на месте",
             "override",
         ),
+        (
+            wrapping("r.system_message.content += ' Да'; return h(r)"),
+            "mine изменил request.system_message на месте",
+            "override",
+        ),
         (wrapping("h(r)"), "mine вернул None", "return handler(request)"),
         (wrapping("return r"), "mine вернул запрос", "return handler(request)"),
         (
