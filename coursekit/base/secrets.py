@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PureWindowsPath
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 HIDDEN = "***"
 NAMED_LIKE_A_KEY = re.compile(
@@ -120,6 +120,11 @@ def _in_environment(variables: tuple[tuple[str, str], ...]) -> dict[str, str]:
             as_header = base64.b64encode(unquote(login).encode(errors="replace")).decode()
             forms = [login, password, unquote(password), as_header]
             found |= dict.fromkeys(forms, f"{name} (password)")
+        if PUBLIC_SETTING.fullmatch(name) and (query := value.strip().partition("?")[2]):
+            found[query] = f"{name} (password)"
+            for parameter, text in parse_qsl(query):  # a server may quote one by itself
+                if NAMED_LIKE_A_KEY.fullmatch(parameter.replace("-", "_")):
+                    found[text] = f"{name} (password)"
         if NAMED_LIKE_A_KEY.fullmatch(name) and value not in model:
             found[value.strip()] = name
     return found

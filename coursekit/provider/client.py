@@ -13,7 +13,7 @@ import uuid
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 import openai
@@ -24,7 +24,7 @@ from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, TypeAdapter, ValidationError
 
 from coursekit.base.errors import FILTER_REASONS, SettingsError, say, warn
-from coursekit.base.settings import is_local
+from coursekit.base.settings import clean_address, is_local
 from coursekit.base.text import Json, as_json, one_line
 from coursekit.provider import explanations, reasoning
 
@@ -45,6 +45,9 @@ def gateway_model(name: str, **kwargs: Any) -> ChatOpenAI:
     _announce_retries()
     address = kwargs["base_url"]
     url = urlsplit(address or "")
+    if url.query:  # the SDK would put the endpoint's path after it
+        kwargs["base_url"] = clean_address(address.partition("?")[0])
+        kwargs["default_query"] = dict(parse_qsl(url.query)) | (kwargs.get("default_query") or {})
     if url.hostname in STREAM_USAGE_HOSTS or url.port == OLLAMA_PORT:
         kwargs.setdefault("stream_usage", True)
     if isinstance(kwargs["timeout"], int | float):  # an async stream has a limit of its own

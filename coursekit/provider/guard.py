@@ -167,8 +167,9 @@ def _problem(answer: AIMessage, request_length: int) -> str:
     counted = answer.usage_metadata["input_tokens"] if answer.usage_metadata else 0
     if request_length > LONG_REQUEST and 0 < counted < request_length / MAX_CHARS_PER_TOKEN:
         return (
-            "сервер насчитал в запросе слишком мало токенов и, похоже, обрезал его. Увеличьте "
-            "длину контекста (в Ollama это OLLAMA_CONTEXT_LENGTH) или сократите запрос."
+            "сервер насчитал в запросе мало токенов. Он либо не считает взятые из кэша, либо "
+            "обрезал запрос. Если модель не видит его начала, увеличьте длину контекста "
+            "(в Ollama это OLLAMA_CONTEXT_LENGTH)."
         )
     if is_filtered(answer):
         return f"{FILTERED} {REWORD.capitalize()}"

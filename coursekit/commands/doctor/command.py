@@ -20,7 +20,7 @@ from coursekit.commands.doctor.files import check_imports, check_scripts
 from coursekit.runner.examples import is_our_builder, lesson_folder
 from coursekit.runner.scripts import script_context
 
-TESTED_PYTHONS = ("3.11", "3.12", "3.13")
+TESTED_PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 
 
 def command() -> int:

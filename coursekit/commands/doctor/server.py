@@ -45,6 +45,12 @@ def probe_server(model: BaseChatModel) -> Iterator[Finding]:
         "ответы будут длиннее и дороже, чем задано в примерах.",
     )
 
+    try:
+        model.invoke([SystemMessage("Be brief."), HumanMessage("Hi")], QUIET, max_tokens=TINY_LIMIT)
+    except (ModelInvalidRequestError, ModelNotFoundError) as error:
+        advice = "модель не принимает системное сообщение, а урок о нём. Смените MODEL_NAME."
+        raise advise(error, advice) from None
+
     blocks = SystemMessage(content_blocks=[{"type": "text", "text": t} for t in ("Be", "brief.")])
     try:
         model.invoke([blocks, HumanMessage("Hi")], QUIET, max_tokens=TINY_LIMIT)

@@ -1,5 +1,6 @@
 """A stamp says which student and which files a row or a page was written for."""
 
+import functools
 import hashlib
 import re
 import unicodedata
@@ -15,6 +16,7 @@ def checksum(contents: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(each)).hexdigest()[:10]
 
 
+@functools.lru_cache(maxsize=10_000)
 def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).lstrip("' ").casefold().split())
 

@@ -35,7 +35,7 @@ def test_a_capable_server_and_where_each_setting_came_from(cli, server, env_file
     assert list(findings(out).values()) == ["да"] * 6
     assert f"файл .env: {path}" in out and "m, из окружения" in out
     assert "*** (знаков: 21), из .env" in out and KEY[-6:] not in out
-    assert [body["max_tokens"] for body in server.bodies] == [16, 16, 256, 256]
+    assert [body["max_tokens"] for body in server.bodies] == [16, 16, 16, 256, 256]
     assert out.endswith("ИТОГ: примеры запустятся.\n")
 
 
@@ -121,3 +121,20 @@ def test_with_no_key_it_names_the_recorded_model_or_the_missing_file(cli, monkey
     assert "записанные ответы: модель " in out and "offline-simulated" not in out
     monkeypatch.setattr("coursekit.answers.file.BESIDE_SCRIPTS", "gone.json")
     assert "записанных ответов нет. Вернуть их: git restore" in cli("doctor").out
+
+
+def test_a_model_that_refuses_any_system_message_fails_with_the_cause(cli, provider):
+    refusal = 400, {"error": {"message": "Developer instruction is not enabled"}}
+    provider.reply = lambda body: (
+        refusal if body["messages"][0]["role"] == "system" else calls_its_tool(body)
+    )
+    code, out, _ = cli("doctor")
+    assert code == 1 and "не принимает системное сообщение" in out and "not enabled" in out
+
+
+def test_a_key_in_the_address_is_sent_and_never_shown(cli, provider, monkeypatch):
+    monkeypatch.setenv("MODEL_BASE_URL", f"{provider.url}/?v=2&api-key=hush1234")
+    provider.reply = 400, {"error": {"message": "what is hush1234"}}
+    _, out, err = cli("doctor")
+    assert provider.paths == ["/v1/chat/completions?v=2&api-key=hush1234"]
+    assert "/v1/?***" in out and "hush" not in out + err

@@ -369,3 +369,28 @@ def test_a_model_named_in_create_agent_with_no_key(cli, script):
     path = script("from langchain.agents import create_agent\ncreate_agent('gpt-4.1-mini')")
     code, _, err = cli("run", path)
     assert code == 1 and "build_model()" in err and "Traceback" not in err
+
+
+def test_a_configurable_model_has_the_same_client(provider):
+    provider.reply = completion("<think>Хм</think>Да")
+    model = build_model(max_tokens=50, configurable_fields=("temperature",))
+    assert model.invoke("?", {"configurable": {"temperature": 0.5}}).text == "Да"
+    assert (provider.bodies[0]["max_tokens"], provider.bodies[0]["temperature"]) == (50, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "advice"),
+    [
+        (500, "tools param requires --jinja flag", "с флагом --jinja"),
+        (404, "No models loaded. Please load a model.", "загрузите модель"),
+    ],
+)
+def test_a_local_server_that_is_not_set_up(cli, provider, status, words, advice):
+    provider.reply = status, {"error": {"message": words}}
+    err = cli("run", "02").err
+    assert words in err and advice in err and "MODEL_BASE_URL" not in err
+
+
+def test_a_low_count_of_tokens_is_told_as_a_doubt(provider, capsys):
+    build_model().invoke("слово " * 2000)
+    assert "либо не считает взятые из кэша, либо обрезал" in capsys.readouterr().err

@@ -115,7 +115,7 @@ def test_a_teachers_week(grade, students, script, encoding, delimiter):
     script("2 / 0", "late/Ли.py")
     err = grade("late").err
     *old, second, late = listed(delimiter)
-    assert old == list(table.values())[::-1]
+    assert old == [{"Заметка": ""} | row for row in table.values()][::-1]
     assert [(row["Студент"], row["Попытка"]) for row in (second, late)] == [
         ("Ли", "2"),
         ("Пак", "1"),
