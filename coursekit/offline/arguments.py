@@ -50,7 +50,6 @@ class Source(Enum):
     QUESTION = auto()
     RESULT = auto()
     EARLIER = auto()
-    PROMPT = auto()
 
 
 @dataclass(frozen=True)
@@ -151,12 +150,10 @@ class Arguments:
             return
         if source is Source.RESULT:
             sentences = [part for item in request.results for part in words.sentences(item.text)]
-        elif source is Source.EARLIER:
-            sentences = request.earlier_sentences[::-1]
         else:
-            sentences = request.prompt_sentences
+            sentences = request.earlier_sentences[::-1]
         for sentence in sentences:
-            # A long prompt is full of numbers that have nothing to do with the question.
+            # A long conversation is full of numbers that have nothing to do with the question.
             is_related = source is Source.RESULT or words.stems(sentence) & request.question_stems
             for piece in find_values(sentence[: words.MAX_SENTENCE]):
                 if is_related or piece.kind not in ("number", "code", "quoted", "word"):

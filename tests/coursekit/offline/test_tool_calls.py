@@ -192,14 +192,15 @@ def test_a_missing_number_is_asked_for_and_not_taken_from_an_unrelated_rule():
     assert steps == [] and answer.text.startswith("[имитация] Уточните order_id")
 
 
-def test_a_value_comes_from_the_question_else_the_earlier_turns_else_the_prompt():
+def test_a_value_comes_from_the_question_else_the_earlier_turns_and_never_the_prompt():
     system, earlier = "Пользователь живёт в Самаре.", [HumanMessage("Я в Омске."), AIMessage("Да.")]
     answers = [
         ask(system, "Какая погода в Туле?", *earlier, tools=[weather]),
         ask(system, "Какая у меня погода?", *earlier, tools=[weather]),
         ask(system, "Какая у меня погода?", tools=[weather]),
     ]
-    assert [a.tool_calls[0]["args"]["city"] for a in answers] == ["Тула", "Омск", "Самара"]
+    assert [a.tool_calls[0]["args"]["city"] for a in answers[:2]] == ["Тула", "Омск"]
+    assert answers[2].text.startswith("[имитация] Уточните city")
 
 
 def test_one_value_serves_two_tools():
