@@ -1,5 +1,6 @@
 """Finds a lesson's examples. An output belongs to the nearest listing above it."""
 
+import ast
 import re
 import textwrap
 from dataclasses import dataclass, field, replace
@@ -100,8 +101,16 @@ def python_not_run(text: Markdown, examples: list[Example]) -> list[int]:
     """Return the first line of each skipped example, and of Python that is no example's."""
     used = {block.first - 1 for item in examples for block in (item.listing, item.block) if block}
     others = [fence for fence in text.fences if used.isdisjoint(fence.inside[:2])]
-    found = [fence.inside.start for fence in others if _is_python(fence, text.lines)]
+    others = [fence for fence in others if _is_python(fence, text.lines)]
+    found = [fence.inside.start for fence in others if fence.language or _parses(fence, text.lines)]
     return sorted(found + [example.line for example in examples if example.is_skipped])
+
+
+def _parses(fence: Fence, lines: list[str]) -> bool:
+    try:
+        return bool(ast.parse(textwrap.dedent("\n".join(lines[index] for index in fence.inside))))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
 
 
 def _name_in_heading(line: str, is_fenced: bool, previous: str) -> str | None:

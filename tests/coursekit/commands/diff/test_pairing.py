@@ -40,7 +40,10 @@ def check(cli, script):
         (f"<details>\n{NEW}{OUT}</details>\n", []),
         (f"<!-- не закрыт\n{NEW}{OUT}", []),
         (NEW.replace("print", "'''\n    ```\n<!--\n-->'''\nprint") + OUT, []),
-        (f"{NEW}Вывод:\n{OUT}## Отступление\n{OLD}\n```\nimport os\n```\n", [11, 15]),
+        (
+            f"{NEW}Вывод:\n{OUT}## Отступление\n{OLD}\n```\nimport os\n```\n```\nusage: a b\n```\n",
+            [11, 15],
+        ),
     ],
 )
 def test_the_nearest_visible_listing_is_run(check, body, not_run):
