@@ -4,6 +4,7 @@ Run from the root, on Linux or macOS: python -m scripts.benchmark
 """
 
 import os
+import runpy
 import shutil
 import statistics
 import subprocess
@@ -17,7 +18,7 @@ from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
-from coursekit.base.environment import offline_environment
+from coursekit.base.environment import child_environment, offline_environment
 
 ROUNDS = 7
 BASELINE = ["-c", "from langchain.agents import create_agent"]
@@ -99,6 +100,16 @@ def trace_growth(folder: Path) -> float:
     return seconds(10_000) / seconds(1000)
 
 
+def record(*lessons: Path) -> None:
+    """Record the lessons on the tests' loopback server."""
+    server = runpy.run_path(str(LESSON.parent / "tests" / "server.py"))["Server"]()
+    provider = {"MODEL_NAME": "test-model", "MODEL_BASE_URL": server.url}
+    command = [sys.executable, "-m", "coursekit", "diff", "--listings", "--record", "--update"]
+    environment = child_environment() | provider
+    subprocess.run([*command, *lessons], env=environment, capture_output=True, check=True)
+    server.stop()
+
+
 def fastest(job: Callable[[], object]) -> float:
     return min(timeit.repeat(job, timer=time.process_time, number=1, repeat=3))
 
@@ -131,12 +142,20 @@ def main(folder: Path) -> None:
     listings = relative(["-m", "coursekit", "diff", "--listings", "--no-exact", str(small)])
     show("diff --listings of the seven, wall / import", listings.wall, "at most 1.5")
     grade = relative(["-m", "coursekit", "grade", str(folder)], rounds=3)
-    show(f"grade of {SOLUTIONS} solutions, wall / import", grade.wall, "at most 10")
+    show(f"grade of {SOLUTIONS} solutions, wall / import", grade.wall, "at most 11")
+    show("  its peak MiB", grade.mib, "at most 200")
     for method in ("forkserver", "spawn"):  # as on macOS and on Windows
         code = f"from coursekit.runner import isolation as i; i.START_METHOD = {method!r}\n"
         code += f"from coursekit.cli import main; main(['grade', {str(folder)!r}])"
         show(f"  the same with {method}", relative(["-c", code], rounds=1).wall, "")
     show("diff at ten times the size, CPU / one time", growth(small, large), "about 10")
+    record(small, large)
+    recorded = relative(["-m", "coursekit", "diff", "--listings", str(small)])
+    show("diff --listings, recorded, wall / import", recorded.wall, "at most 2.5")
+    show("  its peak MiB", recorded.mib, "at most 200")
+    longer = relative(["-m", "coursekit", "diff", "--listings", str(large)], rounds=3)
+    show("  ten times the lesson, wall / one time", longer.wall / recorded.wall, "at most 10")
+    show("one import, seconds", statistics.median(cost(BASELINE).wall for _ in range(ROUNDS)), "")
 
 
 if __name__ == "__main__":

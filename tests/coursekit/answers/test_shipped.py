@@ -12,6 +12,14 @@ from coursekit.runner.examples import find_example
 from scripts.record_answers import RECORDED, guide_edits
 
 EDITS = list(guide_edits())
+ANSWERS = read_recording(ROOT / "lesson_05" / "recorded_answers.json")
+
+
+def skip_if_recorded_for_a_class(example):
+    """A renewal records an example before its edits, and `run --record` leaves those alone."""
+    name = find_example(example).name
+    if ANSWERS[name].recorded_at > ANSWERS[f"{name}, edit 1"].recorded_at:
+        pytest.skip("the text describes the shipped answers, and a class's own have replaced them")
 
 
 @pytest.fixture
@@ -40,6 +48,7 @@ def test_an_example_gets_only_recorded_answers_and_says_so(run, name):
 @pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit.example)
 def test_each_suggested_edit_is_recorded_and_does_what_the_guide_says(run, edit):
     shown = [edit.text in done.out for done in (run(edit.example), run(*edit[:3]))]
+    skip_if_recorded_for_a_class(edit.example)
     assert shown == ([False, True] if edit.change == "Появится" else [True, False])
 
 
@@ -48,6 +57,7 @@ def test_every_item_of_the_guide_is_read():
 
 
 def test_the_readme_shows_the_output_of_02(run):
+    skip_if_recorded_for_a_class("02")
     assert f"```text\n{run('02').out}```" in (ROOT / "README.md").read_text("utf-8")
 
 
@@ -69,6 +79,5 @@ def test_an_edited_prompt_of_03_gets_no_price_beside_the_counted_one(cli, run, s
 
 
 def test_the_lessons_listings_are_recorded():
-    names = read_recording(ROOT / "lesson_05" / "recorded_answers.json")
-    listed = [name[:2] for name in names if name.endswith("the lesson's listing")]
+    listed = [name[:2] for name in ANSWERS if name.endswith("the lesson's listing")]
     assert listed == ["01", "02", "03", "06", "07"]  # 04 and 05 ask what ours do
