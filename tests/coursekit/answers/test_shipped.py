@@ -6,20 +6,12 @@ import time
 import pytest
 import time_machine
 
-from coursekit.answers.file import read_recording
 from coursekit.base.errors import ROOT, warned
 from coursekit.runner.examples import find_example
 from scripts.record_answers import RECORDED, guide_edits
+from tests.shipped import ANSWERS, skip_if_recorded_for_a_class
 
 EDITS = list(guide_edits())
-ANSWERS = read_recording(ROOT / "lesson_05" / "recorded_answers.json")
-
-
-def skip_if_recorded_for_a_class(example):
-    """A renewal records an example before its edits, and `run --record` leaves those alone."""
-    name = find_example(example).name
-    if ANSWERS[name].recorded_at > ANSWERS[f"{name}, edit 1"].recorded_at:
-        pytest.skip("the text describes the shipped answers, and a class's own have replaced them")
 
 
 @pytest.fixture

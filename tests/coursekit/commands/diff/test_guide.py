@@ -9,6 +9,7 @@ import time_machine
 
 from coursekit.base.errors import ROOT
 from tests.coursekit.commands.diff.sample import TEXT, number_of
+from tests.shipped import skip_if_recorded_for_a_class
 
 BREAKS = [
     ("01", "ровно одним предложением", "ровно одним словом"),
@@ -69,6 +70,7 @@ def edit(script, tmp_path):
 
 @pytest.mark.parametrize(("name", "old", "new"), BREAKS)
 def test_a_break_fails(cli, edit, name, old, new):
+    skip_if_recorded_for_a_class(name)
     edit(name, old, new)
     code, out, _ = cli("diff", "--only", name, "--json")
     assert code == 1 and json.loads(out)[0]["status"] in ("drift", "error")
