@@ -23,7 +23,7 @@ from coursekit.repeat.refusals import NotRecorded, Refusal
 # The metadata that keeps its value. Anything else might hold a header or an address.
 KEPT_DETAILS = {"model_name", "model_provider", "finish_reason", "stop_reason", "token_usage", "id"}
 KEPT_DETAILS |= {"system_fingerprint", "service_tier", "logprobs", "output_version"}
-KEPT_DETAILS |= {"normalized_finish_reason", "status", "incomplete_details"}
+KEPT_DETAILS |= {"normalized_finish_reason", "done_reason", "status", "incomplete_details"}
 NOT_KEPT = "[…]"
 GAP = 0.01  # seconds between two threads' answers
 
@@ -121,10 +121,8 @@ class Capture:
 def as_stored(answer: RecordedAnswer) -> RecordedAnswer:
     """Return the answer with no secret in it. It loses its chunks if one is split over them."""
     message, chunks = _hidden(answer.message), answer.chunk_messages()
-    joined = [
-        [answer.message.content, answer.message.tool_calls, answer.message.additional_kwargs],
-        "".join(chunk.text for chunk in chunks),
-    ]
+    whole = chunks[0] + chunks[1:] if chunks else answer.message
+    joined = [whole.text, whole.tool_calls, whole.invalid_tool_calls, whole.additional_kwargs]
     kept: list[str | AIMessageChunk] = []
     for chunk in chunks:
         is_only_text = chunk.text and chunk == answer.text_chunk(chunk.text)

@@ -76,7 +76,7 @@ class Turns:
     def __init__(self, answers: list[RecordedAnswer]) -> None:
         moments: dict[Event, float] = {}
         for answer in answers:
-            moments[id(answer), "asked"] = answer.at.timestamp() - (answer.seconds or 0)
+            moments[id(answer), "asked"] = answer.at.timestamp() - max(answer.seconds or 0, 0)
             moments[id(answer), "given"] = answer.at.timestamp()
         events = sorted(moments, key=lambda event: moments[event])
         self._before = {event: before for before, event in pairwise(events)}

@@ -162,7 +162,8 @@ def _start_fork_server(module: str) -> Path:
     """Start it, unless it runs, with the module imported. Return the folder of its socket."""
     from multiprocessing import forkserver  # Windows has none
 
-    forkserver.set_forkserver_preload([module])
+    # openai is slow to import, so the server takes it only if this process has needed it.
+    forkserver.set_forkserver_preload([module, *sys.modules.keys() & {"coursekit.provider.client"}])
     # A socket's path must be short. And Python 3.11 does not give the server our `sys.path`.
     with (
         patch.object(tempfile, "tempdir", "/tmp"),

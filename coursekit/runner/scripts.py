@@ -154,7 +154,8 @@ def script_context(path: Path, args: Sequence[str] = ()) -> Iterator[None]:
                 yield
             finally:
                 # What it printed is shown after its variables are gone.
-                remember_secrets([path.read_bytes()] if path.is_file() else [])
+                helpers = [file for file in path.parent.glob("*.py") if file.stem in sys.modules]
+                remember_secrets(file.read_bytes() for file in (path, *helpers) if file.is_file())
     finally:
         sys.argv, sys.path[:] = argv, import_path
         for name in sys.modules.keys() - modules:

@@ -207,3 +207,20 @@ def test_the_guide_and_a_students_run_do_not_import_openai(python):
     code = "import sys; from coursekit.cli import main; main(['run', '07']); "
     code += "main(['diff', '--only', '02']); assert 'openai' not in sys.modules"
     assert python("-c", code, MODEL_NAME="").code == 0
+
+
+def test_a_client_with_no_body_is_looked_up_by_the_parts(record, check):
+    record(
+        "from langchain_core.language_models import BaseChatModel\n"
+        "from langchain_core.outputs import ChatGeneration, ChatResult\n"
+        "from langchain.messages import AIMessage\n"
+        "class Other(BaseChatModel):\n"
+        "    __module__, _llm_type = 'langchain_other', 'other'\n"
+        "    def _generate(self, messages, stop=None, run_manager=None):\n"
+        "        text = os.urandom(4).hex()\n"
+        "        return ChatResult(generations=[ChatGeneration(message=AIMessage(text))])\n"
+        "print(Other(top_k=1).invoke('?').text)"
+    )
+    assert check()["status"] == "match"
+    edit("top_k=1", "top_k=2")
+    assert "The option top_k now reads: 2" in check()["detail"]

@@ -283,3 +283,12 @@ def test_a_masked_value_is_hidden_and_a_cleared_passage_is_not(old, new, shown):
 
 def test_an_address_is_looked_for_once_in_a_word():
     assert masked._PRIVATE.search("long@example.org", 1) is None
+
+
+def test_only_a_variable_that_the_scripts_files_name_is_hidden(cli, script, monkeypatch):
+    monkeypatch.setenv("POSTGRES_USER", "postgres")
+    monkeypatch.setenv("SHOP_LOGIN", "tula-shop-7")
+    script("import os\nLOGIN = os.environ['SHOP_LOGIN']", "shop_settings.py")
+    code = "import shop_settings\nfrom course_model import build_model\n"
+    out = cli("trace", script(code + "build_model().invoke('postgres ' + shop_settings.LOGIN)")).out
+    assert "postgres ***" in out and "tula" not in out
