@@ -41,6 +41,7 @@ PRIVATE_NAMES = [
     "langchain.chat_models.base:_init_chat_model_helper",
     "langchain_core.language_models:BaseChatModel._agenerate",
     "langchain_core.language_models:BaseChatModel._astream",
+    "langchain_core.runnables.base:wait",
     "langchain_core.tracers.context:_configure_hooks",
     "langgraph.prebuilt:ToolNode._run_one",
     "langgraph.prebuilt:ToolNode._arun_one",

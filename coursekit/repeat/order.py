@@ -3,13 +3,15 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from itertools import pairwise
-from time import monotonic, sleep
-from typing import Any, Literal
+from dataclasses import dataclass
+from time import monotonic, perf_counter, sleep
+from typing import Any
 from unittest.mock import patch
+from weakref import WeakKeyDictionary
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor as Pool
 
@@ -18,23 +20,21 @@ from coursekit.answers.file import RecordedAnswer
 # Seconds in which a thread or a task gets as far as its next request or its next `print`.
 HEAD_START = 0.03
 POLL = 0.002
+ROUNDING = 0.001  # seconds by which requests made one after another may seem to overlap
 # Seconds that an answer waits for its turn beyond the time that it took live.
 PATIENCE = 1
-
-# What happened to an answer, which is known by its `id()`.
-Event = tuple[int, Literal["asked", "given"]]
 
 
 class _Job:
     def __init__(self, previous: "_Job | None") -> None:
         self._previous = previous
+        self.ended_at = math.inf
         self.has_started, self.has_yielded = threading.Event(), threading.Event()
 
     def start(self) -> None:
         if self._previous:
             self._previous.has_started.wait()
             self._previous.has_yielded.wait(HEAD_START)
-            sleep(POLL)  # for whoever waits for its result
         self._previous = None
         self.has_started.set()
 
@@ -48,6 +48,7 @@ def threads_in_order() -> Iterator[None]:
     """Start each of LangChain's jobs when the one before has ended, paused or had a head start."""
     real_submit, own = Pool.submit, threading.local()
     latest: dict[Pool, _Job] = {}
+    jobs: WeakKeyDictionary[Future[Any], _Job] = WeakKeyDictionary()
 
     def submit(pool: Pool, work: Callable[..., object], *args: Any, **kwargs: Any) -> Future[Any]:
         latest[pool] = job = _Job(latest.get(pool))
@@ -55,9 +56,13 @@ def threads_in_order() -> Iterator[None]:
         def run() -> object:
             own.job = job
             job.start()
-            return work(*args, **kwargs)
+            try:
+                return work(*args, **kwargs)
+            finally:
+                job.ended_at = perf_counter()
 
         future = real_submit(pool, run)
+        jobs[future] = job
         future.add_done_callback(job.end)
         return future
 
@@ -66,33 +71,67 @@ def threads_in_order() -> Iterator[None]:
             own.job.has_yielded.set()
         sleep(seconds)
 
-    with patch.object(Pool, "submit", submit), patch.object(time, "sleep", pause):
+    def wait_for_one(futures: Collection[Future[Any]], **options: Any) -> object:
+        """Return the job that ended first. `batch_as_completed` would take any from a set."""
+        first = min(wait(futures, **options).done, key=lambda future: jobs[future].ended_at)
+        return {first}, set(futures) - {first}
+
+    with (
+        patch.object(Pool, "submit", submit),
+        patch.object(time, "sleep", pause),
+        patch("langchain_core.runnables.base.wait", wait_for_one),
+    ):
         yield
 
 
+@dataclass(eq=False, repr=False)
+class _Flight:
+    """An answer's way to the script: its times in the live run, and in this one."""
+
+    left: float
+    came: float
+    asked: float = math.inf
+    given: float = math.inf
+    previous: "_Flight | None" = None  # the one that came before it
+    last_to_leave: "_Flight | None" = None  # before it came
+
+
 class Turns:
-    """Holds an answer until what happened just before it, while it was in flight, has happened."""
+    """Holds an answer until what happened while it was in flight has happened again."""
 
     def __init__(self, answers: list[RecordedAnswer]) -> None:
-        moments: dict[Event, float] = {}
+        self._flights: dict[int, _Flight] = {}  # by the answer's `id()`
         for answer in answers:
-            moments[id(answer), "asked"] = answer.at.timestamp() - max(answer.seconds or 0, 0)
-            moments[id(answer), "given"] = answer.at.timestamp()
-        events = sorted(moments, key=lambda event: moments[event])
-        self._before = {event: before for before, event in pairwise(events)}
-        self._happened: dict[Event, float] = {}
+            came = answer.at.timestamp()
+            self._flights[id(answer)] = _Flight(came - (answer.seconds or 0), came)
+        by_leaving = sorted(self._flights.values(), key=lambda flight: flight.left)
+        previous = None
+        for flight in sorted(by_leaving, key=lambda flight: flight.came):
+            have_left = bisect_left(
+                by_leaving, flight.came - ROUNDING, key=lambda other: other.left
+            )
+            if have_left and by_leaving[have_left - 1].left > flight.left:
+                flight.last_to_leave = by_leaving[have_left - 1]
+            flight.previous, previous = previous, flight
         self._has_given_up = False  # the script no longer runs as it did
 
     def ask(self, answer: RecordedAnswer) -> None:
-        self._happened[id(answer), "asked"] = monotonic()
+        self._flights[id(answer)].asked = monotonic()
 
     def pauses(self, answer: RecordedAnswer) -> Iterator[float]:
         """Yield short pauses until it is the answer's turn."""
-        before = self._before[id(answer), "given"]
-        deadline = monotonic() + (answer.seconds or 0) + PATIENCE
-        while before != (id(answer), "asked") and not self._has_given_up:
-            if monotonic() > self._happened.get(before, math.inf) + HEAD_START:
-                break
+        flight = self._flights[id(answer)]
+        deadline = monotonic() + flight.came - flight.left + PATIENCE
+        while not self._has_given_up and monotonic() < self._turn_of(flight):
             self._has_given_up |= monotonic() > deadline
             yield POLL
-        self._happened[id(answer), "given"] = monotonic()
+        flight.given = monotonic()
+
+    def _turn_of(self, flight: _Flight) -> float:
+        """Return when the answer may be given, which is never while it lacks another's step."""
+        steps, previous = [], flight.previous
+        if flight.last_to_leave:
+            steps.append(flight.last_to_leave.asked)
+        if previous and (previous.came > flight.left or previous.asked < math.inf):
+            steps.append(previous.given)
+        return max((step + HEAD_START for step in steps if step > flight.asked), default=0)

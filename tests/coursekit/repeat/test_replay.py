@@ -64,6 +64,7 @@ def test_a_changed_request_or_a_crash_fails(record, check, provider, old, new, s
         "asyncio.run(create_agent(model, [find]).ainvoke({'messages': '?'}))",
         "list(create_agent(model, [find]).stream({'messages': '?'}))",
         "list(model.stream('?'))",
+        "list((model | {'a': lambda m: m.text, 'b': lambda m: m.type}).stream('?'))",
         "model.with_structured_output(Book, include_raw=True).invoke('?')",
         "list(model.with_structured_output(Book).stream('?'))",
         "[list(m.text) for m in create_agent(model).stream_events({'messages': '?'}, "
