@@ -20,23 +20,19 @@ from coursekit.offline.model import OfflineModel
 from coursekit.offline.request import Request
 
 Find = Callable[[Request], RecordedAnswer | None]
+# Changes a simulated answer, so that it can stand among recorded ones.
+Adjust = Callable[[Request, AIMessage], None]
 
 
 class RecordedModel(OfflineModel):
     recorded: ScriptAnswers = Field(exclude=True, repr=False)
     find: Find = Field(exclude=True, repr=False)
     script_options: Json = Field(exclude=True, repr=False)
-    shows_estimates: Callable[[], bool] = Field(exclude=True, repr=False)
+    adjust: Adjust | None = Field(default=None, exclude=True, repr=False)
 
     @classmethod
     def over(
-        cls,
-        recorded: ScriptAnswers,
-        find: Find,
-        /,
-        model_name: str | None = None,
-        shows_estimates: Callable[[], bool] = lambda: True,
-        **options: Any,
+        cls, recorded: ScriptAnswers, find: Find, /, model_name: str | None = None, **options: Any
     ) -> Self:
         """Build the model with the arguments that the script gave to `build_model`."""
         name = (model_name or recorded.model).removeprefix("openai:")
@@ -44,7 +40,6 @@ class RecordedModel(OfflineModel):
         # An older LangChain warns of each key that it does not know.
         known = {key: profile[key] for key in profile if key in ModelProfile.__annotations__}
         own: Json = {"model": name, "profile": known or None, "recorded": recorded, "find": find}
-        own["shows_estimates"] = shows_estimates
         own["script_options"] = options | {"model": model_name}
         return cls.model_validate(own | options)
 
@@ -58,8 +53,8 @@ class RecordedModel(OfflineModel):
 
     def _simulated(self, request: Request) -> AIMessage:
         answer = super().answer(request)
-        if not self.shows_estimates():
-            drop_usage(answer)
+        if self.adjust:
+            self.adjust(request, answer)
         return answer
 
     def _name_in_answers(self, request: Request) -> str:
@@ -134,9 +129,3 @@ def given_chunks(answer: RecordedAnswer, request: Request) -> Iterator[AIMessage
     if parsed := given_message(answer, request).additional_kwargs.get("parsed"):
         last.additional_kwargs["parsed"] = parsed
     yield last
-
-
-def drop_usage(*messages: AIMessage) -> None:
-    for message in messages:
-        message.usage_metadata = None
-        message.response_metadata.pop("token_usage", None)

@@ -1,22 +1,25 @@
 """Recorded answers for a student with no key, who is told where each answer came from."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 from typing import Any
 
+from langchain_core.messages import AIMessage
+
+from coursekit.answers.difference import Difference
 from coursekit.answers.file import BESIDE_SCRIPTS, RecordedAnswer, ScriptAnswers, read_recording
 from coursekit.answers.fingerprint import Fingerprint
 from coursekit.answers.index import AnswerIndex
-from coursekit.answers.model import RecordedModel, drop_usage
+from coursekit.answers.model import RecordedModel
 from coursekit.base.env_file import script_path
 from coursekit.base.errors import say, warn
 from coursekit.base.settings import OFFLINE, Settings
 from coursekit.base.text import one_line
 from coursekit.offline.chat_model import MODEL_NAME, PROFILE
 from coursekit.offline.model import NOTICE
-from coursekit.offline.request import Request
+from coursekit.offline.request import LABEL, Request
 
 DATE_FORMS = ("%Y-%m-%d", "%d.%m.%Y")
 MISS = (
@@ -24,6 +27,7 @@ MISS = (
     "Офлайн-модель промпту не следует, и судить о нём по её ответам нельзя.\n"
     "Её ответы помечены [имитация] и идут без токенов; оценку всех даёт MODEL_NAME=offline."
 )
+BRIEF = 60  # characters
 NO_COUNT = "Токены из записи скрыты: с оценкой имитации их сравнивать нельзя."
 
 
@@ -37,6 +41,7 @@ def recorded_model(settings: Settings, name: str | None, **options: Any) -> Reco
     if not answers:
         return None
     model = answers.build(name, **options)
+    model.adjust = answers.adjust
     model.max_tokens = settings.max_tokens or model.max_tokens  # only the simulation reads it
     return model
 
@@ -64,9 +69,7 @@ class StudentAnswers:
             looks = looks.model_copy(
                 update={"model": MODEL_NAME, "profile": looks.profile or PROFILE}
             )
-        self.build = functools.partial(
-            RecordedModel.over, looks, self.find, shows_estimates=self._shows_estimates
-        )
+        self.build = functools.partial(RecordedModel.over, looks, self.find)
 
     def find(self, request: Request) -> RecordedAnswer | None:
         @functools.cache  # the scripts were recorded on a few days, and hashing takes time
@@ -82,20 +85,18 @@ class StudentAnswers:
         if not self._follows_a_recording:
             warn(NOTICE)
         elif not self._has_missed:
-            say(MISS.format(self._what_differs(fingerprint)))
+            difference = next(_only_differences(request, self._indexes), None)
+            say(MISS.format(f": {difference.in_russian()}" if difference else ""))
         self._has_missed = True
         return None
 
-    def _shows_estimates(self) -> bool:
-        return not self._follows_a_recording
-
-    def _what_differs(self, fingerprint: Callable[[date], Fingerprint]) -> str:
-        """Name a part only if a recorded request differs in nothing else."""
-        for index in self._indexes:
-            difference = index.difference(fingerprint(index.recorded.recorded_at.date()))
-            if difference.is_the_only_one:
-                return f": {difference.in_russian()}"
-        return ""
+    def adjust(self, request: Request, simulated: AIMessage) -> None:
+        if self._follows_a_recording:
+            _drop_usage(simulated)
+        # A script whose recorded answers are all brief may print them in a table.
+        brief = [index for index in self._indexes if _are_brief(index.recorded.texts)]
+        if simulated.text.startswith(LABEL) and any(_only_differences(request, brief)):
+            simulated.content = LABEL
 
     def _labelled(
         self, answer: RecordedAnswer, index: AnswerIndex, dates: dict[str, str]
@@ -119,10 +120,29 @@ class StudentAnswers:
         message.response_metadata["recorded"] = {"model": model, "date": day}
         if chunks:
             chunks[-1].response_metadata["recorded"] = {"model": model, "date": day}
-        if self._shows_estimates():
+        if not self._follows_a_recording:  # it has had an estimate
             warn(NO_COUNT)
-            drop_usage(message, *chunks)
+            _drop_usage(message, *chunks)
         return answer.model_copy(update={"message": message, "chunks": chunks})
+
+
+def _only_differences(request: Request, indexes: list[AnswerIndex]) -> Iterator[Difference]:
+    """Yield a part for each script that has a request which differs in nothing else."""
+    for index in indexes:
+        own = Fingerprint(request, _dates(index.recorded.recorded_at.date()))
+        difference = index.difference(own)
+        if difference.is_the_only_one:
+            yield difference
+
+
+def _are_brief(texts: list[str]) -> bool:
+    return all(0 < len(text) <= BRIEF for text in texts)
+
+
+def _drop_usage(*messages: AIMessage) -> None:
+    for message in messages:
+        message.usage_metadata = None
+        message.response_metadata.pop("token_usage", None)
 
 
 def _dates(day: date | None) -> dict[str, str]:

@@ -73,3 +73,10 @@ def test_an_edited_prompt_of_03_gets_no_price_beside_the_counted_one(cli, run, s
 def test_the_lessons_listings_are_recorded():
     listed = [name[:2] for name in ANSWERS if name.endswith("the lesson's listing")]
     assert listed == ["01", "02", "03", "06", "07"]  # 04 and 05 ask what ours do
+
+
+def test_a_copy_of_07_that_cuts_no_answer_keeps_its_table_after_an_edit(cli, run, script):
+    skip_if_recorded_for_a_class("07")
+    source = find_example("07").read_text(encoding="utf-8").replace("shorten(answer)!r", "answer!r")
+    out = cli("run", script(source.replace("Вы сортируете", "Вы разбираете"))).out
+    assert out.count("-> '[имитация]'                 форма ответа другая\n") == 9
