@@ -44,26 +44,26 @@ class RecordedModel(OfflineModel):
         return cls.model_validate(own | options)
 
     def answer(self, request: Request) -> AIMessage:
-        found = self._look_up(request)
+        found = self.find(self._with_options(request))
         return given_message(found, request) if found else self._simulated(request)
 
     def answer_in_chunks(self, request: Request) -> Iterator[AIMessageChunk]:
-        found = self._look_up(request)
+        found = self.find(self._with_options(request))
         return given_chunks(found, request) if found else in_chunks(self._simulated(request))
 
     def _simulated(self, request: Request) -> AIMessage:
         answer = super().answer(request)
         if self.adjust:
-            self.adjust(request, answer)
+            self.adjust(self._with_options(request), answer)
         return answer
 
     def _name_in_answers(self, request: Request) -> str:
         """Return the name for a simulated answer, which must not be the recorded model's."""
         return super()._name_in_answers(request) if self.script_options["model"] else MODEL_NAME
 
-    def _look_up(self, request: Request) -> RecordedAnswer | None:
+    def _with_options(self, request: Request) -> Request:
         for_this_call = {k: v for k, v in request.options.items() if v is not None}
-        return self.find(Request(request.messages, self.script_options | for_this_call))
+        return Request(request.messages, self.script_options | for_this_call)
 
     @property
     def _provider(self) -> str | None:

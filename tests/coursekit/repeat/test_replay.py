@@ -154,6 +154,12 @@ def test_a_duration_is_tied_to_the_scripts_text(record, check, clock):
     assert check("--update")["status"] == "needs_live"
 
 
+def test_so_is_a_word_that_follows_a_duration(record, check):
+    record("began = time.time()\nmodel.invoke('?')\nprint(time.time() - began < 30)")
+    edit("began = ", "# засекаем\nbegan = ")
+    assert check()["status"] == "needs_live"
+
+
 def test_a_date_ties_nothing(record, check):
     record("print('год', datetime.date.today().year, model.invoke('?').type)")
     edit("'год'", "'сейчас'")
