@@ -58,11 +58,11 @@ def on_recording(
     elif result.status is Status.DRIFT and recorded.had_other_lines:
         result.detail, result.is_exact = OTHER_LINES, False
     elif result.output and result.status is Status.DRIFT:
-        steady = timed.union(skewed)
-        new = [line.text for _, lines in result.output.changes for line in lines]
-        stand_ins = [NOT_KEPT, *PLACEHOLDERS.values()]
-        has_stand_in = any(value in "\n".join(new) for value in stand_ins)
-        result.is_exact = steady.issuperset(new) and not has_stand_in
+        new = [line for _, lines in result.output.changes for line in lines]
+        by_the_code = "\n".join(line.text for line in new if not line.from_model)
+        has_stand_in = any(value in by_the_code for value in (NOT_KEPT, *PLACEHOLDERS.values()))
+        is_steady = timed.union(skewed).issuperset(line.text for line in new)
+        result.is_exact = is_steady and not has_stand_in
     return result
 
 

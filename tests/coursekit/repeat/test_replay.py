@@ -202,12 +202,12 @@ def test_the_answers_are_saved_though_the_lesson_cannot_take_them(cli, record, p
     record("print(model.invoke('?').text)")
     text = LESSON.read_text("utf-8")
     LESSON.write_text(text, "cp1251")
-    provider.reply = completion("Да 🙂")
+    provider.reply = completion("***Да*** 🙂")
     code, _, err = cli("diff", "--listings", "--record", "--update", LESSON)
     assert code == 2 and "Save the file as UTF-8" in err
     LESSON.write_text(text, "utf-8")
     assert cli("diff", "--listings", "--update", LESSON).code == 0
-    assert (output(), len(provider.bodies)) == (["Да 🙂"], 2)
+    assert (output(), len(provider.bodies)) == (["***Да*** 🙂"], 2)
 
 
 def test_the_guide_and_a_students_run_do_not_import_openai(python):
