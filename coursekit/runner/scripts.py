@@ -110,6 +110,13 @@ def is_notebook(source: bytes) -> bool:
     return CELL.encode() in source
 
 
+def parsed(code: str) -> ast.Module | None:
+    try:
+        return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
 def _execute(path: Path) -> None:
     source = path.read_bytes()
     if not is_notebook(source):

@@ -36,7 +36,7 @@ class Lesson:
     def examples(self) -> list[Example]:
         return read_examples(self._markdown)
 
-    @property
+    @cached_property
     def not_run(self) -> list[int]:
         return [self.number(line) for line in python_not_run(self._markdown, self.examples)]
 
@@ -106,7 +106,8 @@ class Lesson:
                     backup.unlink()
             raise UnusableInput(f"{self.path} is unchanged: {error}") from None
         self.lines, self.data = lines, data
-        del self.examples, self._markdown
+        for cached in ("_markdown", "examples", "not_run"):
+            vars(self).pop(cached, None)
         return backup
 
 

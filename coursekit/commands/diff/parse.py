@@ -1,6 +1,5 @@
 """Finds a lesson's examples. An output belongs to the nearest listing above it."""
 
-import ast
 import re
 import textwrap
 from dataclasses import dataclass, field, replace
@@ -8,6 +7,7 @@ from enum import Enum, auto
 from itertools import pairwise, takewhile
 
 from coursekit.commands.diff.markdown import Fence, Markdown
+from coursekit.runner.scripts import parsed
 
 # A heading's marks, the script's name, and what follows. Numbers and Markdown may stand between.
 START = re.compile(
@@ -107,10 +107,7 @@ def python_not_run(text: Markdown, examples: list[Example]) -> list[int]:
 
 
 def _parses(fence: Fence, lines: list[str]) -> bool:
-    try:
-        return bool(ast.parse(textwrap.dedent("\n".join(lines[index] for index in fence.inside))))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
+    return bool(parsed(textwrap.dedent("\n".join(lines[index] for index in fence.inside))))
 
 
 def _name_in_heading(line: str, is_fenced: bool, previous: str) -> str | None:

@@ -6,7 +6,7 @@ import warnings
 from contextlib import suppress
 
 from coursekit.runner.files import Unreadable
-from coursekit.runner.scripts import CELL
+from coursekit.runner.scripts import CELL, parsed
 
 # A cell in another language, such as `%%bash`, or one that only writes a file of settings.
 _NOT_PYTHON = re.compile(r"\s*%%(?!time|capture|writefile (?!course_model)\S+\.py)")
@@ -36,9 +36,7 @@ def is_exported(source: bytes) -> bool:
     if _MAGIC_CALL.search(text) or _DISPLAY_IMPORT.search(text):
         return True
     return (
-        bool(re.search(r"(?m)^\s*[!%]", text))
-        and not _parsed(text)
-        and bool(_parsed(_python(text)))
+        bool(re.search(r"(?m)^\s*[!%]", text)) and not parsed(text) and bool(parsed(_python(text)))
     )
 
 
@@ -64,7 +62,7 @@ def as_script(cells: dict[int, str]) -> bytes:
 def _python(cell: str) -> str:
     cell = re.sub(r"(?m)^from __future__ import .*", "", cell)  # a script allows it only on top
     cell = _DISPLAY_IMPORT.sub(r"\1pass", cell)  # a notebook has `display` anyway
-    if _parsed(cell):  # a line of a string or of an expression may start with % too
+    if parsed(cell):  # a line of a string or of an expression may start with % too
         return cell
     cell = re.sub(r"(?m)^([ \t]*)%time ", r"\1", cell)
     return re.sub(r"(?m)^([ \t]*)(?:[%!]|pip install )(?:.*\\\n)*.*", r"\1pass", cell)
@@ -72,17 +70,10 @@ def _python(cell: str) -> str:
 
 def _displaying(cell: str) -> str:
     """Return the cell with a line that shows its last expression, as Jupyter does."""
-    tree = _parsed(cell)
+    tree = parsed(cell)
     last = tree.body[-1] if tree and tree.body else None
     if not isinstance(last, ast.Expr) or last.col_offset or cell.rstrip().endswith(";"):
         return cell
     lines = cell.split("\n")
     lines[last.lineno - 1] = f"_ = {lines[last.lineno - 1]}"
     return "\n".join([*lines, "display(_)"])
-
-
-def _parsed(cell: str) -> ast.Module | None:
-    try:
-        return ast.parse(cell)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
