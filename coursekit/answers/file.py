@@ -72,12 +72,6 @@ class ScriptAnswers(BaseModel, extra="allow"):  # an older format's own fields s
     """The first replay printed some other line otherwise than the live run."""
 
     @property
-    def had_other_lines(self) -> bool:
-        """Tell whether a replay was seen to differ from the live run, in any format."""
-        older = self.model_extra or {}
-        return self.differs_from_live or "live_lines" in older or "unlike_live" in older
-
-    @property
     def live_seconds(self) -> float:
         last = max((answer.at for answer in self.answers), default=self.recorded_at)
         return self.seconds or (last - self.recorded_at).total_seconds()

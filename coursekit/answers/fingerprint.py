@@ -10,9 +10,8 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel
 
 from coursekit.answers.difference import Difference, RequestPart
-from coursekit.answers.file import ScriptAnswers
+from coursekit.base.request import Request, calls_in
 from coursekit.base.text import Json, as_json, one_line
-from coursekit.offline.request import Request, calls_in
 
 # Clients add or drop these in a schema, by how strict they ask the model to be.
 _STRICTNESS = ("additionalProperties", "required", "strict", "title", "default")
@@ -33,44 +32,35 @@ class Fingerprint:
         self, request: Request, renamed: dict[str, str] | None = None, body: Json | None = None
     ) -> None:
         """`renamed` gives texts that count as others, such as today's date as the recorded one."""
-        self._request, self._renamed, self._body = request, renamed or {}, body
+        self.source, self._renamed, self.body = request, renamed or {}, body
         self._system = list(takewhile(lambda m: isinstance(m, SystemMessage), request.messages))
         self._talk = request.messages[len(self._system) :]
-        self.prefix_hashes = list(accumulate(map(_message, self._talk), self._hash, initial=""))[1:]
+        self.prefix_hashes = list(accumulate(map(essence, self._talk), self.hash, initial=""))[1:]
         """A hash of the conversation up to each message. Its later requests share them."""
         self._values: dict[str, object] = {}
         for tool in request.tools:
             described = {"description": tool.description, "arguments": tool.parameters}
-            self._values[f"{RequestPart.TOOL} {tool.name}"] = _shape(described, _one_spaced)
+            self._values[f"{RequestPart.TOOL} {tool.name}"] = shape_of(described, _one_spaced)
         if request.tools:
             self._values[RequestPart.TOOL_LIST] = [tool.name for tool in request.tools]
         if request.tool_choice or request.schema:
             self._values[RequestPart.FORM] = [
                 request.tool_choice,
-                _shape(request.schema, _one_spaced),
+                shape_of(request.schema, _one_spaced),
             ]
-        self.parts = {name: self._hash(value) for name, value in self._values.items()}
-        self.parts[RequestPart.SYSTEM] = self._hash(*map(_message, self._system))
-        self.parts[RequestPart.MESSAGE] = self._hash(self.prefix_hashes[-1:])
-        self.request = self._hash(self.parts)
+        self.parts = {name: self.hash(value) for name, value in self._values.items()}
+        self.parts[RequestPart.SYSTEM] = self.hash(*map(essence, self._system))
+        self.parts[RequestPart.MESSAGE] = self.hash(self.prefix_hashes[-1:])
+        self.request = self.hash(self.parts)
 
-    def options(self, recorded: ScriptAnswers) -> dict[str, str]:
-        """Return hashes of the rest of the request, as a recording of that format has them."""
-        if self._body is not None:
-            kind, values = RequestPart.FIELD, {k: _sent(v) for k, v in self._body.items()}
-        else:
-            kind, values = RequestPart.OPTION, _options(self._request, recorded)
-        named = {f"{kind} {name}": value for name, value in values.items() if value is not None}
-        self._values |= named
-        return {name: self._hash(value) for name, value in named.items()}
+    def options(self, model: str) -> dict[str, str]:
+        """Return a hash of each option that the script passed. `model` is the default one."""
+        return self._hashes(RequestPart.OPTION, _options(self.source, model))
 
-    def as_format_1(self) -> str:
-        """Return the one hash that a file of format 1 has. It leaves the options out."""
-        request = self._request
-        tools = [[tool.name, tool.description, _shape(tool.parameters)] for tool in request.tools]
-        messages = [_message(message) for message in request.messages]
-        parts = [messages, tools, request.tool_choice, _shape(request.schema)]
-        return self._hash(*json.loads(as_json(parts)))  # it sorted number keys as text
+    def fields(self) -> dict[str, str]:
+        """Return a hash of each field of the body that the client would send."""
+        body = self.body or {}
+        return self._hashes(RequestPart.FIELD, {name: _sent(body[name]) for name in body})
 
     def differing(self, other: dict[str, str]) -> list[str]:
         """Name the parts in which a recorded request is not like this one."""
@@ -94,14 +84,19 @@ class Fingerprint:
         now = as_json(self._values[name]) if name in self._values else ""
         return Difference(RequestPart(kind), own_name, one_line(now, MAX_SHOWN))
 
-    def _hash(self, *values: object) -> str:
+    def _hashes(self, kind: RequestPart, values: dict[str, object]) -> dict[str, str]:
+        named = {f"{kind} {name}": value for name, value in values.items() if value is not None}
+        self._values |= named
+        return {name: self.hash(value) for name, value in named.items()}
+
+    def hash(self, *values: object) -> str:
         text = _CANONICAL.encode(values)
         for old, new in self._renamed.items():
             text = text.replace(json.dumps(old)[1:-1], new)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
-def _message(message: BaseMessage) -> object:
+def essence(message: BaseMessage) -> object:
     """Return what counts of a message. Its ids are new in each run."""
     content: object = message.text
     if not isinstance(message, AIMessage) and not isinstance(message.content, str):
@@ -118,7 +113,7 @@ def _readable(messages: list[BaseMessage]) -> str:
     return one_line(" ".join(pieces), MAX_SHOWN)
 
 
-def _options(request: Request, recorded: ScriptAnswers) -> dict[str, object]:
+def _options(request: Request, default_model: str) -> dict[str, object]:
     options: dict[str, object] = {}
     for name, value in request.options.items():
         if isinstance(value, float) and value.is_integer():
@@ -126,12 +121,10 @@ def _options(request: Request, recorded: ScriptAnswers) -> dict[str, object]:
         is_an_option = name not in _NOT_OPTIONS and not name.startswith("_")
         if is_an_option and isinstance(value, str | int | float | list | tuple | dict):
             options[_ALIASES.get(name, name)] = value
-    model = str(request.options.get("model") or recorded.model).removeprefix("openai:")
-    if recorded.format > 2 and not f":{recorded.model}".endswith(f":{model}"):
+    model = str(request.options.get("model") or default_model).removeprefix("openai:")
+    if not f":{default_model}".endswith(f":{model}"):
         options["model name"] = model
-    if recorded.format > 3:
-        options |= {name: value for name, value in _details(request).items() if value}
-    return options
+    return options | {name: value for name, value in _details(request).items() if value}
 
 
 def _details(request: Request) -> dict[str, object]:
@@ -174,16 +167,16 @@ def _sent(value: object) -> object:
     return data
 
 
-def _shape(schema: object, docstring: Callable[[str], str] = str) -> object:
+def shape_of(schema: object, docstring: Callable[[str], str] = str) -> object:
     if isinstance(schema, list):
-        return [_shape(item, docstring) for item in schema]
+        return [shape_of(item, docstring) for item in schema]
     if not isinstance(schema, dict):
         return schema
     shape = {}
     for key, value in schema.items():
         # A field may be named "title" too, and then its value is a schema.
         if key not in _STRICTNESS or type(value) is dict:
-            shape[key] = _shape(value, docstring)
+            shape[key] = shape_of(value, docstring)
         if key == "description" and isinstance(value, str):
             shape[key] = docstring(value)
     return shape

@@ -14,10 +14,11 @@ from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field
 
 from coursekit.answers.file import RecordedAnswer, ScriptAnswers
+from coursekit.base.request import Request
 from coursekit.base.text import Json
 from coursekit.offline.chat_model import MODEL_NAME, in_chunks
 from coursekit.offline.model import OfflineModel
-from coursekit.offline.request import Request
+from coursekit.offline.request import OfflineRequest
 
 Find = Callable[[Request], RecordedAnswer | None]
 # Changes a simulated answer, so that it can stand among recorded ones.
@@ -43,21 +44,21 @@ class RecordedModel(OfflineModel):
         own["script_options"] = options | {"model": model_name}
         return cls.model_validate(own | options)
 
-    def answer(self, request: Request) -> AIMessage:
+    def answer(self, request: OfflineRequest) -> AIMessage:
         found = self.find(self._with_options(request))
         return given_message(found, request) if found else self._simulated(request)
 
-    def answer_in_chunks(self, request: Request) -> Iterator[AIMessageChunk]:
+    def answer_in_chunks(self, request: OfflineRequest) -> Iterator[AIMessageChunk]:
         found = self.find(self._with_options(request))
         return given_chunks(found, request) if found else in_chunks(self._simulated(request))
 
-    def _simulated(self, request: Request) -> AIMessage:
+    def _simulated(self, request: OfflineRequest) -> AIMessage:
         answer = super().answer(request)
         if self.adjust:
             self.adjust(self._with_options(request), answer)
         return answer
 
-    def _name_in_answers(self, request: Request) -> str:
+    def _name_in_answers(self, request: OfflineRequest) -> str:
         """Return the name for a simulated answer, which must not be the recorded model's."""
         return super()._name_in_answers(request) if self.script_options["model"] else MODEL_NAME
 

@@ -13,13 +13,15 @@ from coursekit.answers.file import BESIDE_SCRIPTS, RecordedAnswer, ScriptAnswers
 from coursekit.answers.fingerprint import Fingerprint
 from coursekit.answers.index import AnswerIndex
 from coursekit.answers.model import RecordedModel
+from coursekit.answers.older_formats import index_of
 from coursekit.base.env_file import script_path
 from coursekit.base.errors import say, warn
+from coursekit.base.request import Request
 from coursekit.base.settings import OFFLINE, Settings
 from coursekit.base.text import one_line
 from coursekit.offline.chat_model import MODEL_NAME, PROFILE
 from coursekit.offline.model import NOTICE
-from coursekit.offline.request import LABEL, Request
+from coursekit.offline.request import LABEL
 
 DATE_FORMS = ("%Y-%m-%d", "%d.%m.%Y")
 MISS = (
@@ -60,7 +62,7 @@ class StudentAnswers:
 
     def __init__(self, script: str, scripts: dict[str, ScriptAnswers]) -> None:
         order = sorted(scripts, key=lambda name: (name == script, scripts[name].recorded_at))
-        self._indexes = [AnswerIndex(scripts[name], repeats=True) for name in reversed(order)]
+        self._indexes = [index_of(scripts[name], repeats=True) for name in reversed(order)]
         self._follows_a_recording = script in scripts
         self._has_missed = False
         self._announced: set[str] = set()
@@ -105,8 +107,8 @@ class StudentAnswers:
         if model not in self._announced:
             self._announced.add(model)
             say(f"Ответы записаны заранее: модель {model}, {day}.")
-        if index.recorded.format == 1:
-            warn("Параметры модели на ответы из этой записи не влияют.")
+        if index.notice:
+            warn(index.notice)
         stored = answer.message.model_dump_json()
         if dates:
             warn(f"Дата записи, {day}, заменена на сегодняшнюю и в запросе, и в ответе.")

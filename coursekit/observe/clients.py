@@ -12,16 +12,16 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
+from coursekit.base.request import Request
 from coursekit.base.secrets import HIDDEN
 from coursekit.base.text import Json
-from coursekit.offline.request import Request
 
 # The steps of a chat model that send a request.
 SENDING = ("_generate", "_agenerate", "_stream", "_astream")
 
 
 @dataclass(frozen=True)
-class Call:
+class Outgoing:
     """A request that a client is about to send."""
 
     client: Any
@@ -57,10 +57,10 @@ class Call:
 
 
 class Sender(Protocol):
-    def generate(self, call: Call) -> ChatResult: ...
-    async def agenerate(self, call: Call) -> ChatResult: ...
-    def stream(self, call: Call) -> Iterator[ChatGenerationChunk]: ...
-    def astream(self, call: Call) -> AsyncIterator[ChatGenerationChunk]: ...
+    def generate(self, outgoing: Outgoing) -> ChatResult: ...
+    async def agenerate(self, outgoing: Outgoing) -> ChatResult: ...
+    def stream(self, outgoing: Outgoing) -> Iterator[ChatGenerationChunk]: ...
+    def astream(self, outgoing: Outgoing) -> AsyncIterator[ChatGenerationChunk]: ...
 
 
 @contextmanager
@@ -85,8 +85,8 @@ def sent_through(sender: Sender) -> Iterator[None]:
             if _providers_class(client) is not kind:  # a subclass has called `super()`
                 return own()
             _, built_with = built.get(id(client), (client, {}))
-            call = Call(client, built_with, messages, options, "stream" in name, own)
-            return getattr(sender, name.lstrip("_"))(call)
+            outgoing = Outgoing(client, built_with, messages, options, "stream" in name, own)
+            return getattr(sender, name.lstrip("_"))(outgoing)
 
         return send
 

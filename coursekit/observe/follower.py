@@ -24,6 +24,7 @@ from langgraph.graph.message import add_messages
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
+from coursekit.base.request import calls_in
 from coursekit.base.text import Json, as_json
 from coursekit.observe.journal import (
     Act,
@@ -41,7 +42,6 @@ from coursekit.observe.journal import (
     parts_of,
     system_blocks,
 )
-from coursekit.offline.request import calls_in
 
 Scope = Callable[..., AbstractContextManager["Frame"]]
 

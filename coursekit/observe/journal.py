@@ -8,9 +8,9 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
+from coursekit.base.request import calls_in
 from coursekit.base.text import Json, as_json
 from coursekit.offline.chat_model import estimate
-from coursekit.offline.request import calls_in
 
 SYSTEM, TOOL = "SystemMessage", "tool"
 # The keys that any block of text may have.

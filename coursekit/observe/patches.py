@@ -39,6 +39,8 @@ PRIVATE_NAMES = [
     "langchain.agents.factory:create_agent",
     "langchain.agents.factory:init_chat_model",
     "langchain.chat_models.base:_init_chat_model_helper",
+    "langchain_core.language_models:BaseChatModel._generate",
+    "langchain_core.language_models:BaseChatModel._stream",
     "langchain_core.language_models:BaseChatModel._agenerate",
     "langchain_core.language_models:BaseChatModel._astream",
     "langchain_core.runnables.base:wait",
@@ -46,6 +48,8 @@ PRIVATE_NAMES = [
     "langgraph.prebuilt:ToolNode._run_one",
     "langgraph.prebuilt:ToolNode._arun_one",
 ]
+# Looked for only where a recording is used, as importing the client is slow.
+CLIENT_NAMES = ["langchain_openai.chat_models.base:BaseChatOpenAI._get_request_payload"]
 NODE_NAMES = ["func", "afunc"]  # of a node of an agent's graph
 
 Function = Callable[..., Any]
@@ -57,15 +61,19 @@ Rewrite = Callable[[Agent], Agent]
 
 def check_private_names() -> None:
     """Refuse a LangChain that lacks one. Otherwise a script would be blamed for the failure."""
-    for name in PRIVATE_NAMES:
-        try:
-            pkgutil.resolve_name(name)
-        except (ImportError, AttributeError):
-            raise _unsupported(name) from None
+    check_names(PRIVATE_NAMES)
     node = langchain.agents.create_agent(OfflineModel()).nodes.get("model")
     for name in NODE_NAMES:
         if not hasattr(getattr(node, "bound", None), name):
             raise _unsupported(f"nodes['model'].bound.{name}")
+
+
+def check_names(names: list[str]) -> None:
+    for name in names:
+        try:
+            pkgutil.resolve_name(name)
+        except (ImportError, AttributeError):
+            raise _unsupported(name) from None
 
 
 def _unsupported(name: str) -> SettingsError:

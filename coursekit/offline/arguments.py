@@ -11,7 +11,7 @@ from langchain_core.utils.json_schema import dereference_refs
 
 from coursekit.base.text import Json
 from coursekit.offline import words
-from coursekit.offline.request import Request
+from coursekit.offline.request import OfflineRequest
 from coursekit.offline.values import Value, ValueKind, find_values
 
 UNKNOWN = "неизвестно"
@@ -70,7 +70,7 @@ class Choice:
 class Arguments:
     """The values for one schema. Each piece of the request serves one field."""
 
-    def __init__(self, request: Request, schema: Json) -> None:
+    def __init__(self, request: OfflineRequest, schema: Json) -> None:
         self._request = request
         self.choices: list[Choice] = []
         self.missing: list[str] = []

@@ -17,7 +17,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import AliasChoices, ConfigDict, Field
 
 from coursekit.base.text import Json, as_json
-from coursekit.offline.request import Request
+from coursekit.offline.request import OfflineRequest
 
 MODEL_NAME = "offline-simulated"
 PROFILE = ModelProfile(max_input_tokens=128_000, tool_calling=True, tool_choice=True)
@@ -46,9 +46,9 @@ class LocalChatModel(BaseChatModel):
         return cls.model_validate({"model": model_name or MODEL_NAME, **options})
 
     @abstractmethod
-    def answer(self, request: Request) -> AIMessage: ...
+    def answer(self, request: OfflineRequest) -> AIMessage: ...
 
-    def answer_in_chunks(self, request: Request) -> Iterator[AIMessageChunk]:
+    def answer_in_chunks(self, request: OfflineRequest) -> Iterator[AIMessageChunk]:
         return in_chunks(self.answer(request))
 
     def bind_tools(
@@ -76,7 +76,7 @@ class LocalChatModel(BaseChatModel):
         run_manager: CallbackManagerForLLMRun | None = None,
         **kwargs: object,
     ) -> ChatResult:
-        answer = self.answer(Request(messages, {"stop": stop, **kwargs}))
+        answer = self.answer(OfflineRequest(messages, {"stop": stop, **kwargs}))
         details = answer.response_metadata
         totals = {name: details[name] for name in ("token_usage", "model_name") if name in details}
         return ChatResult(generations=[ChatGeneration(message=answer)], llm_output=totals)
@@ -96,16 +96,16 @@ class LocalChatModel(BaseChatModel):
         run_manager: CallbackManagerForLLMRun | None = None,
         **kwargs: object,
     ) -> Iterator[ChatGenerationChunk]:
-        for chunk in self.answer_in_chunks(Request(messages, {"stop": stop, **kwargs})):
+        for chunk in self.answer_in_chunks(OfflineRequest(messages, {"stop": stop, **kwargs})):
             yield ChatGenerationChunk(message=chunk)
 
 
 class FunctionModel(LocalChatModel):
     """A model whose answers a command decides, to see what a script does with them."""
 
-    function: Callable[[Request], AIMessage] = Field(exclude=True)
+    function: Callable[[OfflineRequest], AIMessage] = Field(exclude=True)
 
-    def answer(self, request: Request) -> AIMessage:
+    def answer(self, request: OfflineRequest) -> AIMessage:
         return self.function(request)
 
 

@@ -8,7 +8,7 @@ from coursekit.base.settings import Settings
 from coursekit.base.text import as_json, one_line
 from coursekit.offline import rules
 from coursekit.offline.chat_model import CHARS_PER_TOKEN, MODEL_NAME, LocalChatModel, estimate
-from coursekit.offline.request import LABEL, Request
+from coursekit.offline.request import LABEL, OfflineRequest
 
 NOTICE = (
     "Офлайн-модель: ответы имитируются. Смысла она не понимает, поэтому показывает, что получила, "
@@ -19,7 +19,7 @@ NOTICE = (
 class OfflineModel(LocalChatModel):
     """Of a real model's options, only `max_tokens` and `stop` have an effect."""
 
-    def answer(self, request: Request) -> AIMessage:
+    def answer(self, request: OfflineRequest) -> AIMessage:
         if fault := request.fault():
             warn(f"Офлайн-модель: настоящий провайдер отклонит этот запрос: {fault}.")
         rule, answer = rules.respond(request)
@@ -55,7 +55,7 @@ class OfflineModel(LocalChatModel):
         }
         return message
 
-    def _until_stop(self, text: str, request: Request) -> str:
+    def _until_stop(self, text: str, request: OfflineRequest) -> str:
         markers = request.options.get("stop") or self.stop or []
         if isinstance(markers, str):
             markers = [markers]
@@ -63,7 +63,7 @@ class OfflineModel(LocalChatModel):
             text = text.partition(marker)[0]
         return text
 
-    def _name_in_answers(self, request: Request) -> str:
+    def _name_in_answers(self, request: OfflineRequest) -> str:
         name = request.options.get("model") or self.model_name
         return MODEL_NAME if name in (MODEL_NAME, "offline") else f"{MODEL_NAME}:{name}"
 

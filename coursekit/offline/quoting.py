@@ -2,7 +2,8 @@
 
 from langchain_core.messages import BaseMessage
 
-from coursekit.offline.request import LABEL, Answer, Request, calls_in, is_simulated, text_of
+from coursekit.base.request import calls_in
+from coursekit.offline.request import LABEL, Answer, OfflineRequest, is_simulated, text_of
 
 # In characters. A longer text loses its middle, as middleware appends at the end.
 MAX_QUOTE = 400
@@ -12,7 +13,7 @@ GAP = "…"
 SPEAKERS = {"system": "система", "human": "вы", "tool": "инструмент"}
 
 
-def show_request(request: Request) -> str:
+def show_request(request: OfflineRequest) -> str:
     """Return a quote of the request, and say that its prompt had no effect."""
     remarks = []
     if not request.has_question:
@@ -27,7 +28,7 @@ def show_request(request: Request) -> str:
     return " ".join(remarks + _tools_not_called(request))
 
 
-def repeat_results(request: Request) -> Answer | None:
+def repeat_results(request: OfflineRequest) -> Answer | None:
     """Return the tools' results as they are, and what a real model would have read besides."""
     if not request.results:
         return None
@@ -63,7 +64,7 @@ def _shortened(text: str) -> str:
     return f"{head.rsplit(' ', 1)[0]} {GAP} {tail.split(' ', 1)[-1]}"
 
 
-def _tools_not_called(request: Request) -> list[str]:
+def _tools_not_called(request: OfflineRequest) -> list[str]:
     called = {call["name"] for call in calls_in(request.messages)}
     names = [tool.name for tool in request.tools if tool.name not in called]
     names += [tool["type"] for tool in request.options.get("tools") or [] if "function" not in tool]

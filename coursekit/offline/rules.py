@@ -5,10 +5,10 @@ from collections.abc import Callable
 from coursekit.base.text import as_json
 from coursekit.offline import quoting, tool_calls
 from coursekit.offline.arguments import Arguments
-from coursekit.offline.request import LABEL, Answer, Request
+from coursekit.offline.request import LABEL, Answer, OfflineRequest
 
 
-def tool_call(request: Request) -> Answer | None:
+def tool_call(request: OfflineRequest) -> Answer | None:
     chosen = tool_calls.choose(request) if request.has_question else []
     if ready := [fit for fit in chosen if not fit.arguments.missing]:
         return tool_calls.call(request, ready)
@@ -20,19 +20,19 @@ def tool_call(request: Request) -> Answer | None:
     return Answer(f"{LABEL} {ask} {quote}", unbilled=len(quote))
 
 
-def schema(request: Request) -> Answer | None:
+def schema(request: OfflineRequest) -> Answer | None:
     if not request.schema:
         return None
     values = Arguments(request, request.schema).values
     return Answer(as_json(values), guesses=[tool_calls.FILLED_BLINDLY])
 
 
-def show_request(request: Request) -> Answer:
+def show_request(request: OfflineRequest) -> Answer:
     quote = quoting.show_request(request)
     return Answer(f"{LABEL} {quote}", unbilled=len(quote))
 
 
-RULES: dict[str, Callable[[Request], Answer | None]] = {
+RULES: dict[str, Callable[[OfflineRequest], Answer | None]] = {
     "forced_call": tool_calls.forced_call,
     "tool_call": tool_call,
     "schema": schema,
@@ -41,7 +41,7 @@ RULES: dict[str, Callable[[Request], Answer | None]] = {
 }
 
 
-def respond(request: Request) -> tuple[str, Answer]:
+def respond(request: OfflineRequest) -> tuple[str, Answer]:
     """Return the name of the first rule that answers, and its answer."""
     for name, rule in RULES.items():
         answer = rule(request)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from langchain_core.exceptions import ModelError
 
 from coursekit.base.errors import advise
+from coursekit.base.request import Tool, calls_in
 from coursekit.base.text import Json, as_json, one_line
 from coursekit.offline import words
 from coursekit.offline.arguments import Arguments, Choice, Source
-from coursekit.offline.request import MAX_QUESTION, Answer, Request, Tool, calls_in
+from coursekit.offline.request import MAX_QUESTION, Answer, OfflineRequest
 from coursekit.offline.values import LINK
 
 FILLED_BLINDLY = "поля заполнены словами из запроса, без понимания смысла"
@@ -31,7 +32,7 @@ class Fit:
     """The question's words that are in the tool's name or description."""
 
 
-def choose(request: Request) -> list[Fit]:
+def choose(request: OfflineRequest) -> list[Fit]:
     """Return the tools that the question asks for, the likeliest first."""
     if calls_in(request.since_question) or request.tool_choice == "none":
         return []
@@ -60,7 +61,7 @@ def choose(request: Request) -> list[Fit]:
     return chosen
 
 
-def call(request: Request, chosen: list[Fit]) -> Answer:
+def call(request: OfflineRequest, chosen: list[Fit]) -> Answer:
     """Return the calls of these tools, each with a line that says what chose it."""
     answer = Answer()
     for fit in chosen:
@@ -76,7 +77,7 @@ def call(request: Request, chosen: list[Fit]) -> Answer:
     return answer
 
 
-def forced_call(request: Request) -> Answer | None:
+def forced_call(request: OfflineRequest) -> Answer | None:
     """Return the call that `tool_choice` demands. Structured output is asked for this way."""
     if request.tool_choice in (None, "none") or not request.tools:
         return None
@@ -93,7 +94,7 @@ def forced_call(request: Request) -> Answer | None:
     return Answer(calls=[(final.name, values)], guesses=[why])
 
 
-def _fit(tool: Tool, request: Request) -> Fit:
+def _fit(tool: Tool, request: OfflineRequest) -> Fit:
     return Fit(tool, Arguments(request, tool.parameters), _stems_of(tool) & request.question_stems)
 
 
@@ -101,13 +102,13 @@ def _stems_of(tool: Tool) -> set[str]:
     return words.stems(f"{tool.name} {tool.description[:MAX_QUESTION]}")
 
 
-def _previous_subject(request: Request) -> set[str]:
+def _previous_subject(request: OfflineRequest) -> set[str]:
     if calls := calls_in(request.history):
         return words.stems(calls[-1]["name"])
     return words.stems(" ".join(request.earlier_sentences[-2:]))
 
 
-def _fits_without_words(fit: Fit, request: Request) -> bool:
+def _fits_without_words(fit: Fit, request: OfflineRequest) -> bool:
     """Tell whether to call a tool that shares no word with the question, as in a follow-up."""
     if fit.arguments.missing:
         return False
@@ -145,7 +146,7 @@ def _listed_after(choice: Choice, arguments: Arguments, question: str) -> int:
     return count
 
 
-def _refuse_to_repeat(request: Request, tool: Tool) -> None:
+def _refuse_to_repeat(request: OfflineRequest, tool: Tool) -> None:
     """Raise if the tool was called already: a second try would end as the first did."""
     if not any(made["name"] == tool.name for made in calls_in(request.since_question)):
         return

@@ -13,10 +13,10 @@ from pydantic import BaseModel
 
 from coursekit.answers.file import RecordedAnswer
 from coursekit.answers.fingerprint import Fingerprint
+from coursekit.base.request import Request
 from coursekit.base.secrets import hide_secrets, remember_key, remember_model
 from coursekit.base.text import Json, one_line
-from coursekit.observe.clients import Call
-from coursekit.offline.request import Request
+from coursekit.observe.clients import Outgoing
 from coursekit.provider.guard import finish_reasons, is_filtered
 from coursekit.repeat.refusals import NotRecorded, Refusal
 
@@ -49,38 +49,38 @@ class Capture:
             answer.message.id = self._given.get(id(answer), answer.message).id
         return self._answers
 
-    def generate(self, call: Call) -> ChatResult:
-        with self._asking(call) as answer:
-            result = self._keep_result(answer, call.send())
+    def generate(self, outgoing: Outgoing) -> ChatResult:
+        with self._asking(outgoing) as answer:
+            result = self._keep_result(answer, outgoing.send())
             with self._one_at_a_time:  # so that the script gets answers in the order of their times
                 time.sleep(GAP)
             return result
 
-    async def agenerate(self, call: Call) -> ChatResult:
-        with self._asking(call) as answer:
-            return self._keep_result(answer, await call.send())
+    async def agenerate(self, outgoing: Outgoing) -> ChatResult:
+        with self._asking(outgoing) as answer:
+            return self._keep_result(answer, await outgoing.send())
 
-    def stream(self, call: Call) -> Iterator[ChatGenerationChunk]:
-        with self._asking(call) as answer:
-            for chunk in call.send():
+    def stream(self, outgoing: Outgoing) -> Iterator[ChatGenerationChunk]:
+        with self._asking(outgoing) as answer:
+            for chunk in outgoing.send():
                 yield self._keep_chunk(answer, chunk)
 
-    async def astream(self, call: Call) -> AsyncIterator[ChatGenerationChunk]:
-        with self._asking(call) as answer:
-            async for chunk in call.send():
+    async def astream(self, outgoing: Outgoing) -> AsyncIterator[ChatGenerationChunk]:
+        with self._asking(outgoing) as answer:
+            async for chunk in outgoing.send():
                 yield self._keep_chunk(answer, chunk)
 
     @contextmanager
-    def _asking(self, call: Call) -> Iterator[RecordedAnswer]:
+    def _asking(self, outgoing: Outgoing) -> Iterator[RecordedAnswer]:
         if self.refusal:  # nothing will be saved, so no more is paid for
             raise NotRecorded(self.refusal)
-        sent, options, began = call.messages, call.request.options, now()
+        sent, options, began = outgoing.messages, outgoing.request.options, now()
         earlier = [[m.content, m.tool_calls] for m in sent if isinstance(m, AIMessage)]
         if hide_secrets(earlier) != earlier:  # a replay will send them back as they were stored
             sent = [_hidden(m) if isinstance(m, AIMessage) else m for m in sent]
         own = Fingerprint(Request(sent, options), self._renamed)
         self.prefix_hashes.update(own.prefix_hashes)
-        self.profiles[str(options.get("model"))] = dict(call.client.profile or {})
+        self.profiles[str(options.get("model"))] = dict(outgoing.client.profile or {})
         asked = one_line(sent[-1].text, 80) if sent else ""
         answer = RecordedAnswer(
             request=own.request, parts=own.parts, asked=asked, at=began, message=AIMessage("")

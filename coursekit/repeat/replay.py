@@ -11,17 +11,17 @@ from typing import NoReturn
 from langchain_core.messages import AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
+from coursekit.answers import older_formats
 from coursekit.answers.difference import Difference, RequestPart
 from coursekit.answers.file import RecordedAnswer, ScriptAnswers
 from coursekit.answers.fingerprint import Fingerprint
-from coursekit.answers.index import AnswerIndex
 from coursekit.answers.model import RecordedModel, given_chunks, given_message
 from coursekit.base.environment import PLACEHOLDERS, offline_environment
+from coursekit.base.request import Request
 from coursekit.base.secrets import HIDDEN, hide_logins
 from coursekit.base.settings import ADDRESS, KEY, NAME, Settings
-from coursekit.observe.clients import Call, sent_through
-from coursekit.observe.patches import models_from
-from coursekit.offline.request import Request
+from coursekit.observe.clients import Outgoing, sent_through
+from coursekit.observe.patches import CLIENT_NAMES, check_names, models_from
 from coursekit.provider.connect import connect
 from coursekit.provider.guard import finish_reasons
 from coursekit.repeat.clock import Clock, as_local_timestamp, time_zone
@@ -44,7 +44,7 @@ class ReplayRun:
         self, workspace: Workspace, recorded: ScriptAnswers, skew: float = 0, late: float = 0
     ) -> None:
         """A run with a `skew` shows what follows the clock. One that is `late` starts later."""
-        self.recorded, self.index = recorded, AnswerIndex(recorded)
+        self.recorded, self.index = recorded, older_formats.index_of(recorded)
         self.miss: Difference | None = None  # what is new in the first request with no answer
         self._turns, self._late = Turns(recorded.answers), late
         self._in_order = iter(recorded.answers) if skew else None
@@ -52,30 +52,30 @@ class ReplayRun:
             self.clock = Clock(as_local_timestamp(recorded.recorded_at) + late, skew)
             variables = self._variables(workspace)
             self.run = run_repeatably(workspace, self.clock, variables, self._models(workspace))
-        if recorded.format > 2:  # the lesson has the live lines, in which these were hidden
+        if not older_formats.shows_logins(recorded):
             self.run = replace(self.run, text=hide_logins(self.run.text))
 
-    def generate(self, call: Call) -> ChatResult:
-        answer = self._answer_to(call)
+    def generate(self, outgoing: Outgoing) -> ChatResult:
+        answer = self._answer_to(outgoing)
         for pause in self._pauses(answer):
             time.sleep(pause)
-        return _result(answer, call)
+        return _result(answer, outgoing)
 
-    async def agenerate(self, call: Call) -> ChatResult:
-        answer = self._answer_to(call)
+    async def agenerate(self, outgoing: Outgoing) -> ChatResult:
+        answer = self._answer_to(outgoing)
         for pause in self._pauses(answer):
             await asyncio.sleep(pause)
-        return _result(answer, call)
+        return _result(answer, outgoing)
 
-    def stream(self, call: Call) -> Iterator[ChatGenerationChunk]:
-        answer = self._answer_to(call)
-        yield from self._chunks(answer, call)
+    def stream(self, outgoing: Outgoing) -> Iterator[ChatGenerationChunk]:
+        answer = self._answer_to(outgoing)
+        yield from self._chunks(answer, outgoing)
         for pause in self._pauses(answer):
             time.sleep(pause)
 
-    async def astream(self, call: Call) -> AsyncIterator[ChatGenerationChunk]:
-        answer = self._answer_to(call)
-        for chunk in self._chunks(answer, call):
+    async def astream(self, outgoing: Outgoing) -> AsyncIterator[ChatGenerationChunk]:
+        answer = self._answer_to(outgoing)
+        for chunk in self._chunks(answer, outgoing):
             yield chunk
         for pause in self._pauses(answer):
             await asyncio.sleep(pause)
@@ -88,29 +88,19 @@ class ReplayRun:
         variables = {NAME: recorded.model, KEY: HIDDEN}
         for provider in recorded.providers:
             variables[f"{provider.partition('_')[0].upper()}_API_KEY"] = HIDDEN
-        tells_its_address = recorded.format > 3 or (
-            recorded.format == 3 and workspace.has_own_builder
-        )
-        if not tells_its_address and recorded.providers <= {"openai"}:
+        is_unknown = older_formats.lacks_its_address(recorded, workspace.has_own_builder)
+        if is_unknown and recorded.providers <= {"openai"}:
             variables |= PLACEHOLDERS
         return variables | recorded.variables
 
-    def _answer_to(self, call: Call) -> RecordedAnswer:
-        request, body = call.request, call.body()  # a client that cannot make it fails here
-        if self.recorded.format > 3:
-            return self._find(Fingerprint(request, body=body))
-        # A client adds this option to a forced call, and older formats have only the script's.
-        options = {k: v for k, v in request.options.items() if k != "parallel_tool_calls"}
-        if request.tool_choice and request.options.get("parallel_tool_calls") is False:
-            return self._find(Fingerprint(request), Fingerprint(Request(call.messages, options)))
-        return self._find(Fingerprint(request))
+    def _answer_to(self, outgoing: Outgoing) -> RecordedAnswer:
+        return self._find(Fingerprint(outgoing.request, body=outgoing.body()))
 
-    def _find(self, *forms: Fingerprint) -> RecordedAnswer:
+    def _find(self, own: Fingerprint) -> RecordedAnswer:
         in_order = next(self._in_order, None) if self._in_order else None
-        found = next(filter(None, map(self.index.find, forms)), None)
-        found = found or in_order  # on a skewed clock, a request may hold another time
+        found = self.index.find(own) or in_order  # a skewed clock changes a time in the prompt
         if not found:
-            self._stop(self.index.difference(forms[-1]))
+            self._stop(self.index.difference(own))
         self._turns.ask(found)
         return found
 
@@ -123,8 +113,8 @@ class ReplayRun:
         # A later request may hold the time of day, which the model's slowness has moved on.
         self.clock.move_to(as_local_timestamp(answer.at) + self._late)
 
-    def _chunks(self, answer: RecordedAnswer, call: Call) -> Iterator[ChatGenerationChunk]:
-        for chunk in given_chunks(answer, call.request):
+    def _chunks(self, answer: RecordedAnswer, outgoing: Outgoing) -> Iterator[ChatGenerationChunk]:
+        for chunk in given_chunks(answer, outgoing.request):
             chunk.id = answer.message.id
             yield ChatGenerationChunk(message=chunk)
         was_left_unread = not answer.message.text and not finish_reasons(answer.message)
@@ -154,20 +144,20 @@ def load_client() -> None:
     """Build one, so that the processes which are forked after it need not import openai."""
     with offline_environment():
         connect(Settings("model", PLACEHOLDERS[ADDRESS]))
+    check_names(CLIENT_NAMES)
 
 
 def replay(workspace: Workspace, recorded: ScriptAnswers) -> ReplayRun:
     replayed = ReplayRun(workspace, recorded)
     miss = replayed.miss
-    has_new_option = miss and miss.part is RequestPart.OPTION and miss.now
-    if has_new_option and recorded.format == 2 and workspace.has_own_builder:
-        del workspace.files["course_model.py"]  # format 2 lacks the options that this file adds
+    if miss and workspace.has_own_builder and older_formats.lacks_option_of_builder(recorded, miss):
+        del workspace.files["course_model.py"]
         return ReplayRun(workspace, recorded)
     return replayed
 
 
-def _result(answer: RecordedAnswer, call: Call) -> ChatResult:
-    message = given_message(answer, call.request)
+def _result(answer: RecordedAnswer, outgoing: Outgoing) -> ChatResult:
+    message = given_message(answer, outgoing.request)
     details = message.response_metadata
     own = {key: value for key, value in details.items() if key in OF_A_GENERATION}
     totals = {key: value for key, value in details.items() if key not in OF_A_GENERATION}

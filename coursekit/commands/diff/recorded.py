@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from coursekit.answers import older_formats
 from coursekit.answers.file import ScriptAnswers
 from coursekit.base.environment import PLACEHOLDERS
 from coursekit.commands.diff.expected import NUMBER, exact_lines
@@ -27,7 +28,7 @@ def on_recording(
 ) -> Result:
     is_same_text = recorded.source == durations.source_hash(workspace)
     replayed = replay(workspace, recorded)
-    run, is_older = replayed.run, recorded.format < 4
+    run, is_older = replayed.run, older_formats.is_older(recorded)
     if replayed.miss:
         why = f"a request is not in the recording, so record again. {replayed.miss.in_english()}"
         return Result(example.name, Status.NEEDS_LIVE, why)
@@ -38,7 +39,9 @@ def on_recording(
     if recorded.follows_the_clock and not is_same_text:
         return Result(example.name, Status.NEEDS_LIVE, TIMED)
 
-    may_be_timed = replayed.clock.was_read or (is_older and recorded.had_other_lines)
+    may_be_timed = replayed.clock.was_read or (
+        is_older and older_formats.differs_from_live(recorded)
+    )
     may_be_timed = may_be_timed and not is_same_text
     skewed = run.lines
     if may_be_timed or for_update:
@@ -55,7 +58,7 @@ def on_recording(
         left_out += [n for n, line in enumerate(block.lines, start=block.first) if line in timed]
         left_out.sort()
         result.detail = LIVE_FIGURES
-    elif result.status is Status.DRIFT and recorded.had_other_lines:
+    elif result.status is Status.DRIFT and older_formats.differs_from_live(recorded):
         result.detail, result.is_exact = OTHER_LINES, False
     elif result.output and result.status is Status.DRIFT:
         new = [line for _, lines in result.output.changes for line in lines]

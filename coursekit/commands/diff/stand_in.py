@@ -25,7 +25,7 @@ from coursekit.observe.patches import Build, models_from
 from coursekit.observe.watch import ScriptRun
 from coursekit.offline.chat_model import FunctionModel
 from coursekit.offline.model import OfflineModel, usage
-from coursekit.offline.request import Request
+from coursekit.offline.request import OfflineRequest
 from coursekit.repeat.clock import SKEW, TO_ANOTHER_YEAR, Clock
 from coursekit.repeat.repeatable import run_repeatably
 from coursekit.runner.scripts import Workspace
@@ -44,7 +44,7 @@ class StandIn(OfflineModel):
     out of it then changes. Where it has lost its examples, the value stays and is compared.
     """
 
-    def answer(self, request: Request) -> AIMessage:
+    def answer(self, request: OfflineRequest) -> AIMessage:
         answer = super().answer(request)
         earlier = [m.text for m in request.history if isinstance(m, AIMessage) and m.text]
         samples = earlier or request.prompt.split()
@@ -111,7 +111,7 @@ class _OtherModel:
         own = {"model": model_name or WORD, "function": partial(self._reply, name)}
         return FunctionModel.model_validate(options | own)
 
-    def _reply(self, name: str, request: Request) -> AIMessage:
+    def _reply(self, name: str, request: OfflineRequest) -> AIMessage:
         was = next(self._steps, AIMessage(""))
         text = self._answers[self._texts_given % len(self._answers)]
         self._count += 1

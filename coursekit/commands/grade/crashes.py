@@ -8,8 +8,8 @@ import traceback
 from pathlib import Path
 
 from coursekit.base.text import one_line
-from coursekit.commands.grade.attempt import Attempt
 from coursekit.commands.grade.slips import fix_for
+from coursekit.commands.grade.trial import Trial
 from coursekit.commands.grade.verdict import Fault
 from coursekit.observe.diagnosis import mistakes, set_up_mistake
 from coursekit.runner.scripts import is_notebook, line_of_error, place
@@ -44,7 +44,7 @@ def unreadable(script: Path) -> Fault | None:
     return None
 
 
-def unfinished(normal: Attempt) -> Fault | None:
+def unfinished(normal: Trial) -> Fault | None:
     error, is_complete = normal.outcome.error, len(normal.finished) >= 2
     known = mistakes([run for run in normal.journal.runs if run.error])
     if known and not is_complete:
@@ -87,7 +87,7 @@ def unfinished(normal: Attempt) -> Fault | None:
     return None
 
 
-def _is_certain(error: BaseException, normal: Attempt) -> bool:
+def _is_certain(error: BaseException, normal: Trial) -> bool:
     if isinstance(error, NameError):
         return _is_never_defined(error.name, normal.script.read_bytes())
     if isinstance(error, ZeroDivisionError):  # later on, it may divide by an instant answer's time

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 from functools import cached_property
 from os.path import commonprefix
 
-from coursekit.commands.grade.attempt import Attempt, attempt, sent_blocks, wrappers
 from coursekit.commands.grade.context import ROLES, projects_of, swapped
 from coursekit.commands.grade.fake_model import provider_errors
+from coursekit.commands.grade.trial import Trial, run_trial, sent_blocks, wrappers
 from coursekit.commands.grade.wording import clauses
 from coursekit.observe.journal import Agent, Layer, Run, is_dynamic_prompt, system_blocks
 from coursekit.observe.patches import contexts_changed
@@ -17,19 +17,19 @@ from coursekit.runner.scripts import Workspace
 class Solution:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.normal = attempt(workspace)
+        self.normal = run_trial(workspace)
         self.runs = self.normal.runs
         self.other_day = date.today() + timedelta(days=400)
 
     @cached_property
-    def failures(self) -> dict[str, tuple[Exception, Attempt]]:
+    def failures(self) -> dict[str, tuple[Exception, Trial]]:
         """Return a run for each failure of a provider, all on another day."""
         return {
-            what: (error, attempt(self._workspace, error=error, day=self.other_day))
+            what: (error, run_trial(self._workspace, error=error, day=self.other_day))
             for what, error in provider_errors().items()
         }
 
-    def new_error(self, other: Attempt) -> str:
+    def new_error(self, other: Trial) -> str:
         """Describe an error that a change caused. A script may also fail a run on purpose."""
         known = {type(error).__name__ for error in self.normal.errors}
         new = [error for error in other.errors if type(error).__name__ not in known]
@@ -39,7 +39,7 @@ class Solution:
     def swapped(self) -> list[Run]:
         """Return the runs with the other role and project, or none if the script fails on that."""
         with contexts_changed(swapped):
-            changed = attempt(self._workspace)
+            changed = run_trial(self._workspace)
         return [] if self.new_error(changed) else changed.runs
 
     @cached_property
@@ -56,20 +56,20 @@ class Solution:
         return {layer.name for run in self.runs for layer in wrappers(run)} - self.editors
 
     @cached_property
-    def observer_first(self) -> Attempt:
+    def observer_first(self) -> Trial:
         def rewrite(agent: Agent) -> Agent:
             moved = sorted(agent.middleware, key=lambda item: item.name not in self.observers)
             return replace(agent, middleware=moved)
 
-        return attempt(self._workspace, rewrite)
+        return run_trial(self._workspace, rewrite)
 
-    def without_prompt(self) -> Attempt:
+    def without_prompt(self) -> Trial:
         def rewrite(agent: Agent) -> Agent:
             kept = [item for item in agent.middleware if item.name not in self.editors]
             return replace(agent, middleware=kept, system_prompt=None)
 
         if any(agent.system_prompt for agent in self.normal.journal.agents):
-            return attempt(self._workspace, rewrite)
+            return run_trial(self._workspace, rewrite)
         return self.observer_first
 
 

@@ -20,7 +20,7 @@ from coursekit.base.errors import advise
 from coursekit.offline.arguments import Arguments
 from coursekit.offline.chat_model import MODEL_NAME, FunctionModel
 from coursekit.offline.model import usage
-from coursekit.offline.request import Request
+from coursekit.offline.request import OfflineRequest
 from coursekit.repeat.clock import Clock
 
 # Said along with a tool call. An observer that cuts at 60 characters shows HEAD and not TAIL.
@@ -41,7 +41,7 @@ class Replies:
     def build_model(self, model_name: str | None = None, **kwargs: Any) -> FunctionModel:
         return FunctionModel(function=self.reply, callbacks=kwargs.get("callbacks"))
 
-    def reply(self, request: Request) -> AIMessage:
+    def reply(self, request: OfflineRequest) -> AIMessage:
         """Call the tool once, never repeat the prompt, and give token counts that are unique."""
         if self.error:
             raise self.error

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from coursekit.commands.grade.attempt import Attempt, sent_blocks, steps, wrappers
 from coursekit.commands.grade.experiments import Solution
 from coursekit.commands.grade.fake_model import HEAD, PREAMBLE, TAIL
+from coursekit.commands.grade.trial import Trial, sent_blocks, steps, wrappers
 from coursekit.commands.grade.verdict import Fault, quoted
 from coursekit.commands.grade.wording import STEP, clauses, counts_steps, has_today
 from coursekit.observe.journal import SYSTEM, Part
@@ -48,7 +48,7 @@ def observer(solution: Solution) -> Fault | None:
     return None
 
 
-def _text_left_out(normal: Attempt, sent: Counter[Part]) -> Fault | None:
+def _text_left_out(normal: Trial, sent: Counter[Part]) -> Fault | None:
     for part, times in sent.items():
         printed = normal.times_printed(part.text)
         if part.kind not in (SYSTEM, "HumanMessage") or printed >= times:
@@ -68,7 +68,7 @@ def _text_left_out(normal: Attempt, sent: Counter[Part]) -> Fault | None:
     return None
 
 
-def _type_left_out(normal: Attempt, sent: Counter[Part]) -> Fault | None:
+def _type_left_out(normal: Trial, sent: Counter[Part]) -> Fault | None:
     for kind, pattern in TYPES.items():
         parts = [part for part in sent.elements() if part.kind == kind]
         if len(re.findall(pattern, normal.output, re.IGNORECASE)) >= len(parts):
@@ -81,7 +81,7 @@ def _type_left_out(normal: Attempt, sent: Counter[Part]) -> Fault | None:
     return None
 
 
-def _wrongly_cut(normal: Attempt) -> Fault | None:
+def _wrongly_cut(normal: Trial) -> Fault | None:
     # By count, since the script may also print the whole state after a run.
     heads = normal.times_printed(HEAD, None)
     if heads > normal.times_printed(TAIL):
@@ -95,7 +95,7 @@ def _wrongly_cut(normal: Attempt) -> Fault | None:
     return Fault(f"{seen} {shown}, а нужны первые 60 знаков.", tip)
 
 
-def _step_not_counted(normal: Attempt) -> Fault | None:
+def _step_not_counted(normal: Trial) -> Fault | None:
     # A report that is kept and printed later cannot be cut into steps, so there it is not judged.
     # Nor is it where two runs print at once.
     printing = [piece for piece in normal.pieces if piece.strip()]

@@ -3,9 +3,9 @@
 import re
 
 from coursekit.base.errors import causes
-from coursekit.commands.grade.attempt import Attempt, steps
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.experiments import Solution, anonymous
+from coursekit.commands.grade.trial import Trial, steps
 from coursekit.commands.grade.verdict import Fault, quoted
 from coursekit.commands.grade.wording import has_number
 
@@ -46,7 +46,7 @@ def usage_of_each_run(solution: Solution) -> Fault | None:
     return None
 
 
-def _lines_with_the_handler(normal: Attempt) -> str:
+def _lines_with_the_handler(normal: Trial) -> str:
     source = normal.script.read_text(encoding="utf-8", errors="replace")
     made = re.search(r"(\w+) *= *UsageMetadataCallbackHandler\(.*", source)
     lines = re.findall(rf"(?m)^.*\b{made[1]}\b.*", source[made.end() :]) if made else []

@@ -8,7 +8,6 @@ from itertools import zip_longest
 from langchain_core.messages import SystemMessage
 
 from coursekit.base.text import one_line
-from coursekit.commands.grade.attempt import sent_blocks, steps
 from coursekit.commands.grade.context import OTHER_PROJECT, projects_of, role_of
 from coursekit.commands.grade.experiments import (
     Solution,
@@ -19,6 +18,7 @@ from coursekit.commands.grade.experiments import (
     own_blocks,
     share_rules,
 )
+from coursekit.commands.grade.trial import sent_blocks, steps
 from coursekit.commands.grade.verdict import Fault, quoted
 from coursekit.commands.grade.wording import has_date, has_today, letters, own_clauses, rights_fit
 from coursekit.observe.diagnosis import NO_CONTEXT

@@ -6,7 +6,8 @@ from langchain.messages import AIMessage, AIMessageChunk, HumanMessage, SystemMe
 from coursekit.answers.difference import Difference, RequestPart
 from coursekit.answers.file import ScriptAnswers
 from coursekit.answers.fingerprint import Fingerprint
-from coursekit.offline.request import Request
+from coursekit.answers.older_formats import index_of
+from coursekit.base.request import Request
 
 FIELDS = {"title": {"type": "string", "description": "Имя,\n  кратко", "default": "а"}}
 SCHEMA = {"type": "object", "properties": FIELDS, "required": [], "anyOf": [{"title": "Т"}]}
@@ -23,7 +24,9 @@ TALK = [
 ]
 OPTIONS = {"tools": [TOOL], "tool_choice": "find", "response_format": {"schema": SCHEMA}}
 
-OLD, NEW = (ScriptAnswers(format=n, model="m", recorded_at="2026-01-01T00:00Z") for n in (3, 4))
+
+def recording(number):
+    return ScriptAnswers(format=number, model="m", recorded_at="2026-01-01T00:00Z")
 
 
 def fingerprint(messages=TALK, **options):
@@ -32,10 +35,10 @@ def fingerprint(messages=TALK, **options):
 
 def test_stored_hashes_stay_as_they_are():
     own = fingerprint(temperature=1.0, stop=["."], timeout=5, rate_limiter=object())
-    assert own.as_format_1() == "6105988733563744b1c9eddb"
+    assert index_of(recording(1))._key(own) == "6105988733563744b1c9eddb"
     assert own.request == "6738f5fb60378eee932b27ac"
     assert own.prefix_hashes[0] == "abfde12e1ebc2b6ca655ddf5"
-    assert own.options(OLD) == {
+    assert index_of(recording(3))._options(own) == {
         "option temperature": "080a9ed428559ef602668b4c",
         "option stop": "23ca943540d38fc159656e63",
     }
@@ -68,14 +71,14 @@ def test_other_spellings_are_the_same_request():
         return fingerprint(response_format={"schema": {**SCHEMA, "anyOf": [{"description": text}]}})
 
     assert with_variant("Раз,\n    два").request == with_variant("Раз,\nдва").request
-    assert fingerprint(max_completion_tokens=5).options(NEW) == fingerprint(max_tokens=5).options(
-        NEW
+    assert fingerprint(max_completion_tokens=5).options("m") == fingerprint(max_tokens=5).options(
+        "m"
     )
 
 
 def test_how_each_part_reads():
     own = fingerprint(top_p=0.5)
-    own.options(NEW)
+    own.options("m")
     assert own.difference("system", set()) == Difference(RequestPart.SYSTEM, "", "Раз два")
     assert own.difference("option top_p", set()) == Difference(RequestPart.OPTION, "top_p", "0.5")
     assert own.difference("tool gone", set()) == Difference(RequestPart.TOOL, "gone", "")
@@ -83,13 +86,13 @@ def test_how_each_part_reads():
     call = own.difference("message", set(own.prefix_hashes[:1]))
     assert call.name == "3" and call.now.startswith("Ищу {") and '"name": "find"' in call.now
     long = fingerprint([SystemMessage("я" * 9000)], stop="ю" * 9000)
-    long.options(NEW)
+    long.options("m")
     assert {len(long.difference(name, set()).now) for name in ("system", "option stop")} == {1500}
 
 
 def test_the_hashes_of_a_body_stay_as_they_are():
     body = {"tools": [TOOL], "timeout": 1.5, "stop": None}
-    assert Fingerprint(Request(TALK, {}), body=body).options(NEW) == {
+    assert Fingerprint(Request(TALK, {}), body=body).fields() == {
         "field tools": "1517929fe94639797f10aa06",
         "field timeout": "f631f85ac97c9aa04448a5cf",
     }

@@ -10,18 +10,18 @@ from pathlib import Path
 from coursekit.base.text import one_line
 from coursekit.commands.grade.context import ROLES, role_of
 from coursekit.commands.grade.fake_model import ForgiveTools, Replies
+from coursekit.commands.grade.pauses import pauses_skipped
 from coursekit.commands.grade.wording import OPENING, letters
 from coursekit.observe.journal import Agent, Call, Journal, Layer, Run, system_blocks
 from coursekit.observe.patches import Rewrite, metered_answers, models_from
 from coursekit.observe.watch import watch_script
 from coursekit.repeat.clock import Clock
-from coursekit.repeat.pauses import pauses_skipped
 from coursekit.runner.child import is_the_machines_fault
 from coursekit.runner.scripts import Outcome, Workspace, is_notebook, line_of_error, place
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Trial:
     script: Path
     outcome: Outcome
     journal: Journal
@@ -77,12 +77,12 @@ class Attempt:
         return letters(self.output)
 
 
-def attempt(
+def run_trial(
     workspace: Workspace,
     rewrite: Rewrite | None = None,
     error: Exception | None = None,
     day: date | None = None,
-) -> Attempt:
+) -> Trial:
     """Run the solution once. With an `error`, every request to the model fails with it."""
 
     def forgiving(agent: Agent) -> Agent:
@@ -108,7 +108,7 @@ def attempt(
     if isinstance(seen.outcome.error, SystemExit):
         output += seen.outcome.message
     metered = {answer.usage_metadata["input_tokens"] for answer in answers if answer.usage_metadata}
-    return Attempt(seen.script, seen.outcome, seen.journal, output, metered, workspace.inputs)
+    return Trial(seen.script, seen.outcome, seen.journal, output, metered, workspace.inputs)
 
 
 def steps(run: Run) -> list[Call]:

@@ -5,8 +5,8 @@ from datetime import datetime
 import pytest
 from langchain.rate_limiters import InMemoryRateLimiter
 
+from coursekit.commands.grade.pauses import pauses_skipped
 from coursekit.repeat.clock import Clock
-from coursekit.repeat.pauses import pauses_skipped
 
 START = 1_800_000_000
 
