@@ -54,12 +54,15 @@ def test_the_guides_commands_work_in_the_folder_that_it_names(clone, python):
             assert done.code == expected, (args, done)
 
 
-def test_the_readmes_commands_work_in_the_root(clone, python, provider):
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
+def test_the_readmes_commands_work_in_the_root(clone, cli, provider, monkeypatch):
     (clone / "lesson.md").write_text(LESSON, encoding="utf-8")
     with zipfile.ZipFile(clone / "moodle.zip", "w") as archive:
         archive.write(clone / "lesson_05/solution_prompt_report.py", "student.py")
-    for _, *args in printed("README.md"):
-        done = python(*args, cwd=clone)
-        assert done.code == 0, (args, done)
+    monkeypatch.chdir(clone)
+    for command in printed("README.md"):
+        assert command[:3] == ["python", "-m", "coursekit"]
+        done = cli(*command[3:])
+        assert done.code == 0, (command, done)
     made = ["lesson.md.answers.json", "grades.csv", "pages"]
     assert [name for name in made if not (clone / name).exists()] == []

@@ -62,3 +62,9 @@ def test_a_command_refuses_a_langchain_that_lacks_one(cli, monkeypatch, name):
     for command in (["grade", SOLUTION], ["trace", "02"], ["diff"]):
         code, out, err = cli(*command)
         assert (code, out) == (2, "") and "не поддерживается" in err
+
+
+def test_a_replay_refuses_a_client_that_does_not_show_its_body(cli, monkeypatch):
+    monkeypatch.delattr(patches.CLIENT_NAMES[0].replace(":", "."))
+    code, _, err = cli("diff", "--listings", ROOT / "tests/coursekit/repeat/released/format_4.md")
+    assert code == 2 and "_get_request_payload" in err

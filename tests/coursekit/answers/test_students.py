@@ -10,6 +10,7 @@ import pytest
 import time_machine
 
 from coursekit.base.errors import ROOT, warned
+from coursekit.repeat.record import STUDENTS_HASH_SEEDS
 from tests.conftest import read_answers
 from tests.server import calls_its_tool, completion, events
 
@@ -265,7 +266,7 @@ def test_an_instructors_answers_win_over_the_shipped_ones(cli, record, window):
 
 
 def test_a_prompt_joined_from_a_set_is_refused(cli, provider, script, monkeypatch):
-    monkeypatch.setattr("coursekit.repeat.record.STUDENTS_HASH_SEEDS", (1, 2))
+    monkeypatch.setattr("coursekit.repeat.record.STUDENTS_HASH_SEEDS", STUDENTS_HASH_SEEDS[:2])
     source = f"{OPENING}model.invoke(' '.join(set('абвгдежз')))"
     code, _, err = cli("run", "--record", script(source))
     assert code == 1 and "или set?" in err and not Path("recorded_answers.json").exists()

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 model = build_model()
 """
 LESSON, ANSWERS = Path("урок.md"), Path("урок.md.answers.json")
+UNCHANGED = ("", "")  # as an edit
 
 
 def output():

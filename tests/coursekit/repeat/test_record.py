@@ -1,6 +1,5 @@
 """What `--record` accepts replays anywhere, holds no secret, and explains a miss."""
 
-import json
 import os
 import re
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from coursekit.base.environment import environment
-from tests.coursekit.repeat.lesson import ANSWERS, LESSON, edit, output
+from tests.coursekit.repeat.lesson import ANSWERS, LESSON, UNCHANGED, edit, output
 from tests.server import KEY, calls_its_tool, completion, events, tool_call
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
@@ -69,12 +68,12 @@ def test_what_varies_between_replays_is_for_the_author_to_mark(record, check):
 
 
 def test_a_rate_limiter_cannot_be_removed_unseen(record, check):
-    record(
+    row = record(
         "from langchain.rate_limiters import InMemoryRateLimiter as Limiter\n"
         "slow = build_model(rate_limiter=Limiter(requests_per_second=4))\nbegan = time.time()\n"
         "for _ in 'ab': slow.invoke('?'); print(f'{time.time() - began:.1f} с')"
     )
-    assert float(output()[1].split()[0]) >= 0.5 and check()["status"] == "match"
+    assert float(output()[1].split()[0]) >= 0.5 and row["status"] == "match"
     edit("rate_limiter=Limiter(requests_per_second=4)", "")
     assert check()["status"] == "needs_live"
 
@@ -89,15 +88,14 @@ def test_a_rate_limiter_cannot_be_removed_unseen(record, check):
         ),
     ],
 )
-def test_parallel_tools_cannot_be_made_serial_unseen(record, check, provider, tool, run):
+def test_parallel_tools_cannot_be_made_serial_unseen(record, check_edits, provider, tool, run):
     provider.reply = calls_its_tool_twice_at_once
     record(
         f"{tool}\nagent, ask, config = create_agent(model, [wait]), {{'messages': '?'}}, {{}}\n"
         f"began = time.perf_counter()\n{run}\nprint(f'{{time.perf_counter() - began:.2f}} с')"
     )
-    assert [check()["status"] for _ in range(3)] == ["match"] * 3
-    edit("'?'}, {}", "'?'}, {'max_concurrency': 1}")
-    assert check()["status"] == "needs_live"
+    rows = check_edits(*[UNCHANGED] * 3, ("'?'}, {}", "'?'}, {'max_concurrency': 1}"))
+    assert [row["status"] for row in rows] == ["match"] * 3 + ["needs_live"]
 
 
 def test_the_name_of_a_model_is_a_part_of_the_request(record, check):
@@ -229,12 +227,14 @@ def test_parallel_tools_that_return_ids_replay(record, check, provider):
         "dict(model.batch_as_completed(['?'] * 6)).values()",
     ],
 )
-def test_equal_requests_of_a_batch_get_their_answers_in_one_order(record, check, provider, ask):
+def test_equal_requests_of_a_batch_get_their_answers_in_one_order(
+    record, check_edits, provider, ask
+):
     numbers = iter("абвгде")
     provider.reply = lambda _: completion(next(numbers))
     record(f"import sys\nsys.setswitchinterval(1e-6)\nfor answer in {ask}: print(answer.text)")
     assert set(output()) == set("абвгде")
-    assert [check()["status"] for _ in range(4)] == ["match"] * 4
+    assert [row["status"] for row in check_edits(*[UNCHANGED] * 4)] == ["match"] * 4
 
 
 CHAT = """\
@@ -249,7 +249,7 @@ for _ in range(1): hot.invoke(talk, stop=["."], max_tokens=50)
 """
 
 
-def test_a_miss_names_the_part_that_changed(record, check, cli):
+def test_a_miss_names_the_part_that_changed(record, check_edits):
     misses = {
         ("кратки", "добры"): "The system message now reads: Будьте добры.",
         ('("system", "Будьте кратки."), ', ""): "The system message is now absent",
@@ -270,13 +270,7 @@ def test_a_miss_names_the_part_that_changed(record, check, cli):
     same = [("=0)", "=0.0)"), ("max_tokens", "max_completion_tokens")]
     with environment(MODEL_MAX_TOKENS="777"):
         record(CHAT)
-    text, stored = LESSON.read_text("utf-8"), json.loads(ANSWERS.read_bytes())
-    edits = [*misses, *same]
-    # One lesson holds them all, so that they run on every core.
-    stored["scripts"] |= {f"a.py#{n + 2}": stored["scripts"]["a.py"] for n in range(len(edits) - 1)}
-    ANSWERS.write_text(json.dumps(stored), "utf-8")
-    LESSON.write_text("".join(text.replace(*change) for change in edits), "utf-8")
-    rows = json.loads(cli("diff", "--listings", "--json", LESSON).out)
+    rows = check_edits(*misses, *same)
     assert [row["status"] for row in rows] == ["needs_live"] * len(misses) + ["match"] * len(same)
     for row, told in zip(rows, misses.values(), strict=False):
         assert told in row["detail"]

@@ -98,8 +98,21 @@ def test_format_3_still_catches_a_break_and_writes_nothing(cli, example, old, ne
     assert lesson.read_text("utf-8") == text
 
 
-def test_a_students_recording_of_format_3(cli):
-    shutil.copy("format_3.json", "recorded_answers.json")
-    _, out, err = cli("run", shutil.copy("format_3_script.txt", "student.py"))
-    block = Path("format_3.md").read_text("utf-8").partition("# Вывод:\n")[2]
-    assert "флайн" not in err and out.splitlines() == [line[2:] for line in block.split("\n")[:10]]
+def test_format_4_as_first_released(cli):
+    lesson = Path("format_4.md")
+    text = lesson.read_text("utf-8")
+    assert cli("diff", "--listings", "--update", lesson).code == 0
+    assert lesson.read_text("utf-8") == text
+    edited = text.replace("=30", "=3").replace("* 2", "* 3").replace("[:6]", "[:5]")
+    lesson.write_text(edited, "utf-8")
+    rows = json.loads(cli("diff", "--listings", "--json", lesson).out)
+    assert [row["status"] for row in rows] == ["needs_live", "needs_live", "drift"]
+
+
+@pytest.mark.parametrize(("number", "lines"), [(3, 10), (4, 6)])
+def test_a_students_recording_prints_what_the_lesson_shows(cli, number, lines):
+    shutil.copy(f"format_{number}.json", "recorded_answers.json")
+    _, out, err = cli("run", shutil.copy(f"format_{number}_script.txt", "student.py"))
+    block = Path(f"format_{number}.md").read_text("utf-8").partition("# Вывод:\n")[2]
+    assert "флайн" not in err
+    assert out.splitlines() == [line[2:] for line in block.split("\n")[:lines]]

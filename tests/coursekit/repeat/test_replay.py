@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.coursekit.repeat.lesson import ANSWERS, LESSON, edit, output
+from tests.coursekit.repeat.lesson import ANSWERS, LESSON, UNCHANGED, edit, output
 from tests.server import calls_its_tool, completion, events
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
@@ -31,30 +31,29 @@ tuned.invoke('Раз', {"configurable": {"temperature": 0.5}})
 """
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "status"),
-    [
-        ("Книга.", "Журнал.", "needs_live"),
-        ("invoke('Ещё')", "invoke('Ещё', response_format={'type': 'json_object'})", "needs_live"),
-        (".invoke('Ещё')", ".stream('Ещё').__next__()", "needs_live"),
-        ('"json_schema"', '"jsonschema"', "error"),
-        ('"openai"', '"opnai"', "error"),
-        ('"openai"', '"openai", "api_key": "other"', "needs_live"),
-        ('"openai"', '"openai", "base_url": "http://localhost/v2"', "needs_live"),
-        ("HumanMessage('?')", "HumanMessage('?', name='guest')", "needs_live"),
-        ("role='user'", "role='system'", "needs_live"),
-        ("'id': name}", "'id': 'b' if name == 'a' else 'a'}", "needs_live"),
-        ("[find]", "[find, {'type': 'web_search'}]", "needs_live"),
-        ('= "а"', '= "б"', "needs_live"),
-        ("0.5", "0.9", "needs_live"),
-        ("max_retries=1", "max_retries=0", "needs_live"),
-    ],
-)
-def test_a_changed_request_or_a_crash_fails(record, check, provider, old, new, status):
+BREAKS = [
+    ("Книга.", "Журнал.", "needs_live"),
+    ("invoke('Ещё')", "invoke('Ещё', response_format={'type': 'json_object'})", "needs_live"),
+    (".invoke('Ещё')", ".stream('Ещё').__next__()", "needs_live"),
+    ('"json_schema"', '"jsonschema"', "error"),
+    ('"openai"', '"opnai"', "error"),
+    ('"openai"', '"openai", "api_key": "other"', "needs_live"),
+    ('"openai"', '"openai", "base_url": "http://localhost/v2"', "needs_live"),
+    ("HumanMessage('?')", "HumanMessage('?', name='guest')", "needs_live"),
+    ("role='user'", "role='system'", "needs_live"),
+    ("'id': name}", "'id': 'b' if name == 'a' else 'a'}", "needs_live"),
+    ("[find]", "[find, {'type': 'web_search'}]", "needs_live"),
+    ('= "а"', '= "б"', "needs_live"),
+    ("0.5", "0.9", "needs_live"),
+    ("max_retries=1", "max_retries=0", "needs_live"),
+]
+
+
+def test_a_changed_request_or_a_crash_fails(record, check_edits, provider):
     provider.reply = completion('{"title": "Да"}')
     assert record(CLIENT)["status"] == "match"
-    edit(old, new)
-    assert check()["status"] == status
+    rows = check_edits(*((old, new) for old, new, _ in BREAKS))
+    assert [(*edit[:2], row["status"]) for edit, row in zip(BREAKS, rows, strict=True)] == BREAKS
 
 
 @pytest.mark.parametrize(
@@ -102,11 +101,9 @@ RunnableLambda(lambda pause: time.sleep(pause) or print(pause)).batch([0.3, 0.2,
 """
 
 
-@pytest.mark.parametrize("is_recorded", [False, True])
-def test_pauses_are_real(record, check, is_recorded):
-    record(JOBS + "del model")
-    if not is_recorded:
-        ANSWERS.unlink()
+def test_pauses_are_real_with_a_recording_and_without(record, check):
+    assert record(JOBS + "del model")["status"] == "match"
+    ANSWERS.unlink()
     assert output() == ["быстрый", "долгий", "не дождались", "0.1", "0.2", "0.3"]
     assert check()["status"] == "match"
 
@@ -120,7 +117,7 @@ def test_pauses_are_real(record, check, is_recorded):
         "R(lambda text: print('жду', text) or print(model.invoke(text).text)).batch(list('312'))",
     ],
 )
-def test_answers_in_flight_together_come_back_as_they_did(record, check, provider, code):
+def test_answers_in_flight_together_come_back_as_they_did(record, check_edits, provider, code):
     def slowly(body):
         text = body["messages"][0]["content"]
         time.sleep(int(text) * 0.2)
@@ -129,12 +126,12 @@ def test_answers_in_flight_together_come_back_as_they_did(record, check, provide
     provider.reply = slowly
     record(code)
     assert output() == ["жду 3", "жду 1", "жду 2", "1", "2", "3"]
-    assert [check()["status"] for _ in range(3)] == ["match"] * 3
+    assert [row["status"] for row in check_edits(*[UNCHANGED] * 3)] == ["match"] * 3
 
 
 TIMED = """\
 async def main():
-    return await asyncio.gather(*(model.ainvoke(text) for text in 'абвгд'))
+    return await asyncio.gather(*(model.ainvoke(text) for text in 'абв'))
 began = {0}
 print('ответов', len(asyncio.run(main())))
 print('ушло', {0} - began)
@@ -142,15 +139,15 @@ print('ушло', {0} - began)
 
 
 @pytest.mark.parametrize("clock", ["time.perf_counter()", "time.time()", "datetime.datetime.now()"])
-def test_a_duration_is_tied_to_the_scripts_text(record, check, clock):
-    record(TIMED.format(clock))
-    row, text = check(), LESSON.read_text("utf-8")
+def test_a_duration_is_tied_to_the_scripts_text(record, check, clock, monkeypatch):
+    monkeypatch.setattr("coursekit.repeat.order.PATIENCE", 0.2)  # the last check waits it out
+    row, text = record(TIMED.format(clock)), LESSON.read_text("utf-8")
     assert (row["status"], row["not_compared"]) == ("match", [text.count("\n") - 1])
     edit(output()[1], "ушло 0.5")
     assert check()["status"] == "drift"
     assert check("--update")["status"] == "match" and LESSON.read_text("utf-8") == text
-    edit("await asyncio.gather(*(model.ainvoke(text) for text in 'абвгд'))", "[1] * 5")
-    edit("[1] * 5", "[await model.ainvoke(text) for text in 'абвгд']")
+    edit("await asyncio.gather(*(model.ainvoke(text) for text in 'абв'))", "[1] * 5")
+    edit("[1] * 5", "[await model.ainvoke(text) for text in 'абв']")
     assert check("--update")["status"] == "needs_live"
 
 

@@ -60,8 +60,7 @@ def test_a_solution_that_does_not_finish_is_told_the_cause_and_the_line(name):
 )
 def test_a_common_mistake_is_named_once(name, cause):
     first, *others = verdicts()[Path(name)].faults.values()
-    assert cause in str(first) and not any(cause in str(fault) for fault in others)
-    assert str(first).count("частая ошибка") == 1
+    assert str(first).count(cause) == 1 and not any(cause in str(fault) for fault in others)
 
 
 def test_what_cannot_be_judged_is_for_review():

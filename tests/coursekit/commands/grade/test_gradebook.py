@@ -150,6 +150,24 @@ def test_the_files_of_version_2_take_the_same_hand_ins_with_no_new_row(grade):
     assert page_names() == names
 
 
+VERSION_3 = {
+    "first/Ли_101_assignsubmission_file_/a.txt": "Не успела.",
+    "first/Ли_102_assignsubmission_file_/a.py": "1 / 0",
+    "first/Ким_103_assignsubmission_file_/a.py": "2 / 0",
+    "first/Цой_104_assignsubmission_file_/a.py": "import absent",
+    "second/Ли_101_assignsubmission_file_/a.py": "3 / 0",
+    "second/Пак_103_assignsubmission_file_/a.py": "4 / 0",
+}
+
+
+def test_the_files_of_version_3_take_the_same_hand_ins_and_stay_as_they_are(grade, script):
+    shutil.copytree(RELEASED / "version_3", ".", dirs_exist_ok=True)
+    for name, text in VERSION_3.items():
+        script("", name).write_bytes(f"{text}\n".encode())
+    before = files()
+    assert grade("second").err == grade("first").err == "" and files() == before
+
+
 def test_a_deleted_row_is_judged_again_and_another_verdict_gets_a_page(cli, grade, script):
     script("import time\nwhile time.process_time() < 1: pass\n1 / 0", "g/Ли.py")
     script("1 / 0", "g/Ким.py")
