@@ -16,7 +16,7 @@ def read(name):
 
 
 def test_ci_calls_the_readmes_test_command():
-    (command,) = re.findall(r"^python3 .*pytest$", read("README.md"), re.MULTILINE)
+    (command,) = re.findall(r"^python3 .*pytest -n auto$", read("README.md"), re.MULTILINE)
     assert command in read(".ci/run").splitlines()
 
 

@@ -25,7 +25,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install ".[mcp,standard]"
-      - run: python -m pytest
+      - run: python -m pytest -n auto
       - run: python -m coursekit diff
 
   everything:
@@ -48,5 +48,5 @@ jobs:
           python-version: "3.13"
       - run: sed -E '/extra ==/d; s/==.*//' requirements.txt > newest.txt
       - run: python -m pip install -r newest.txt
-      - run: python -m pytest
+      - run: python -m pytest -n auto
       - run: python -m coursekit diff

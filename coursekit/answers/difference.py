@@ -50,6 +50,7 @@ class Difference:
     now: str | None = None
     """How the part reads now; empty if it is gone."""
     is_the_only_one: bool = False
+    """All else is as in the recorded request."""
 
     def in_english(self) -> str:
         part = _IN_ENGLISH[self.part].format(self.name)

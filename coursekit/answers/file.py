@@ -22,8 +22,8 @@ class RecordedAnswer(BaseModel):
     parts: dict[str, str] = {}
     """A hash of each part of it, by which a miss is explained."""
     options: dict[str, str] | None = None
-    """A hash of each field of the body that a lesson's client sends, or else of each option that
-    the script passed. The first replay finds them; None is any."""
+    """A hash of each field of the request's body or, for students, of each option that the script
+    passed. The replay that follows a recording fills it in; until then any options fit."""
     asked: str
     """The start of its last message, for people who read the file."""
     at: AwareDatetime
@@ -47,7 +47,7 @@ class ScriptAnswers(BaseModel, extra="allow"):  # an older format's own fields s
     """The answers that one run of one script got, in the order of their requests."""
 
     format: int = 1
-    """That of its fingerprints. A script keeps it when another one is recorded beside it."""
+    """A script keeps its format when a newer coursekit records another one into the file."""
     model: str
     recorded_at: AwareDatetime
     seconds: float | None = None
@@ -56,16 +56,16 @@ class ScriptAnswers(BaseModel, extra="allow"):  # an older format's own fields s
     """The name of the author's time zone."""
     profile: Json | None = None
     other_profiles: dict[str, Json] = {}
-    """Those of the other models that the script names."""
+    """The profiles of the models that the script names itself, as in `build_model("big")`."""
     variables: dict[str, str] = {}
     """What a replay finds in the variables that the script reads. A secret is `***`."""
     answers: list[RecordedAnswer] = []
     prefix_hashes: list[str] = Field(default=[], alias="beginnings")
-    """Those of all its requests, each once, so that a long conversation takes linear room."""
+    """A hash of each conversation up to each message. It tells which message was edited."""
     source: str = ""
     """A hash of a lesson's script."""
     follows_the_clock: bool = False
-    """Its output does, so the recording holds only for that text of the script."""
+    """The script prints a duration or a time, which is trusted only while `source` is the same."""
     timed_lines: dict[int, str] = {}
     """By their index, the live lines with a duration or a time of day."""
     differs_from_live: bool = False

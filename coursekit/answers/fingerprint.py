@@ -15,7 +15,7 @@ from coursekit.base.text import Json, as_json, one_line
 
 # Clients add or drop these in a schema, by how strict they ask the model to be.
 _STRICTNESS = ("additionalProperties", "required", "strict", "title", "default")
-# These say where a request goes and who watches it, or are parts of their own.
+# These do not change the answer, as `timeout`, or are hashed apart, as `tools`.
 _NOT_OPTIONS = {"model", "model_name", "model_provider", "profile", "name", "tags", "metadata"}
 _NOT_OPTIONS |= {"api_key", "openai_api_key", "base_url", "openai_api_base", "openai_proxy"}
 _NOT_OPTIONS |= {"organization", "default_headers", "extra_headers", "default_query", "callbacks"}
@@ -31,7 +31,7 @@ class Fingerprint:
     def __init__(
         self, request: Request, renamed: dict[str, str] | None = None, body: Json | None = None
     ) -> None:
-        """`renamed` gives texts that count as others, such as today's date as the recorded one."""
+        """`renamed` replaces texts before hashing: today's date by that of the recording, say."""
         self.source, self._renamed, self.body = request, renamed or {}, body
         self._system = list(takewhile(lambda m: isinstance(m, SystemMessage), request.messages))
         self._talk = request.messages[len(self._system) :]
@@ -128,7 +128,7 @@ def _options(request: Request, default_model: str) -> dict[str, object]:
 
 
 def _details(request: Request) -> dict[str, object]:
-    """Return what a provider gets and the parts leave out. A plain request has none of it."""
+    """Return the rarer things that a provider gets, such as a message's `name`."""
     results = [message for message in request.messages if isinstance(message, ToolMessage)]
     places = {call["id"]: place for place, call in enumerate(calls_in(request.messages))}
     answered = [places.get(result.tool_call_id, -1) for result in results]

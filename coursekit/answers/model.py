@@ -21,7 +21,7 @@ from coursekit.offline.model import OfflineModel
 from coursekit.offline.request import OfflineRequest
 
 Find = Callable[[Request], RecordedAnswer | None]
-# Changes a simulated answer, so that it can stand among recorded ones.
+# Edits a simulated answer that follows recorded ones: it drops the token estimate, for one.
 Adjust = Callable[[Request, AIMessage], None]
 
 

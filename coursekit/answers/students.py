@@ -63,11 +63,12 @@ class StudentAnswers:
     def __init__(self, script: str, scripts: dict[str, ScriptAnswers]) -> None:
         order = sorted(scripts, key=lambda name: (name == script, scripts[name].recorded_at))
         self._indexes = [index_of(scripts[name], repeats=True) for name in reversed(order)]
+        # True for a recorded script, and for a copy of one from its first recorded answer on.
         self._follows_a_recording = script in scripts
         self._has_missed = False
         self._announced: set[str] = set()
         looks = self._indexes[0].recorded
-        if script not in scripts:  # it will most likely be simulated, so its model looks so
+        if script not in scripts:  # a student's own script should not see the recorded model's name
             looks = looks.model_copy(
                 update={"model": MODEL_NAME, "profile": looks.profile or PROFILE}
             )
@@ -122,14 +123,14 @@ class StudentAnswers:
         message.response_metadata["recorded"] = {"model": model, "date": day}
         if chunks:
             chunks[-1].response_metadata["recorded"] = {"model": model, "date": day}
-        if not self._follows_a_recording:  # it has had an estimate
+        if not self._follows_a_recording:  # an earlier answer was simulated, with an estimate
             warn(NO_COUNT)
             _drop_usage(message, *chunks)
         return answer.model_copy(update={"message": message, "chunks": chunks})
 
 
 def _only_differences(request: Request, indexes: list[AnswerIndex]) -> Iterator[Difference]:
-    """Yield a part for each script that has a request which differs in nothing else."""
+    """Yield the edited part, such as the prompt, where a recorded request has all the others."""
     for index in indexes:
         own = Fingerprint(request, _dates(index.recorded.recorded_at.date()))
         difference = index.difference(own)
@@ -148,5 +149,5 @@ def _drop_usage(*messages: AIMessage) -> None:
 
 
 def _dates(day: date | None) -> dict[str, str]:
-    """Return each way to write today's date, with that day written so."""
+    """Map today's date to that day's, in each form: `2027-01-05` and `05.01.2027`."""
     return {date.today().strftime(form): day.strftime(form) for form in DATE_FORMS} if day else {}

@@ -25,16 +25,16 @@ KEPT_DETAILS = {"model_name", "model_provider", "finish_reason", "stop_reason", 
 KEPT_DETAILS |= {"system_fingerprint", "service_tier", "logprobs", "output_version"}
 KEPT_DETAILS |= {"normalized_finish_reason", "done_reason", "status", "incomplete_details"}
 NOT_KEPT = "[…]"
-GAP = 0.01  # seconds between two threads' answers
+GAP = 0.01  # seconds; of two answers that come at once, the first gets this long to be printed
 
 Message = TypeVar("Message", bound=AIMessage)
 
 
 class Capture:
-    """A sender that lets each request go to the server."""
+    """Lets each request go to the server, and keeps a copy of its answer."""
 
     def __init__(self, renamed: dict[str, str]) -> None:
-        """`renamed` has the values of variables that a replay will know under other values."""
+        """`renamed` maps a secret to `***`, so a request with it hashes as a replay's will."""
         self._renamed = renamed
         self._answers: list[RecordedAnswer] = []
         self._given: dict[int, BaseMessage] = {}  # what the script got, by the answer's `id()`
@@ -44,7 +44,7 @@ class Capture:
         self.refusal: Refusal | None = None
 
     def answers(self) -> list[RecordedAnswer]:
-        """Return them with their ids, which LangChain gives only after a client's step."""
+        """Return the answers with their ids, which LangChain fills in after the client returns."""
         for answer in self._answers:
             answer.message.id = self._given.get(id(answer), answer.message).id
         return self._answers
@@ -76,7 +76,7 @@ class Capture:
             raise NotRecorded(self.refusal)
         sent, options, began = outgoing.messages, outgoing.request.options, now()
         earlier = [[m.content, m.tool_calls] for m in sent if isinstance(m, AIMessage)]
-        if hide_secrets(earlier) != earlier:  # a replay will send them back as they were stored
+        if hide_secrets(earlier) != earlier:  # a replay sends them back with `***` in them
             sent = [_hidden(m) if isinstance(m, AIMessage) else m for m in sent]
         own = Fingerprint(Request(sent, options), self._renamed)
         self.prefix_hashes.update(own.prefix_hashes)
@@ -119,7 +119,7 @@ class Capture:
 
 
 def as_stored(answer: RecordedAnswer) -> RecordedAnswer:
-    """Return the answer with no secret in it. It loses its chunks if one is split over them."""
+    """Return the answer with no secret in it. If a stream split a key, no chunk is kept."""
     message, chunks = _hidden(answer.message), answer.chunk_messages()
     whole = chunks[0] + chunks[1:] if chunks else answer.message
     joined = [whole.text, whole.tool_calls, whole.invalid_tool_calls, whole.additional_kwargs]

@@ -46,7 +46,7 @@ def _share_a_folder(file: str, script: str) -> bool:
 
 class Clock:
     def __init__(self, start: float, skew: float = 0) -> None:
-        """It gains `skew` seconds at each of a script's readings, to show what follows them."""
+        """With a `skew`, it jumps at each of the script's readings, so a duration changes."""
         self._origin, self._skew = start - perf_counter(), skew
         self.was_read = False  # by the script
 
@@ -85,12 +85,12 @@ class Clock:
 
 
 def as_local_timestamp(moment: datetime) -> float:
-    """Return when the local clock shows the same date and hour as the author's did."""
+    """Return that date and hour as local time: 12:00 in Moscow becomes 12:00 here."""
     return moment.replace(tzinfo=None).timestamp()
 
 
 def time_zone(name: str, moment: datetime) -> AbstractContextManager[None]:
-    """Make local time that of the moment. Windows cannot, and keeps its own."""
+    """Switch the process to the author's time zone. Windows cannot, and keeps its own."""
     if not name or not hasattr(time, "tzset"):
         return nullcontext()
     name = name if re.fullmatch("[A-Za-z0-9+-]{3,}", name) else "LOCAL"

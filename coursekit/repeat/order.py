@@ -86,18 +86,18 @@ def threads_in_order() -> Iterator[None]:
 
 @dataclass(eq=False, repr=False)
 class _Flight:
-    """An answer's way to the script: its times in the live run, and in this one."""
+    """When a request `left` and its answer `came` live; when it is `asked` and `given` now."""
 
     left: float
     came: float
     asked: float = math.inf
     given: float = math.inf
-    previous: "_Flight | None" = None  # the one that came before it
-    last_to_leave: "_Flight | None" = None  # before it came
+    previous: "_Flight | None" = None  # the answer that came just before this one
+    last_to_leave: "_Flight | None" = None  # the last request sent while this one was in flight
 
 
 class Turns:
-    """Holds an answer until what happened while it was in flight has happened again."""
+    """Gives a batch's answers back in their live order, though a replay has them all at once."""
 
     def __init__(self, answers: list[RecordedAnswer]) -> None:
         self._flights: dict[int, _Flight] = {}  # by the answer's `id()`
@@ -113,7 +113,7 @@ class Turns:
             if have_left and by_leaving[have_left - 1].left > flight.left:
                 flight.last_to_leave = by_leaving[have_left - 1]
             flight.previous, previous = previous, flight
-        self._has_given_up = False  # the script no longer runs as it did
+        self._has_given_up = False  # say, a `gather` became a loop, so B will not overtake A
 
     def ask(self, answer: RecordedAnswer) -> None:
         self._flights[id(answer)].asked = monotonic()
@@ -128,7 +128,11 @@ class Turns:
         flight.given = monotonic()
 
     def _turn_of(self, flight: _Flight) -> float:
-        """Return when the answer may be given, which is never while it lacks another's step."""
+        """Return when the answer may be given, or infinity while that is not known yet.
+
+        Two requests were in flight and B came back first, so A waits for B. And if C was sent
+        before A came back, A waits until C is sent.
+        """
         steps, previous = [], flight.previous
         if flight.last_to_leave:
             steps.append(flight.last_to_leave.asked)

@@ -29,12 +29,12 @@ from coursekit.repeat.order import Turns
 from coursekit.repeat.repeatable import run_repeatably
 from coursekit.runner.scripts import Workspace
 
-# The metadata that a client reports for each generation. The rest is of the whole response.
+# A client reports these in `generation_info`, and all other metadata in `llm_output`.
 OF_A_GENERATION = ("finish_reason", "logprobs", "normalized_finish_reason")
 
 
 class NoAnswer(BaseException):
-    """Ends a script at a request that is not in the recording, past its `except Exception`."""
+    """Ends a script at a request that was not recorded. `except Exception` does not catch it."""
 
 
 class ReplayRun:
@@ -43,7 +43,7 @@ class ReplayRun:
     def __init__(
         self, workspace: Workspace, recorded: ScriptAnswers, skew: float = 0, late: float = 0
     ) -> None:
-        """A run with a `skew` shows what follows the clock. One that is `late` starts later."""
+        """`skew` is the clock's. `late` starts it that many seconds after the recording did."""
         self.recorded, self.index = recorded, older_formats.index_of(recorded)
         self.miss: Difference | None = None  # what is new in the first request with no answer
         self._turns, self._late = Turns(recorded.answers), late
@@ -110,7 +110,7 @@ class ReplayRun:
 
     def _pauses(self, answer: RecordedAnswer) -> Iterator[float]:
         yield from self._turns.pauses(answer)
-        # A later request may hold the time of day, which the model's slowness has moved on.
+        # Live, the answer took a minute, and the next prompt said 12:01. It must say so again.
         self.clock.move_to(as_local_timestamp(answer.at) + self._late)
 
     def _chunks(self, answer: RecordedAnswer, outgoing: Outgoing) -> Iterator[ChatGenerationChunk]:
@@ -141,7 +141,7 @@ class StudentsReplayRun(ReplayRun):
 
 
 def load_client() -> None:
-    """Build one, so that the processes which are forked after it need not import openai."""
+    """Build a client now, so that the processes which are forked later need not import openai."""
     with offline_environment():
         connect(Settings("model", PLACEHOLDERS[ADDRESS]))
     check_names(CLIENT_NAMES)

@@ -17,8 +17,8 @@ LIBRARIES = ("langchain", "langgraph")
 def seeded(seed: int, running_tool: Callable[[], str]) -> Iterator[None]:
     """Seed `random`, and the `uuid4()` of the script and of LangChain.
 
-    Each module and each tool call has a series of its own, so that threads do not race for the
-    next id, and a real client's ids do not shift the others.
+    Each module and each tool call has a series of ids of its own. With one series, two tools that
+    run at once would swap ids from run to run.
     """
     real_uuid4 = uuid.uuid4
     drawn: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""A line that a lesson is expected to hold: the code's text, around values that are not known."""
+"""A line that a lesson should hold. A mask stands where only the author's model knew the text."""
 
 import functools
 import re
@@ -8,7 +8,7 @@ from coursekit.base.text import tidy
 
 # In a lesson it stands for any text, and in the report for a masked value.
 WILDCARDS = re.compile(r"\[(?:…|\.\.\.)\]")
-# A mask is one control character, which no line of output keeps. An ANSWER may go on below.
+# A mask is a control character, as output is cleaned of those. An ANSWER may take several lines.
 NUMBER, QUOTED, TEXT, ANSWER, _WILDCARD = "\1", "\2", "\3", "\4", "\5"
 MASKS = {
     NUMBER: r" *-?\d+(?:[-.,:/]\d+| \d{3}\b)* *",
@@ -53,7 +53,7 @@ def exact_lines(lines: list[str], answers: list[str]) -> list[Line]:
 
 @functools.lru_cache(maxsize=1000)
 def _pattern(text: str) -> re.Pattern[str]:
-    """Return the line's pattern, in which an author's wildcard may replace any of its elements."""
+    """Return a masked line as a pattern, in which the author's `[…]` may stand for any stretch."""
     elements = [MASKS.get(char) or re.escape(char) for char in text]
     skippable = [f"{_WILDCARD}?(?:{element}|(?={_WILDCARD}))" for element in elements]
     return re.compile(f"{''.join(skippable)}{_WILDCARD}?")

@@ -51,7 +51,7 @@ class Lesson:
         for example in self.examples:
             if not (block := example.block):
                 continue
-            after = block.first + len(block.lines)  # a marker ends a block of comments
+            after = block.first + len(block.lines)  # `<<<<<<<` has no `# `, so it ends a block
             for number, line in enumerate(self.lines[block.first - 1 : after], start=block.first):
                 is_text = number < after and (tidy(line) in said or tidy(line) == "=" * 7)
                 if CONFLICT.match(line) and not is_text:

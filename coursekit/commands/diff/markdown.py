@@ -46,7 +46,7 @@ class Markdown:
                 self._mark_quote(lines, span)
 
     def _mark_quote(self, lines: list[str], span: range) -> None:
-        # In a listing with no fence, any other `>` is the code's own.
+        # Only a quote with an example: in a listing with no fence, `>` may be a line of a string.
         if any(re.search("```|~~~|пример|вывод:", lines[index].lower()) for index in span):
             for index in span:
                 if mark := QUOTE_MARK.match(lines[index], len(self.marks[index])):
@@ -54,7 +54,7 @@ class Markdown:
 
 
 def _fence_or_comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Read one however deep it is indented, as in a tab of MkDocs. Other HTML hides nothing."""
+    """Read a fence or a comment at any indentation, as in a tab of MkDocs."""
     opening = state.bMarks[start] + state.tShift[start]
     is_closed = opening < state.env["end of the last comment"]
     is_comment = is_closed and state.src.startswith("<!--", opening)

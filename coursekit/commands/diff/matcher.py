@@ -36,7 +36,7 @@ class Matcher:
         return new.stop in self._past_answers(places, new)
 
     def is_from_code(self, text: str) -> bool:
-        """Tell a line that an answer must not swallow, even if the code no longer prints it."""
+        """Tell a line such as `ИТОГ: 5` from more of the answer above it, by the code's labels."""
         if text in self._plain or (":" in text and _label(text) in self._labels - {""}):
             return True
         if self._has_headings and HEADING.fullmatch(text):
@@ -44,7 +44,7 @@ class Matcher:
         return any(line.fits(text) for line in self._masked)
 
     def _after(self, text: str, place: int, new: range) -> list[int]:
-        """Return the places to which one line of the block leads."""
+        """Return which expected lines may come next, if this one of the block stands at `place`."""
         if text in self._notes and not self.is_from_code(text):
             return self._rest_of_answer(place, new)
         if place == new.stop:

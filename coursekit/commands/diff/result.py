@@ -11,8 +11,8 @@ from coursekit.commands.diff.parse import Example
 class Method(StrEnum):
     GUIDE = "guide"  # what a student with no key gets
     RECORDED = "recorded"
-    STAND_IN_FOR_OURS = "published"  # a stand-in, with our scripts
-    UNRECORDED = "unrecorded"  # a stand-in, with the lesson's own code
+    STAND_IN_FOR_OURS = "published"  # lesson_05's scripts, on a simulated model
+    UNRECORDED = "unrecorded"  # the lesson's own code, on a simulated model
     LIVE = "live"
 
 

@@ -22,7 +22,7 @@ from coursekit.runner.files import with_neighbours
 from coursekit.runner.isolation import run_isolated
 from coursekit.runner.scripts import Workspace
 
-# Opens the name of our script in a recording, as a listing may have the same name.
+# In a recording our script is `lesson_05/02_window.py`, and the lesson's listing `02_window.py`.
 OURS = "lesson_05/"
 STRAY = "this output belongs to no example; put a line such as 'Пример name.py' above its code"
 NO_LISTING = "it has no listing, or no output after it"

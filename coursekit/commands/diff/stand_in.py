@@ -30,18 +30,18 @@ from coursekit.repeat.clock import SKEW, TO_ANOTHER_YEAR, Clock
 from coursekit.repeat.repeatable import run_repeatably
 from coursekit.runner.scripts import Workspace
 
-# It shares no word with any real text. It is long, has two lines, and changes a repr's quotes.
+# An answer unlike any real one. It is long, has two lines, and changes the quotes of a `repr`.
 WORD = "ъх"
 PLACEHOLDER_ANSWER = f"{WORD}\n{WORD}'" + WORD * 200
-LINE_BREAK = "\6"  # inside an answer, which so stays in one line
+LINE_BREAK = "\6"  # stands for a line break in an answer, so that two runs have as many lines
 _TOKEN = re.compile(r"\w{8}(?:-\w{4}){3}-\w{12}|\d+(?:[-.,:/]\d+)*(?!\w)|\w+|\s+|.")
 
 
 class StandIn(OfflineModel):
-    """In place of a quote, repeats the request's last answer, or else its prompt's last word.
+    """Answers with the request's last example: the last AI message, or the prompt's last word.
 
-    Where a script gives examples, that is a well-formed answer, and a value that the script works
-    out of it then changes. Where it has lost its examples, the value stays and is compared.
+    In 07 that is `возврат|низкая|Q-22`, so the score depends on the answers and is masked. If the
+    script loses its examples, the score is 0 on any answer, and differs from the lesson's.
     """
 
     def answer(self, request: OfflineRequest) -> AIMessage:
@@ -74,7 +74,7 @@ def expectations(
     # The stand-in's answers are well formed, for a script that parses them.
     texts = [str(answer.text) for answer in simulated.journal.answers if not answer.tool_calls]
     trials = [[PLACEHOLDER_ANSWER], _reordered(texts) or [""]]
-    if simulated is not first:  # it has not had them in their own order yet
+    if simulated is not first:  # under --live, the first run had the provider's answers
         trials.insert(1, texts or [""])
     for seed, answers in enumerate(trials, start=1):
         other = run_with(workspace, _OtherModel(first, answers).build, seed)
@@ -100,7 +100,7 @@ def _reordered(texts: list[str]) -> list[str]:
 
 
 class _OtherModel:
-    """Takes the first run's steps, with other texts, name and usage."""
+    """Calls the same tools as the first run's model, with other texts, name and token counts."""
 
     def __init__(self, first: ScriptRun, answers: list[str]) -> None:
         self._steps, self._answers = iter(first.journal.answers), answers
@@ -160,7 +160,7 @@ def _with_answers_in_one_line(run: ScriptRun) -> list[str]:
 def _paired(lines: list[str], other: ScriptRun) -> Iterator[tuple[int, str]]:
     """Yield the index of each line, with the other run's form of it."""
     others = _with_answers_in_one_line(other)
-    if other.outcome.exit_code or len(lines) == len(others):  # as far as it got
+    if other.outcome.exit_code or len(lines) == len(others):  # a crashed run, as far as it got
         yield from enumerate(others[:-1][: len(lines)])
         return
     for _, start, end, first, last in SequenceMatcher(None, lines, others).get_opcodes():
@@ -199,7 +199,7 @@ def _mask(masked: list[str], old: list[str], new: list[str]) -> None:
 
 
 def _are_one_value(tokens: list[str], left: tuple[int, int], right: tuple[int, int]) -> bool:
-    """Tell whether only a space or a stray mark, shared by chance, stands between two changes."""
+    """Tell whether two changes are one value: «Париж, да» and «Рим, нет» share only a comma."""
     are_numbers = all(re.fullmatch(MASKS[NUMBER], "".join(tokens[a:b])) for a, b in (left, right))
     between = "".join(tokens[left[1] : right[0]])
     return not are_numbers and (not between.strip() or len(between) < 2)

@@ -90,7 +90,7 @@ def unfinished(normal: Trial) -> Fault | None:
 def _is_certain(error: BaseException, normal: Trial) -> bool:
     if isinstance(error, NameError):
         return _is_never_defined(error.name, normal.script.read_bytes())
-    if isinstance(error, ZeroDivisionError):  # later on, it may divide by an instant answer's time
+    if isinstance(error, ZeroDivisionError):  # `tokens / seconds` fails only on our instant model
         return not normal.journal.answers
     if type(error) not in (TypeError, ValueError, NotImplementedError):
         return False

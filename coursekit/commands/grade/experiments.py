@@ -48,7 +48,7 @@ class Solution:
         edited = {layer.name for run in self.runs for layer in wrappers(run) if layer.edits}
         visits = [visit for run in self.runs for visit in run.visits]
         meant = {visit.middleware.name for visit in visits if visit.dropped_override}
-        # An observer that makes a request and throws it away is still the last one.
+        # The last wrapper stays the observer, even if it calls `override` and drops the result.
         return edited | meant - {wrappers(run)[-1].name for run in self.runs if wrappers(run)}
 
     @cached_property
@@ -101,7 +101,8 @@ def own_blocks(run: Run) -> list[str]:
 def share_rules(runs: list[Run], prompts: list[list[str]]) -> bool:
     """Tell whether the prompts have a clause in common, or open with the same few words.
 
-    Rights lines may open alike too, so where a static prompt was lost, more is asked.
+    «Вам выданы права: …» opens both alike too. So if the rules stand in `system_prompt`, which
+    `@dynamic_prompt` replaces, the shared opening must hold them or be long.
     """
     prompt = runs[0].agent.system_prompt or ""
     static = str(getattr(prompt, "text", prompt))
@@ -117,6 +118,7 @@ def share_rules(runs: list[Run], prompts: list[list[str]]) -> bool:
 
 
 def anonymous(run: Run, blocks: list[str]) -> list[str]:
+    """Return the blocks without the names of the project and the roles."""
     for name in (*projects_of(run.context), *ROLES):
         blocks = [block.replace(name, "") for block in blocks]
     return blocks

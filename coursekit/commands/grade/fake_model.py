@@ -1,4 +1,4 @@
-"""What a solution meets in place of a provider: a marked model, and real clients' errors."""
+"""What a solution gets in place of a provider: a scripted model, and a real client's errors."""
 
 import itertools
 import time

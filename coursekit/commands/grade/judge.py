@@ -37,7 +37,7 @@ CHECKS = [
     Check("C4", "в состоянии нет системного сообщения", prompts.clean_state),
     Check("C5", "наблюдатель в начале списка не видит ни прав, ни даты", observer.observer_first),
 ]
-# The check beside which a common mistake is told. Any other goes beside the first that failed.
+# A dropped `override` is told under R3, and so on. Other mistakes go under the first failed check.
 BREAKS = {MistakeKind.OVERRIDE: "R3", MistakeKind.ORDER: "R3", MistakeKind.TWICE: "R4"}
 # For scripts that refuse to start without their settings. Some look at how the key begins.
 SETTINGS = PLACEHOLDERS | {"MODEL_NAME": "offline", "OPENAI_API_KEY": "sk-placeholder"}

@@ -96,8 +96,8 @@ def _wrongly_cut(normal: Trial) -> Fault | None:
 
 
 def _step_not_counted(normal: Trial) -> Fault | None:
-    # A report that is kept and printed later cannot be cut into steps, so there it is not judged.
-    # Nor is it where two runs print at once.
+    # Steps are told apart by when a line was printed. That fails if the observer prints its report
+    # after the run, or if both roles run at once, so those pass.
     printing = [piece for piece in normal.pieces if piece.strip()]
     as_it_goes = len(printing) >= sum(len(steps(run)) for run in normal.runs)
     if normal.journal.overlapping or not as_it_goes or counts_steps(normal.pieces):

@@ -1,4 +1,4 @@
-"""Runs a solution once, as it is or with one thing changed, and keeps the evidence."""
+"""A trial is one run of a solution, as it is or with one thing changed."""
 
 import subprocess
 from dataclasses import dataclass, replace
@@ -41,7 +41,7 @@ class Trial:
 
     @cached_property
     def runs(self) -> list[Run]:
-        """Return one run for each role. A script may make more, to show a wrong order."""
+        """Return one run for each role. A script may make more, as to demonstrate C5."""
         by_role: dict[str | None, Run] = {}
         for run in sorted(self.finished, key=_completeness, reverse=True):
             by_role.setdefault(role_of(run.context), run)

@@ -76,7 +76,7 @@ class Graded:
     file: str
     number: str = ""  # the student's id in Moodle or Canvas
     checksum: str = ""  # of the hand-in's files
-    error_checksum: str = ""  # what version 2 stamped a hand-in with if it could not open it
+    error_checksum: str = ""  # of the error's text: 2.0.0 stamped an unreadable hand-in so
     has_files: bool = True
     verdict: Verdict = field(default_factory=Verdict)
     code: str = ""  # the same for solutions that differ only in names and layout

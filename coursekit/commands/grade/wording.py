@@ -83,7 +83,7 @@ def has_number(output: str, number: int) -> bool:
 
 
 def counts_steps(pieces: list[str]) -> bool:
-    """Tell whether a number, known by the word before it, goes up by one between pieces."""
+    """Tell whether a labelled number goes up by one from step to step: «шаг 1», then «шаг 2»."""
     # A log's clock goes up too, and at some moments of the day it would hide the step.
     pieces = [re.sub(r"\d+(?:[-:./]\d+){2,}(?:,\d+)?", "", piece) for piece in pieces]
     numbers = [

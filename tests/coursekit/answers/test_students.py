@@ -53,6 +53,7 @@ def window(tmp_path):
     return Path(shutil.copy(ROOT / "lesson_05" / "02_window.py", tmp_path))
 
 
+@pytest.mark.processes
 def test_the_same_text_with_one_line_that_says_it_is_recorded(cli, record, window):
     live = record(window)
     _, out, err = cli("run", window)

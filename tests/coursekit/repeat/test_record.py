@@ -23,6 +23,7 @@ def calls_its_tool_twice_at_once(body):
     return reply
 
 
+@pytest.mark.processes
 def test_the_lesson_gets_the_live_line_and_no_wildcard(record, check):
     row = record(
         "began = time.perf_counter()\n"
@@ -173,6 +174,7 @@ def test_what_cannot_replay_is_an_error_and_the_old_answers_stay(
     assert (LESSON.read_bytes(), ANSWERS.read_bytes()) == before
 
 
+@pytest.mark.processes
 def test_a_variable_of_the_env_file_is_not_there_in_the_proof(record, env_file):
     env_file("CITY=Тула\n")
     assert "now reads: нигде" in record("model.invoke(os.getenv('CITY', 'нигде'))")["detail"]
@@ -197,6 +199,7 @@ def test_the_indentation_of_a_docstring_does_not_count(record, check):
 
 @pytest.mark.skipif(not hasattr(time, "tzset"), reason="Windows cannot change its zone")
 @pytest.mark.parametrize("zone", ["MSK-3", "NST3:30"])
+@pytest.mark.processes
 def test_it_replays_in_another_zone(record, check, zone):
     moments = "datetime.datetime.now(datetime.UTC), datetime.datetime.now().astimezone()"
     with environment(TZ=zone):
@@ -328,6 +331,7 @@ def test_a_secret_reaches_neither_file(record, check, provider, monkeypatch, var
     assert row["status"] == check()["status"] == "match"
 
 
+@pytest.mark.processes
 def test_a_secret_in_a_request_replays_and_the_screen_shows_what_is_written(
     cli, record, check, env_file
 ):

@@ -49,6 +49,7 @@ BREAKS = [
 ]
 
 
+@pytest.mark.processes
 def test_a_changed_request_or_a_crash_fails(record, check_edits, provider):
     provider.reply = completion('{"title": "Да"}')
     assert record(CLIENT)["status"] == "match"
@@ -181,6 +182,7 @@ def test_a_stream_that_is_read_further_than_it_was_is_a_miss(record, check, prov
     assert check("--update")["status"] == "needs_live"
 
 
+@pytest.mark.processes
 def test_a_child_gets_only_what_is_allowed(record, check, cli, script, monkeypatch):
     for name in ("DATABASE_URL", "POSTGRES_USER", "GIGACHAT_CREDENTIALS"):
         monkeypatch.setenv(name, "postgres")

@@ -78,6 +78,7 @@ def listings(cli, script):
     return run
 
 
+@pytest.mark.processes
 def test_an_unknown_lesson_matches(listings):
     assert listings(LESSON) == (0, [("partial", []), ("partial", [])])
 
@@ -97,6 +98,7 @@ def test_an_edited_listing_drifts_at_its_line(listings, old, new, line):
 
 
 @pytest.mark.parametrize("broken", ["spent = (", "spent = 1 / 0", "while True: print('я' * 999)"])
+@pytest.mark.processes
 def test_a_broken_listing_is_an_error_at_the_lessons_line(listings, broken):
     text = LESSON.replace("spent = reply.usage_metadata", broken + " )" * ("= (" in broken) * 2)
     assert listings(text) == (1, [("error", [line_of("spent =")]), ("partial", [])])
@@ -131,6 +133,7 @@ def test_a_deleted_listing_is_no_match(listings):
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
+@pytest.mark.processes
 def test_live(listings, provider):
     with offline_environment():  # a fork server, if there is one, starts with no provider
         listings(LESSON, "--only", "bill.py")
@@ -161,6 +164,7 @@ def test_other_things_that_a_model_decides(listings, code, output, status):
     assert (code, found) == (0 if status == "partial" else 1, status)
 
 
+@pytest.mark.processes
 def test_a_listing_cannot_write_outside_its_folder(listings, script):
     kept = script("моё", "notes.txt")
     text = f"Пример a.py\nopen({str(kept)!r}, 'w')\n# Вывод:\n"

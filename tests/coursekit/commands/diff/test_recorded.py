@@ -81,6 +81,7 @@ def record(check, provider, script):
     return run
 
 
+@pytest.mark.processes
 def test_it_matches_on_another_day_with_the_server_gone(record, check, provider, cli):
     output = record(example(CODE)).partition("# Вывод:\n")[2].splitlines()
     assert output[:9] == [
@@ -204,6 +205,7 @@ def build_model(**kwargs):
 
 
 @pytest.mark.parametrize("is_listing", [False, True])
+@pytest.mark.processes
 def test_the_lessons_own_course_model_is_run(record, check, script, is_listing):
     def use(builder, text):
         script(example(builder, name="course_model.py") + text if is_listing else text, "урок.md")

@@ -109,6 +109,7 @@ def forty():
     return handed
 
 
+@pytest.mark.processes
 def test_a_class_of_forty_in_one_archive(cli, tmp_path):
     handed = forty()
     entries = {
@@ -165,6 +166,7 @@ def test_one_file_of_any_kind(cli, name):
     assert cli("grade", name).code == 0
 
 
+@pytest.mark.processes
 def test_a_solution_runs_wholly_in_its_copy(cli, script, tmp_path):
     script("KEY=secret", "g/.env")
     helper = "import dotenv, pathlib\nassert not dotenv.dotenv_values()\n"
@@ -199,6 +201,7 @@ def is_gone(pid):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 @pytest.mark.parametrize("how", [None, "SIGTERM", "SIGKILL", "SIGINT"])
+@pytest.mark.processes
 def test_nothing_is_left_behind(script, tmp_path, how):
     note, temporary = (
         tmp_path / "pids",

@@ -49,6 +49,7 @@ def test_one_file_gets_what_was_seen_and_a_hint(cli, script):
     ]
 
 
+@pytest.mark.processes
 def test_a_folder_gets_a_table_and_no_solution_affects_another(cli, script):
     vandal = "import langchain.agents as a, pathlib\na.create_agent = None\n"
     script(vandal + "pathlib.Path(__file__).with_name('[b].py').write_text('')", "g/a.py")
@@ -69,6 +70,7 @@ def test_a_folder_gets_a_table_and_no_solution_affects_another(cli, script):
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
+@pytest.mark.processes
 def test_no_key_no_env_file_and_no_network(hints, script, provider, env_file):
     peeks = f"import dotenv, os\ndotenv.load_dotenv({str(env_file('FROM_FILE=1'))!r})\n"
     peeks += (
@@ -80,16 +82,19 @@ def test_no_key_no_env_file_and_no_network(hints, script, provider, env_file):
     assert provider.bodies == []
 
 
+@pytest.mark.processes
 def test_an_endless_loop_is_stopped_even_if_it_catches_everything(hints, script):
     loop = "while True:\n    try:\n        while True: pass\n    except BaseException: pass"
     assert "в строке 3: он не закончил за 0.5 с" in hints(script(loop), "--timeout", "0.5")[0]
 
 
+@pytest.mark.processes
 def test_a_process_that_cannot_stop_itself_is_killed(hints, script, monkeypatch):
     monkeypatch.setitem(isolation.GRACE, isolation.START_METHOD, 0)
     assert "не закончил за 0.3 с" in hints(script("9 ** 9 ** 99"), "--timeout", "0.3")[0]
 
 
+@pytest.mark.processes
 def test_a_hand_in_that_swells_is_stopped_for_review(cli, script, monkeypatch):
     """It ends by itself a little past the limit, which is set just above what it starts with."""
     monkeypatch.setattr(command, "MAX_MEMORY", psutil.Process().memory_info().rss + 150 * 2**20)
@@ -139,6 +144,7 @@ def test_unusable_input(cli, args):
         "sqlite3.connect(path)",
     ],
 )
+@pytest.mark.processes
 def test_a_write_outside_the_runs_folder_fails_and_gives_review(cli, script, act):
     kept = script("моё", "teacher/notes.txt")
     stray = f"import os, shutil, sqlite3\npath = {str(kept)!r}\ntry: {act}\nexcept OSError: pass\n"
