@@ -20,7 +20,7 @@ from coursekit.observe.follower import Follower, current
 from coursekit.observe.journal import Call, Journal, Run, parts_of
 from coursekit.observe.patches import Rewrite, followed, watch_every_run_first
 from coursekit.provider import guard
-from coursekit.runner.scripts import Outcome, Output, Workspace, line_of_error, nowhere, run_script
+from coursekit.runner.scripts import Outcome, Output, Workspace, line_of_error, run_script
 
 SHOWN_OPTIONS = ("tool_choice", "response_format", "stop")
 
@@ -31,13 +31,21 @@ class ScriptRun:
     outcome: Outcome
     journal: Journal
     text: str  # what the script printed
+    stderr: str = ""
     deprecations: tuple[str, ...] = ()  # where they are collected
 
     @functools.cached_property
     def lines(self) -> list[str]:
-        """Return the printed lines. The script's folder is new in each run, and is written `.`."""
+        return self._as_lines(self.text)
+
+    @functools.cached_property
+    def logged(self) -> list[str]:
+        return self._as_lines(self.stderr)
+
+    def _as_lines(self, text: str) -> list[str]:
+        """Split the text. The script's folder is new in each run, and is written `.`."""
         folder = str(self.script.parent)
-        return shown_lines(self.text.replace(repr(folder)[1:-1], ".").replace(folder, "."))
+        return shown_lines(text.replace(repr(folder)[1:-1], ".").replace(folder, "."))
 
     @property
     def failure(self) -> tuple[str, int | None]:
@@ -55,10 +63,12 @@ def watch_script(
     workspace: Workspace, rewrite: Rewrite | None = None, with_stderr: bool = False
 ) -> ScriptRun:
     stream = workspace.start_run()
-    stderr = stream if with_stderr else nowhere()
+    stderr = stream if with_stderr else workspace.stderr.anew()
     with redirect_stderr(stderr), watching(workspace.output, rewrite) as journal:
         outcome = run_script(workspace.script, stdout=stream)
-    return ScriptRun(workspace.script, outcome, journal, workspace.output.text())
+    return ScriptRun(
+        workspace.script, outcome, journal, workspace.output.text(), workspace.stderr.text()
+    )
 
 
 @contextmanager

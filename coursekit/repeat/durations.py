@@ -5,7 +5,8 @@ import re
 
 from coursekit.runner.scripts import Workspace
 
-NUMBER = re.compile(r" *\d+(?:[.,:]\d+)*(?:e-\d+)? *")
+FIGURE = r"\d+(?:[.,:]\d+)*(?:e-\d+)?"
+NUMBER = re.compile(f" *{FIGURE} *")
 
 
 def source_hash(workspace: Workspace) -> str:

@@ -32,6 +32,7 @@ STUDENTS_HASH_SEEDS = (1, 2, 3, 4)
 class LiveRun:
     answers: ScriptAnswers
     lines: list[str]  # what the live run printed
+    logged: list[str]  # what it wrote to stderr. This may hold a secret, and is never shown
     hidden: list[str]  # the variables whose values were hidden in either
     has_split_secret: bool  # a stream had one in pieces, and the script may have printed those
 
@@ -119,7 +120,7 @@ def _live(for_students: bool, workspace: Workspace) -> LiveRun | Exception:
     pairs = zip(answers, recorded.answers, strict=True)
     has_split_secret = any(got.chunks and not kept.chunks for got, kept in pairs)
     lines = secrets.hide_secrets("\n".join(run.lines)).split("\n")  # a key may have several lines
-    return LiveRun(recorded, lines, hidden, has_split_secret)
+    return LiveRun(recorded, lines, run.logged, hidden, has_split_secret)
 
 
 def _replay(live: LiveRun, workspace: Workspace) -> LiveRun | Exception:

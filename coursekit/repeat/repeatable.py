@@ -51,4 +51,7 @@ def _run_seeded(workspace: Workspace, seed: int) -> ScriptRun:
         for item in caught
         if issubclass(item.category, DEPRECATIONS)
     ]
-    return replace(run, deprecations=tuple(dict.fromkeys(notices)))
+    shown = [warnings.formatwarning(w.message, w.category, w.filename, w.lineno) for w in caught]
+    return replace(
+        run, stderr="".join([run.stderr, *shown]), deprecations=tuple(dict.fromkeys(notices))
+    )

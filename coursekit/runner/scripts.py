@@ -69,6 +69,23 @@ class Output(io.BytesIO):
     def text(self) -> str:
         return self.getvalue().decode(errors="replace")
 
+    def anew(self) -> TextIO:
+        """Drop what it holds, and return a stream that writes to it."""
+        self.length = 0
+        self.seek(0)
+        self.truncate()
+        return io.TextIOWrapper(self, "utf-8", "replace", newline="\n", write_through=True)
+
+
+class Log(Output):
+    """Takes a script's stderr, and keeps the first megabyte."""
+
+    def write(self, data: Any) -> int:
+        return super().write(data) if self.tell() < 2**20 else len(data)
+
+    def fileno(self) -> int:  # a script may hand its stderr to a process, as MCP's client does
+        return nowhere().fileno()
+
 
 class Workspace:
     """A script that is run several times, with what takes its output."""
@@ -76,16 +93,15 @@ class Workspace:
     def __init__(self, script: Path) -> None:
         self.script = script
         self.output = Output()  # one for all runs: `logging` keeps the first stream that it got
+        self.stderr = Log()
         self.inputs = 0  # how often this run has called `input`, where that is counted
         self.files: dict[str, bytes] = {}  # what each run starts with, where it runs on a copy
         self.stray_write = ""  # says which write outside its folders was stopped, if one was
         self.has_own_builder = False  # a `course_model.py` of the user's is to be run
 
     def start_run(self) -> TextIO:
-        self.inputs = self.output.length = 0
-        self.output.seek(0)
-        self.output.truncate()
-        return io.TextIOWrapper(self.output, "utf-8", "replace", newline="\n", write_through=True)
+        self.inputs = 0
+        return self.output.anew()
 
 
 def run_script(path: Path, args: Sequence[str] = (), stdout: TextIO | None = None) -> Outcome:

@@ -69,7 +69,7 @@ def _with_masks(
     if run.outcome.exit_code:
         return failure(example, run)
     for expected in stand_in.expectations(workspace, run, simulated):
-        result = verdict(example, expected)
+        result = verdict(example, expected, run.logged)
         if result.status is not Status.DRIFT:
             break
     is_whole = not run.journal.calls and not any(line.is_masked for line in expected)

@@ -1,27 +1,28 @@
-"""Compares a block with the expected lines, and pairs the lines that differ for the report."""
+"""Compares a block with the expected lines, and says which of its lines were not compared."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher, get_close_matches
+from itertools import groupby
 
-from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line, with_sorted_sets
+from coursekit.commands.diff.changes import Change, find_changes
+from coursekit.commands.diff.expected import WILDCARDS, Line
 from coursekit.commands.diff.matcher import Matcher
 from coursekit.commands.diff.parse import Block
 
-# With more lines than this missing from a block, the report does not look for their old forms.
-MAX_EDITED = 20
 
-# Indexes of a block's lines, and what should stand in their place.
-Change = tuple[range, list[Line]]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Comparison:
     block: Block
     changes: list[Change]
     not_compared: list[int] = field(default_factory=list)
-    """The lesson's lines that a mask or a wildcard covers, in whole or in part."""
+    """The lesson's lines that a mask or a wildcard covers, in whole or in part, and stderr's."""
+    logged: list[int] = field(default_factory=list)
+    """The lesson's lines that the script wrote to stderr."""
+    may_be_logged: list[int] = field(default_factory=list)
+    """Lines that differ and look like stderr's, as a log's line with another time does."""
+    has_output: bool = False
 
     @property
     def lines(self) -> list[int]:
@@ -31,21 +32,39 @@ class Comparison:
         return [self.block.first + index for index in sorted(indexes)]
 
     @property
+    def old_lines(self) -> list[str]:
+        return [self.block.lines[index] for old, _ in self.changes for index in old]
+
+    @property
     def new_lines(self) -> list[str]:
         return [str(line) for _, new in self.changes for line in new]
 
 
-def compare(block: Block, expected: list[Line], allows_notes: bool = True) -> Comparison:
-    matcher = Matcher(block.lines, expected, allows_notes)
-    texts, expected = matcher.texts, matcher.expected
-    if not matcher.matches_whole():
-        return Comparison(block, list(_changes(matcher)) or [(range(len(texts)), expected)])
-    unused, not_compared = Counter(line.text for line in expected), []
-    for number, text in enumerate(texts, start=block.first):
-        unused[text] -= 1
-        if text and unused[text] < 0:
-            not_compared.append(number)
-    return Comparison(block, [], not_compared)
+def compare(
+    block: Block, expected: list[Line], allows_notes: bool = True, logged: Sequence[str] = ()
+) -> Comparison:
+    """`logged` has the lines of stderr. The block may show any of them, in any place."""
+    aside = set(_logged_lines(block, expected, logged))
+    indexes = [index for index in range(len(block.lines) + 1) if index not in aside]
+    matcher = Matcher([block.lines[index] for index in indexes[:-1]], expected, allows_notes)
+    result = Comparison(block, [], has_output=bool(matcher.expected))
+    result.logged = [block.first + index for index in sorted(aside)]
+    if matcher.matches_whole():
+        unused = Counter(line.text for line in expected)
+        for index, text in enumerate(block.lines):
+            if index not in aside:
+                unused[text] -= 1
+            if index in aside or "[…]" in text or (text and unused[text] < 0):
+                result.not_compared.append(block.first + index)
+        return result
+    changes = list(find_changes(matcher)) or [(range(len(matcher.texts)), matcher.expected)]
+    result.changes = [part for change in changes for part in _in_whole_block(change, indexes)]
+    if unshown := set(logged) - {"", *block.lines}:
+        candidates = [*unshown, *result.new_lines]
+        for index in (index for old, _ in result.changes for index in old):
+            if unshown.intersection(get_close_matches(block.lines[index], candidates, n=1)):
+                result.may_be_logged.append(block.first + index)
+    return result
 
 
 def compare_listing(listing: Block, source: list[str]) -> Comparison:
@@ -57,43 +76,26 @@ def compare_listing(listing: Block, source: list[str]) -> Comparison:
     )
 
 
-def _changes(matcher: Matcher) -> Iterator[Change]:
-    texts, expected = matcher.texts, matcher.expected
-    pairing = SequenceMatcher(None, _as_expected(texts, expected), expected)
-    for action, start, end, first, last in pairing.get_opcodes():
-        if action == "equal":
-            for index, line in enumerate(expected[first:last], start=start):
-                if not line.fits(texts[index]):
-                    yield range(index, index + 1), [line]
-            continue
-        # A wildcard in the line above may cover this stretch.
-        above = 1 if start and first and expected[first - 1].fits(texts[start - 1]) else 0
-        if matcher.matches(range(start - above, end), range(first - above, last)):
-            continue
-        while start < end and first < last and texts[start] == expected[first].text:
-            start, first = start + 1, first + 1
-        while start < end and first < last and texts[end - 1] == expected[last - 1].text:
-            end, last = end - 1, last - 1
-        if MORE_ANSWER in expected[first:last]:  # name what the answer could not take
-            start = next((i for i in range(start, end) if matcher.is_from_code(texts[i])), start)
-        yield range(start, end), [line for line in expected[first:last] if line != MORE_ANSWER]
-
-
-def _as_expected(texts: list[str], expected: list[Line]) -> list[Line | None]:
-    """Return, for each of the block's lines, the expected line that it fits or was edited from."""
-    with_text = [line for line in expected if line.text and line != MORE_ANSWER]
-    lines = {with_sorted_sets(line.text): line for line in with_text}
-    masked = [line for line in lines.values() if line.is_masked and str(line) != "[…]"]
-    found = []
-    for text in texts:
-        is_cut = WILDCARDS.search(text) and not WILDCARDS.fullmatch(text.strip())
-        fitting = (line for line in (lines.values() if is_cut else masked) if line.fits(text))
-        found.append(lines.get(with_sorted_sets(text)) or next(fitting, None))
-    absent = Counter(line for line in expected if line.text and not line.from_model)
-    absent -= Counter(filter(None, found))
-    for line in absent.elements() if absent.total() <= MAX_EDITED else []:
-        size = len(str(line))
-        free = {texts[i][:size]: i for i in reversed(range(len(texts))) if not found[i]}
-        if alike := get_close_matches(str(line), free, n=1, cutoff=0.5):
-            found[free[alike[0]]] = line
+def _logged_lines(block: Block, expected: list[Line], logged: Sequence[str]) -> list[int]:
+    """Return the indexes of the block's lines that the script wrote to stderr, and not stdout."""
+    in_stdout, in_stderr, found = Counter(line.text for line in expected), Counter(logged), []
+    for index, text in enumerate(block.lines):
+        if WILDCARDS.search(text) and not any(line.fits(text) for line in expected):
+            text = next((line for line in in_stderr if Line(line).fits(text)), text)
+        if in_stdout[text]:
+            in_stdout[text] -= 1
+        elif text and in_stderr[text]:
+            in_stderr[text] -= 1
+            found.append(index)
     return found
+
+
+def _in_whole_block(change: Change, indexes: list[int]) -> Iterator[Change]:
+    """Renumber a change that was found without stderr's lines, so that those stay."""
+    old, new = change
+    if not old:
+        yield range(indexes[old.start], indexes[old.start]), new
+    for _, run in groupby(old, key=lambda index: indexes[index] - index):
+        own = [indexes[index] for index in run]
+        yield range(own[0], own[-1] + 1), new
+        new = []

@@ -11,7 +11,7 @@ from coursekit.base.errors import UnusableInput
 from coursekit.base.text import back_up, check_writable, decode, save, tidy
 from coursekit.commands.diff.markdown import Markdown
 from coursekit.commands.diff.page import read_page
-from coursekit.commands.diff.parse import Example, python_not_run, read_examples
+from coursekit.commands.diff.parse import Example, not_run, read_examples
 from coursekit.runner.examples import lesson_folder
 
 MAX_BYTES = 10_000_000
@@ -37,8 +37,8 @@ class Lesson:
         return read_examples(self._markdown)
 
     @cached_property
-    def not_run(self) -> list[int]:
-        return [self.number(line) for line in python_not_run(self._markdown, self.examples)]
+    def not_run(self) -> list[range]:
+        return not_run(self._markdown, self.examples)
 
     @property
     def is_guide(self) -> bool:

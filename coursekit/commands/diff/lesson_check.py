@@ -8,14 +8,17 @@ from rich.console import Console
 
 from coursekit.answers import file
 from coursekit.base.environment import environment
+from coursekit.base.errors import say
+from coursekit.base.text import printable
 from coursekit.commands.diff import report
 from coursekit.commands.diff.check import check
+from coursekit.commands.diff.expected import exact_lines
 from coursekit.commands.diff.lesson import Lesson
-from coursekit.commands.diff.parse import SKIP
+from coursekit.commands.diff.markdown import SKIP
 from coursekit.commands.diff.result import Case, Method, Result, Status
 from coursekit.commands.diff.sources import GONE, OURS, Source
 from coursekit.commands.diff.update import update
-from coursekit.commands.diff.verdicts import exactly
+from coursekit.commands.diff.verdicts import verdict
 from coursekit.commands.terminal import progress, show
 from coursekit.repeat.record import record
 from coursekit.repeat.refusals import NotRecorded
@@ -68,7 +71,10 @@ class LessonCheck:
         new: dict[str, file.ScriptAnswers] = {}
         live = {}
         for case in progress(cases, "Recording"):
-            live[case.key] = self.source.placed(self._record(case, new), case.example)
+            if case.doubt:
+                say(printable(f"Not recorded: {case.example.name}, as a listing is in doubt."))
+            else:
+                live[case.key] = self.source.placed(self._record(case, new), case.example)
         # Beside any other fault, an example that seems gone may only have a damaged heading.
         is_whole = lesson.is_unchanged and not self.only
         is_whole = is_whole and all(fault.detail == GONE for fault in faults)
@@ -134,7 +140,9 @@ class LessonCheck:
             return Result(example.name, status, f"{NOT_RECORDED} {error.in_english}", error.line)
         new[case.key] = live.answers
         are_as_before = case.recorded is not None and case.recorded.texts == live.answers.texts
-        result = exactly(example, live.lines, live.answers.texts, allows_notes=are_as_before)
+        expected = exact_lines(live.lines, live.answers.texts)
+        result = verdict(example, expected, live.logged, allows_notes=are_as_before)
+        result.is_exact = True
         if live.has_cut_answer:
             result.warnings.append(CUT)
         if live.hidden:

@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 
 QUOTE_MARK = re.compile(r"\s*> ?")
+SKIP = "<!-- coursekit: skip -->"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Markdown:
         if re.search(r"```|~~~|<!--|^\s*>", text, re.MULTILINE):
             self._read(lines, text)
         self.lines = [line[len(mark) :] for line, mark in zip(lines, self.marks, strict=True)]
+
+    def is_skipped(self, index: int) -> bool:
+        """Tell whether the author has put the marker above this line."""
+        return line_above(self.lines, index).split() == SKIP.split()
 
     def _read(self, lines: list[str], text: str) -> None:
         parser = MarkdownIt("commonmark").disable(["inline", "html_block", "lheading", "reference"])
@@ -51,6 +56,11 @@ class Markdown:
             for index in span:
                 if mark := QUOTE_MARK.match(lines[index], len(self.marks[index])):
                     self.marks[index] += mark[0]
+
+
+def line_above(lines: list[str], index: int) -> str:
+    """Return the nearest line above that is not blank."""
+    return next((lines[above] for above in reversed(range(index)) if lines[above]), "")
 
 
 def _fence_or_comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -14,11 +14,13 @@ class Matcher:
         while self.expected and not self.expected[-1].text:
             self.expected.pop()
         notes = NOTE.findall("\n".join(self.texts)) if allows_notes else []
-        self._notes = {line for note in notes for line in note.split("\n")}
+        self.notes = {line for note in notes for line in note.split("\n")}
         own = {line for line in expected if line.text.strip() and not line.from_model}
         self._plain = {line.text for line in own}
         self._masked = [line for line in own if line.is_masked and re.search(r"\w", line.text)]
         self._labels = {_label(text) for text in self._plain if ":" in ANY_MASK.split(text)[0]}
+        self._literal = {line.text for line in expected if "[...]" in line.text}
+        self.has_old_answers = allows_notes
         self._has_headings = any(map(HEADING.fullmatch, self._plain))
 
     def matches_whole(self) -> bool:
@@ -29,11 +31,19 @@ class Matcher:
         places = {new.start}  # the expected lines that the block may have come to so far
         for index in old:
             text, places = self.texts[index], self._past_answers(places, new)
-            if places and WILDCARDS.fullmatch(text.strip()):
+            if places and self.is_gap(text):
                 places = set(range(min(places), new.stop + 1))
             else:
-                places = {after for place in places for after in self._after(text, place, new)}
+                places = {after for place in places for after in self.after(text, place, new)}
         return new.stop in self._past_answers(places, new)
+
+    def fits(self, line: Line, text: str) -> bool:
+        """Compare two lines. A `[...]` that the script prints itself is no wildcard."""
+        return line.text == text if text in self._literal else line.fits(text)
+
+    def is_gap(self, text: str) -> bool:
+        """Tell whether the line stands for any lines."""
+        return bool(WILDCARDS.fullmatch(text.strip())) and text not in self._literal
 
     def is_from_code(self, text: str) -> bool:
         """Tell a line such as `ИТОГ: 5` from more of the answer above it, by the code's labels."""
@@ -43,17 +53,17 @@ class Matcher:
             return True
         return any(line.fits(text) for line in self._masked)
 
-    def _after(self, text: str, place: int, new: range) -> list[int]:
+    def after(self, text: str, place: int, new: range) -> list[int]:
         """Return which expected lines may come next, if this one of the block stands at `place`."""
-        if text in self._notes and not self.is_from_code(text):
+        if text in self.notes and not self.is_from_code(text):
             return self._rest_of_answer(place, new)
         if place == new.stop:
             return []
         if self.expected[place] == MORE_ANSWER:
             return [] if self.is_from_code(text) else [place]
-        if not self.expected[place].fits(text):
+        if not self.fits(self.expected[place], text):
             return []
-        is_cut = text.endswith(("[…]", "[...]"))
+        is_cut = text.endswith(("[…]", "[...]")) and text not in self._literal
         return self._rest_of_answer(place + 1, new) if is_cut else [place + 1]
 
     def _past_answers(self, places: set[int], new: range) -> set[int]:

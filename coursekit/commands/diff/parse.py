@@ -1,12 +1,13 @@
-"""Finds a lesson's examples. An output belongs to the nearest listing above it."""
+"""Finds a lesson's examples. Each has a listing and an output, or says where that is in doubt."""
 
+import ast
 import re
 import textwrap
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import pairwise, takewhile
 
-from coursekit.commands.diff.markdown import Fence, Markdown
+from coursekit.commands.diff.markdown import Fence, Markdown, line_above
 from coursekit.runner.scripts import parsed
 
 # A heading's marks, the script's name, and what follows. Numbers and Markdown may stand between.
@@ -22,7 +23,6 @@ CODE = re.compile(
     r"\s*(?:(?:import|from|def|class|async|for|with|if|try)\b|[#@]|\"\"\"|[\w.]+ ?[=(:])", re.ASCII
 )
 HEADING = re.compile(r"\s*(#+) ")
-SKIP = "<!-- coursekit: skip -->"
 # The languages of a fence with a listing, and of one with output. One with none may hold either.
 PYTHON = ("python", "py", "python3")
 TEXT = ("", "text", "txt", "plaintext", "output")
@@ -35,6 +35,7 @@ class Holds(Enum):
     OUTPUT = auto()
     MAYBE_OUTPUT = auto()  # an unmarked fence, which may as well be a file to create
     MORE_THAN_OUTPUT = auto()  # a command, or the text after a fence that was never closed
+    PART_OF_A_FENCE = auto()  # code, or more output after a blank line, stands below it
 
 
 @dataclass
@@ -47,6 +48,11 @@ class Block:
     holds: Holds = Holds.OUTPUT
     fence: Fence | None = None  # the fence that one of its lines could close
 
+    @property
+    def indexes(self) -> range:
+        """Return the indexes of its lines, and of the line that opens it."""
+        return range(self.first - 2, self.first - 1 + len(self.lines))
+
 
 @dataclass
 class Example:
@@ -55,7 +61,7 @@ class Example:
     line: int  # of its heading
     block: Block | None = None
     listing: Block | None = None
-    rivals: list[int] = field(default_factory=list)  # the lines of fences that each may be it
+    rivals: list[int] = field(default_factory=list)  # lines of fences that may be its listing
     is_skipped: bool = False
 
     @property
@@ -72,7 +78,9 @@ def find_examples(lines: list[str]) -> list[Example]:
 
 
 def read_examples(text: Markdown) -> list[Example]:
-    lines = ["" if index in text.comments else line for index, line in enumerate(text.lines)]
+    skipped = [fence for fence in text.fences if text.is_skipped(fence.inside.start - 1)]
+    unread = text.comments.union(*(fence.inside for fence in skipped))
+    lines = ["" if index in unread else line for index, line in enumerate(text.lines)]
     fences = {fence.inside.start: fence for fence in text.fences}
     fenced = {index for fence in text.fences for index in fence.inside}
     prose = ["" if index in fenced else line for index, line in enumerate(lines)]
@@ -84,30 +92,33 @@ def read_examples(text: Markdown) -> list[Example]:
     examples, taken = [], set[int]()
     for start, end in pairwise([*names, len(lines)]):
         own = [_cut_at(fences[index], end) for index in range(start + 1, end) if index in fences]
-        example = _Section(text.lines, lines, prose, range(start + 1, end), own).read(names[start])
-        above = (text.lines[index] for index in reversed(range(start)) if text.lines[index])
-        example.is_skipped = next(above, "").split() == SKIP.split()
+        example = _Section(text, lines, prose, range(start + 1, end), own).read(names[start])
+        example.is_skipped = text.is_skipped(start)
         examples.append(example)
         for block in filter(None, (example.listing, example.block)):
             taken.update(range(block.first - 2, block.first - 1 + max(len(block.lines), 1)))
             if mark := text.marks[block.first - 2].rstrip():
                 block.margin = f"{mark} {block.margin}"
     outputs = {index for index, line in enumerate(lines) if OUTPUT.fullmatch(line)}
-    outputs |= {fence.inside.start for fence in text.fences if _is_announced(fence, lines)}
+    outputs |= {fence.inside.start for fence in text.fences if _is_announced(fence, text.lines)}
     return examples + [Example("", index + 1) for index in sorted(outputs - taken)]
 
 
-def python_not_run(text: Markdown, examples: list[Example]) -> list[int]:
-    """Return the first line of each skipped example, and of Python that is no example's."""
-    used = {block.first - 1 for item in examples for block in (item.listing, item.block) if block}
-    others = [fence for fence in text.fences if used.isdisjoint(fence.inside[:2])]
-    others = [fence for fence in others if _is_python(fence, text.lines)]
-    found = [fence.inside.start for fence in others if fence.language or _parses(fence, text.lines)]
-    return sorted(found + [example.line for example in examples if example.is_skipped])
-
-
-def _parses(fence: Fence, lines: list[str]) -> bool:
-    return bool(parsed(textwrap.dedent("\n".join(lines[index] for index in fence.inside))))
+def not_run(text: Markdown, examples: list[Example]) -> list[range]:
+    """Return the line numbers of each skipped example, and of fenced text that no example uses."""
+    used, found = {example.line - 1 for example in examples if example.name}, []
+    for example in examples:
+        own = [i for block in (example.listing, example.block) if block for i in block.indexes]
+        used.update(own)
+        if example.is_skipped:
+            found.append(range(example.line, max(own, default=example.line - 1) + 2))
+    for fence in text.fences:
+        left = [index for index in fence.inside if text.lines[index] and index not in used]
+        if left:
+            opening = fence.inside.start - 1
+            first = opening if used.isdisjoint(fence.inside) else left[0]
+            found.append(range(first + 1, left[-1] + 2))
+    return sorted(found, key=min)
 
 
 def _name_in_heading(line: str, is_fenced: bool, previous: str) -> str | None:
@@ -132,8 +143,8 @@ def _cut_at(fence: Fence, end: int) -> Fence:
 class _Section:
     """The text from one example's heading to the next."""
 
-    written: list[str]
-    lines: list[str]  # with comments blank
+    text: Markdown
+    lines: list[str]  # with comments and skipped fences blank
     prose: list[str]  # with fences' lines blank too
     span: range
     fences: list[Fence]
@@ -141,6 +152,7 @@ class _Section:
     def read(self, name: str) -> Example:
         example, lines = Example(name, self.span.start), self.lines
         listings = [fence for fence in self.fences if _is_python(fence, lines)]
+        listings = [fence for fence in listings if not _is_announced(fence, lines)]
         listings = [fence for fence in listings if fence.language in PYTHON] or listings
         end = self._end(listings)
         listings = [fence for fence in listings if fence.inside.start < end]
@@ -148,19 +160,21 @@ class _Section:
         holder = next((fence for fence in self.fences if marker in fence.inside), None)
         if marker is not None:
             example.block = _below_marker(lines, marker, self.span, holder)
-        elif listings:
+        else:
             example.block = self._next_fence(name, listings, end)
         output = example.block.first - 2 if example.block else end
         above = [fence for fence in listings if fence.inside.start < output]
-        if holder and _is_python(replace(holder, language=""), lines):
-            above = [holder]
+        if holder and holder not in above and _is_python(replace(holder, language=""), lines):
+            above.append(holder)
+        others = [f for f in self.fences if f.inside.stop < output and f not in above]
+        others = [fence for fence in others if _reads_as_code(fence, lines)]
+        if len(rivals := {fence.inside.start for fence in above + others}) > 1:
+            example.rivals = sorted(rivals)
 
         fence: Fence | None
         if above:
             fence = above[-1] if example.block else above[0]
             code = _cut_at(fence, output).inside
-            if example.block and not fence.language and len(above) > 1:
-                example.rivals = [rival.inside.start for rival in above]
         elif marker is not None:  # text saved from the page: the listing has no fence
             first = next(
                 (i for i in range(self.span.start, marker) if CODE.match(lines[i])), marker
@@ -168,7 +182,7 @@ class _Section:
             code, fence = range(first, marker), holder
         else:
             return example
-        if source := textwrap.dedent("\n".join(self.written[index] for index in code)).rstrip():
+        if source := _dedented(self.text.lines, code):
             indent = lines[code.start].removesuffix(source.partition("\n")[0])
             closed = fence if fence and fence.is_closed and code.start in fence.inside else None
             example.listing = Block(code.start + 1, indent, source.split("\n"), fence=closed)
@@ -186,12 +200,18 @@ class _Section:
 
     def _next_fence(self, name: str, listings: list[Fence], end: int) -> Block | None:
         """Return the first fence after a listing that may be output. A command is passed over."""
-        listing, commands = listings[0], list[Block]()
-        for fence in self.fences[self.fences.index(listing) + 1 :]:
+        listing: Fence | None = None
+        commands: list[Block] = []
+        for fence in self.fences:
             start = fence.inside.start
-            between = [line for line in self.prose[listing.inside.stop + 1 : start - 1] if line]
-            if fence.language and fence in listings:
+            after_listing = listing.inside.stop + 1 if listing else self.span.start
+            between = [line for line in self.prose[after_listing : start - 1] if line]
+            if fence in listings and (fence.language or not listing):
                 listing, commands = fence, []
+            elif self.text.is_skipped(start - 1):  # under --scripts it may be in a listing's place
+                listing = listing or fence
+            elif not listing and not _is_announced(fence, self.lines):
+                continue
             elif start > end or any(line.startswith("#") for line in between):  # a heading
                 break
             elif block := self._as_output(name, fence, is_right_after=not between):
@@ -209,16 +229,22 @@ class _Section:
         if below and _announces_output(below[0]):
             below, first, is_announced = below[1:], first + 1, True
         is_bare = not all(line.lstrip().startswith("#") for line in below if line)
-        if is_bare and fence.language not in PLAIN:
+        if not any(below):
+            is_bare = fence.language not in PYTHON
+        if is_bare and fence.language not in PLAIN and not is_announced:
             return None
         indent = lines[start - 1].removesuffix(lines[start - 1].lstrip())
-        block = _block(below, first, indent, fence if is_bare else None)
+        block = _block(below, first, indent, fence, is_bare)
 
         is_for_a_shell = fence.language not in (*TEXT, *PYTHON) and not is_announced
-        is_the_only_choice = is_right_after and fence is self.fences[-1] and fence.language in TEXT
+        later = self.fences[self.fences.index(fence) + 1 :]
+        is_last = all(self.text.is_skipped(other.inside.start - 1) for other in later)
+        is_the_only_choice = is_right_after and is_last and fence.language in TEXT
+        # «Вывод:» also means a conclusion, which may be code.
+        is_surely_output = is_the_only_choice or (is_announced and not _reads_as_code(fence, lines))
         if is_for_a_shell or any(name in line or line.startswith("$ ") for line in block.lines):
             block.holds = Holds.MORE_THAN_OUTPUT
-        elif block.holds is Holds.OUTPUT and not is_announced and not is_the_only_choice:
+        elif block.holds is Holds.OUTPUT and not is_surely_output:
             block.holds = Holds.MAYBE_OUTPUT
         return block
 
@@ -232,27 +258,39 @@ def _is_python(fence: Fence, lines: list[str]) -> bool:
     return bool(CODE.match(lines[fence.inside.start] or "#"))
 
 
+def _reads_as_code(fence: Fence, lines: list[str]) -> bool:
+    """Tell whether it is Python that calls something, whatever language it is marked as."""
+    tree = parsed(_dedented(lines, fence.inside))
+    return tree is not None and any(isinstance(node, ast.Call) for node in ast.walk(tree))
+
+
+def _dedented(lines: list[str], indexes: range) -> str:
+    return textwrap.dedent("\n".join(lines[index] for index in indexes)).rstrip()
+
+
 def _below_marker(lines: list[str], marker: int, section: range, holder: Fence | None) -> Block:
     below = lines[marker + 1 : holder.inside.stop if holder else section.stop]
     opens_its_fence = holder is not None and marker == holder.inside.start
     is_bare = opens_its_fence and bool(below) and not below[0].lstrip().startswith("#")
     indent = lines[marker].partition("#")[0]
-    return _block(below, marker + 2, indent, holder if is_bare else None)
+    return _block(below, marker + 2, indent, holder, is_bare)
 
 
 def _is_announced(fence: Fence, lines: list[str]) -> bool:
-    opening = fence.inside.start - 1
-    above = (lines[index] for index in reversed(range(opening)) if lines[index])
-    return _announces_output(next(above, ""))
+    return _announces_output(line_above(lines, fence.inside.start - 1))
 
 
 def _announces_output(line: str) -> bool:
     return re.sub("[*_]", "", line).strip().lower() == "вывод:"
 
 
-def _block(lines: list[str], first: int, indent: str, bare_in: Fence | None) -> Block:
-    if bare_in:
-        holds = Holds.OUTPUT if bare_in.is_closed else Holds.MORE_THAN_OUTPUT
-        return Block(first, indent, [line.removeprefix(indent) for line in lines], holds, bare_in)
+def _block(lines: list[str], first: int, indent: str, fence: Fence | None, is_bare: bool) -> Block:
+    """Read output that is bare, or that has `# ` before each line."""
+    if fence and is_bare:
+        holds = Holds.OUTPUT if fence.is_closed else Holds.MORE_THAN_OUTPUT
+        return Block(first, indent, [line.removeprefix(indent) for line in lines], holds, fence)
     marked = takewhile(lambda line: re.match(r"#(?!#)", line), map(str.lstrip, lines))
-    return Block(first, f"{indent}# ", [line[1:].removeprefix(" ") for line in marked])
+    block = Block(first, f"{indent}# ", [line[1:].removeprefix(" ") for line in marked])
+    if fence and any(lines[len(block.lines) :]):
+        block.holds = Holds.PART_OF_A_FENCE
+    return block

@@ -1,11 +1,14 @@
 """Checks an example against its recording."""
 
+import re
+from bisect import insort
 from dataclasses import replace
 
 from coursekit.answers import older_formats
 from coursekit.answers.file import ScriptAnswers
 from coursekit.base.environment import PLACEHOLDERS
-from coursekit.commands.diff.expected import NUMBER, exact_lines
+from coursekit.commands.diff.compare import Comparison
+from coursekit.commands.diff.expected import NUMBER, WILDCARDS, exact_lines
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.result import Result, Status
 from coursekit.commands.diff.verdicts import failure, of_run, verdict
@@ -39,46 +42,52 @@ def on_recording(
     if recorded.follows_the_clock and not is_same_text:
         return Result(example.name, Status.NEEDS_LIVE, TIMED)
 
-    may_be_timed = replayed.clock.was_read or (
-        is_older and older_formats.differs_from_live(recorded)
-    )
-    may_be_timed = may_be_timed and not is_same_text
+    differed = older_formats.differs_from_live(recorded)
+    may_be_timed = not is_same_text and (replayed.clock.was_read or (is_older and differed))
     skewed = run.lines
     if may_be_timed or for_update:
         skewed = ReplayRun(workspace, recorded, skew=SKEW).run.lines
-    if may_be_timed and skewed != run.lines:
-        if is_older:
-            return _without_figures(example, run, skewed)
-        return Result(example.name, Status.NEEDS_LIVE, TIMED)
-
-    timed = set(recorded.timed_lines.values())
     result = of_run(example, run, durations.with_live_figures(run.lines, recorded.timed_lines))
-    if result.output and result.status is Status.MATCH and timed:
-        block, left_out = result.output.block, result.output.not_compared
-        left_out += [n for n, line in enumerate(block.lines, start=block.first) if line in timed]
-        left_out.sort()
+    if may_be_timed and skewed != run.lines:
+        if not is_older:
+            return Result(example.name, Status.NEEDS_LIVE, TIMED)
+        if of_run(example, run, skewed).output != result.output:  # no […] covers the duration
+            return _without_figures(example, run, skewed)
+
+    timed, output = set(recorded.timed_lines.values()), result.output
+    if output and result.status is Status.MATCH and timed:
+        for number, line in enumerate(output.block.lines, start=output.block.first):
+            if line in timed and number not in output.not_compared:
+                insort(output.not_compared, number)
         result.detail = LIVE_FIGURES
-    elif result.status is Status.DRIFT and older_formats.differs_from_live(recorded):
-        result.detail, result.is_exact = OTHER_LINES, False
-    elif result.output and result.status is Status.DRIFT:
-        new = [line for _, lines in result.output.changes for line in lines]
-        by_the_code = "\n".join(line.text for line in new if not line.from_model)
-        has_stand_in = any(value in by_the_code for value in (NOT_KEPT, *PLACEHOLDERS.values()))
-        is_steady = timed.union(skewed).issuperset(line.text for line in new)
-        result.is_exact = is_steady and not has_stand_in
+    elif output and result.status is Status.DRIFT:
+        result.is_exact = _holds_live_too(output, timed.union(skewed))
+        if differed and (is_same_text or not _has_hidden_what_differs(output)):
+            result.detail, result.is_exact = OTHER_LINES, False
     return result
+
+
+def _holds_live_too(output: Comparison, steady: set[str]) -> bool:
+    """Tell whether the new lines are the same in each run, and have no placeholder in them."""
+    new = [line for _, lines in output.changes for line in lines]
+    by_the_code = "\n".join(line.text for line in new if not line.from_model)
+    has_placeholder = any(value in by_the_code for value in (NOT_KEPT, *PLACEHOLDERS.values()))
+    return steady.issuperset(line.text for line in new) and not has_placeholder
+
+
+def _has_hidden_what_differs(output: Comparison) -> bool:
+    """Tell whether the block has its `[…]`, and the lines to rewrite are other ones."""
+    has_wildcard = any(map(WILDCARDS.search, output.block.lines))
+    return has_wildcard and not any(map(WILDCARDS.search, output.old_lines))
 
 
 def _without_figures(example: Example, run: ScriptRun, skewed: list[str]) -> Result:
     """Compare all but the numbers of the lines that follow the clock."""
-    results = [of_run(example, run, lines) for lines in (run.lines, skewed)]
-    if all(result.status is Status.MATCH for result in results):  # the lesson has […] there
-        return results[0]
     steady, expected = set(skewed), []
     for line in exact_lines(run.lines, [answer.text for answer in run.journal.answers]):
-        masked = replace(line, text=durations.NUMBER.sub(NUMBER, line.text))
-        expected.append(line if line.text in steady else masked)
-    result = verdict(example, expected)
+        masked = re.sub(rf"( ?) *{durations.FIGURE}", rf"\g<1>{NUMBER}", line.text)
+        expected.append(line if line.text in steady else replace(line, text=masked))
+    result = verdict(example, expected, run.logged)
     if result.status is Status.MATCH:
         result.status, result.detail = Status.PARTIAL, OLD_FIGURES
     return result

@@ -1,7 +1,7 @@
 """The report: the lines that differ, with the lesson's line numbers, and a summary."""
 
 from collections import Counter, defaultdict
-from itertools import groupby
+from itertools import chain, groupby
 
 from rich.console import Console
 
@@ -16,18 +16,17 @@ COLOURS = {Status.MATCH: "green", Status.PARTIAL: "yellow", Status.SKIPPED: "yel
 
 def as_row(path: str, lesson: Lesson, method: Method, result: Result) -> dict[str, object]:
     items = result.differences
-    old = [item.block.lines[i] for item in items for indexes, _ in item.changes for i in indexes]
     return {
         "lesson": path,
         "example": result.example,
         "status": result.status,
         "lines": list(map(lesson.number, result.lines)),
         "not_compared": list(map(lesson.number, result.not_compared)),
-        "not_run": lesson.not_run,
-        "expected": list(map(_shown, old)),
+        "not_run": [lesson.number(lines.start) for lines in lesson.not_run],
+        "expected": [_shown(line) for item in items for line in item.old_lines],
         "actual": [_shown(line) for item in items for line in item.new_lines],
         "compared": method,
-        "detail": printable(result.detail),
+        "detail": printable(_detail(lesson, result)),
         "warnings": result.warnings,
     }
 
@@ -48,11 +47,12 @@ def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> No
     show(console, str(lesson.path), "bold")
     warned = defaultdict(list)
     for result in results:
-        details = [result.detail] if result.detail else []
+        detail = _detail(lesson, result)
+        details = [detail] if detail else []
         if result.lines:
-            details.insert(0, f"lines {_ranges(lesson, result.lines)}")
+            details.insert(0, _ranges(lesson, result.lines))
         elif result.not_compared:
-            details.insert(0, f"not compared in full: lines {_ranges(lesson, result.not_compared)}")
+            details.insert(0, f"not compared in full: {_ranges(lesson, result.not_compared)}")
         line = f"  {result.example:<26} {result.status:<8} {': '.join(details)}"
         show(console, line.rstrip(), COLOURS.get(result.status, "red"))
         for warning in result.warnings:
@@ -63,14 +63,24 @@ def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> No
     if statuses.keys() <= {Status.MATCH, Status.PARTIAL}:
         lines = [line for r in results if r.output for line in r.output.block.lines if line]
         left = sum(len(result.not_compared) for result in results)
-        total += f". No difference found: {len(lines) - left} lines agree"
-        total += f", and {left} were not compared in full" if left else ""
+        agree = _counted(len(lines) - left, "line agrees", "lines agree")
+        total += f". No difference found: {agree}"
+        if left:
+            total += f", and {_counted(left, 'was', 'were')} not compared in full"
     show(console, f"  {total}.")
-    if not_run := lesson.not_run:
-        what = "block was not run: line" if len(not_run) == 1 else "blocks were not run: lines"
-        show(console, f"  {len(not_run)} Python {what} {', '.join(map(str, not_run))}.", "yellow")
+    if lesson.not_run:
+        blocks = _counted(len(lesson.not_run), "block was", "blocks were")
+        where = _ranges(lesson, list(chain.from_iterable(lesson.not_run)))
+        show(console, f"  {blocks} neither run nor compared: {where}.", "yellow")
     for warning, names in warned.items():
         show(console, f"  Warning in {', '.join(names)}: {warning}", "yellow")
+
+
+def _detail(lesson: Lesson, result: Result) -> str:
+    if not result.output or not result.output.logged:
+        return result.detail
+    logged = f"the script writes {_ranges(lesson, result.output.logged)} to stderr"
+    return f"{logged}; {result.detail}" if result.detail else logged
 
 
 def _shown(line: str) -> str:
@@ -78,10 +88,14 @@ def _shown(line: str) -> str:
     return spelled_out(hide_secrets(line))
 
 
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"
+
+
 def _ranges(lesson: Lesson, numbers: list[int]) -> str:
-    """Write 3, 4, 5, 9 as 3-5, 9."""
+    """Write 3, 4, 5, 9 as "lines 3-5, 9"."""
     parts = []
     for _, group in groupby(enumerate(numbers), key=lambda item: item[1] - item[0]):
         run = [lesson.number(number) for _, number in group]
         parts.append(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]))
-    return ", ".join(parts)
+    return f"{'line' if len(numbers) == 1 else 'lines'} {', '.join(parts)}"

@@ -31,6 +31,7 @@ class Case:
     example: Example
     key: str  # its name in a recording
     recorded: ScriptAnswers | None
+    doubt: str = ""  # says which fences may be its listing. It may then pass, and is not rewritten
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Which code stands for a lesson's examples: our scripts, its listings, or a folder's files."""
 
 import importlib.util
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from coursekit.base.errors import UnusableInput
 from coursekit.base.text import tidy
 from coursekit.commands.diff.compare import compare_listing
 from coursekit.commands.diff.lesson import Lesson
+from coursekit.commands.diff.markdown import SKIP
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.result import Case, Result, Status
 from coursekit.commands.terminal import progress
@@ -26,7 +28,10 @@ from coursekit.runner.scripts import Workspace
 OURS = "lesson_05/"
 STRAY = "this output belongs to no example; put a line such as 'Пример name.py' above its code"
 NO_LISTING = "it has no listing, or no output after it"
-AMBIGUOUS = "the fences at lines {} each may be its listing; open the right one with ```python"
+AMBIGUOUS = (
+    "the fences at lines {} each may be the listing of {}; put " + SKIP + " above "
+    "each that is not, or join them if they are one script"
+)
 ABSENT = "the lesson has no such example; see also --only"
 GONE = "it is in the recording, and the text no longer has it; --record drops its answers"
 
@@ -62,11 +67,8 @@ class Source:
                 faults.append(Result(name, Status.ERROR, f"{self.folder} has no such script", line))
             elif not self.folder and not example.listing:
                 faults.append(Result(name, Status.MISSING, NO_LISTING, line))
-            elif example.rivals and not self.is_ours:
-                rivals = ", ".join(str(lesson.number(number)) for number in example.rivals)
-                faults.append(Result(name, Status.MISSING, AMBIGUOUS.format(rivals), line))
             else:
-                cases.append(Case(example, key, recorded.get(key)))
+                cases.append(Case(example, key, recorded.get(key), self._doubt(lesson, example)))
 
         absent = {wanted: ABSENT for wanted in only if not any(_is_named(n, wanted) for n in names)}
         if not only:
@@ -78,6 +80,15 @@ class Source:
         if not (cases or faults or absent):
             raise UnusableInput(f"{lesson.path}: nothing was checked, as it is all skipped.")
         return cases, faults + [Result(n, Status.MISSING, absent[n]) for n in sorted(absent)]
+
+    def _doubt(self, lesson: Lesson, example: Example) -> str:
+        """Name the rival listings of the example, or of one that it imports."""
+        imported = re.findall(r"(?:import|from) +(\w+)", example.source.decode())
+        for item in [] if self.is_ours else lesson.examples:
+            if item.rivals and (item is example or item.name[:-3] in imported):
+                lines = ", ".join(str(lesson.number(number)) for number in item.rivals)
+                return AMBIGUOUS.format(lines, item.name)
+        return ""
 
     def files(self, lesson: Lesson, example: Example) -> dict[str, bytes]:
         if self.folder:
@@ -106,7 +117,8 @@ class Source:
             if isinstance(result, ProcessStopped):
                 result = Result(cases[index].example.name, Status.ERROR, result.cause, result.line)
             results[index] = result
-        return [self.placed(results[index], case.example) for index, case in enumerate(cases)]
+        placed = [self.placed(results[index], case.example) for index, case in enumerate(cases)]
+        return list(map(_unless_in_doubt, placed, cases))
 
     def placed(self, result: Result, example: Example) -> Result:
         """Return the result with its place in the lesson, and with how the listing differs."""
@@ -125,6 +137,18 @@ class Source:
                 result.status = Status.DRIFT
                 result.detail = f"the listing differs from its file. {result.detail}".strip()
         return result
+
+
+def _unless_in_doubt(result: Result, case: Case) -> Result:
+    """Let a guessed listing pass only if it prints the output that the text shows."""
+    if not case.doubt:
+        return result
+    has_printed = case.example.output.strip() and result.output and result.output.has_output
+    if not has_printed or result.status not in (Status.MATCH, Status.PARTIAL):
+        return Result(result.example, Status.MISSING, case.doubt, case.example.line)
+    if result.status is Status.PARTIAL:
+        result.detail = case.doubt  # --record would refuse it
+    return result
 
 
 def _is_named(example: str, wanted: str) -> bool:

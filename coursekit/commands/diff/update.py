@@ -7,6 +7,7 @@ from coursekit.base.secrets import hide_secrets
 from coursekit.base.text import printable, tidy
 from coursekit.commands.diff.compare import Comparison
 from coursekit.commands.diff.lesson import Lesson
+from coursekit.commands.diff.markdown import SKIP
 from coursekit.commands.diff.parse import Block, Example, Holds, find_examples
 from coursekit.commands.diff.result import Result
 from coursekit.commands.terminal import show
@@ -17,6 +18,9 @@ NOT_OUTPUT = (
     "the fence after its listing may hold something other than output; "
     "close each fence, and put '# Вывод:' on the first line of the right one"
 )
+GOES_ON = "its fence goes on below the output; move that away, or put '#' on a blank line of output"
+NO_COPY = f"its listing shares no line with its file; if it is no copy, put {SKIP} above it"
+MAY_BE_LOGGED = "line {} may be from stderr, which is not rewritten; correct it, or write […] in it"
 BREAKS_BLOCK = "a new line would be read as the end of the block, or as a new example"
 
 
@@ -25,7 +29,7 @@ def update(console: Console, lesson: Lesson, results: list[Result]) -> bool:
     names, chosen = [], []
     for result in results:
         for item in result.differences:
-            if why := _objection(lesson, item, result.is_exact or item is result.listing):
+            if why := _objection(lesson, item, result):
                 say(printable(f"Left alone: {result.example} in {lesson.path}: {why}."))
             else:
                 names.append(result.example)
@@ -37,23 +41,25 @@ def update(console: Console, lesson: Lesson, results: list[Result]) -> bool:
     return bool(lines)
 
 
-def _objection(lesson: Lesson, comparison: Comparison, is_exact: bool) -> str | None:
-    if not _may_replace(comparison):
+def _objection(lesson: Lesson, comparison: Comparison, result: Result) -> str | None:
+    block = comparison.block
+    written = len([line for line in block.lines if line])
+    lost = len([line for line in comparison.old_lines if line])
+    # An unmarked fence counts as output if the script prints most of it.
+    is_unlike = block.holds is Holds.MAYBE_OUTPUT and written > 0 and 2 * lost >= written
+    if is_unlike or block.holds is Holds.MORE_THAN_OUTPUT:
         return NOT_OUTPUT
-    if not is_exact:
+    if block.holds is Holds.PART_OF_A_FENCE:
+        return GOES_ON
+    if comparison is result.listing and lost == written:
+        return NO_COPY
+    if comparison is result.output and not result.is_exact:
         return UNKNOWN
+    if comparison.may_be_logged:
+        return MAY_BE_LOGGED.format(comparison.may_be_logged[0])
     if hide_secrets(comparison.new_lines) != comparison.new_lines:
         return HAS_SECRET
     return None if _rewritten(lesson, [comparison]) else BREAKS_BLOCK
-
-
-def _may_replace(comparison: Comparison) -> bool:
-    """Tell whether the block is output. An unmarked fence is, if it mostly agrees."""
-    block = comparison.block
-    if block.holds is not Holds.MAYBE_OUTPUT:
-        return block.holds is Holds.OUTPUT
-    lost = [index for old, _ in comparison.changes for index in old if block.lines[index]]
-    return 2 * len(lost) < len([line for line in block.lines if line]) or not any(block.lines)
 
 
 def _rewritten(lesson: Lesson, comparisons: list[Comparison]) -> list[str] | None:

@@ -116,3 +116,24 @@ def test_a_students_recording_prints_what_the_lesson_shows(cli, number, lines):
     block = Path(f"format_{number}.md").read_text("utf-8").partition("# Вывод:\n")[2]
     assert "флайн" not in err
     assert out.splitlines() == [line[2:] for line in block.split("\n")[:lines]]
+
+
+@pytest.mark.parametrize(
+    ("number", "example", "old", "new"),
+    [(2, "a", "message.type,", "message.type[0],"), (4, "c", '"ответ:"', '"модель:"')],
+)
+def test_a_line_beside_a_hidden_value_is_rewritten(cli, number, example, old, new):
+    lesson = Path(f"format_{number}.md")
+    text = lesson.read_text("utf-8")
+    lesson.write_text(text.replace(old, new), "utf-8")
+    assert cli("diff", "--listings", "--update", "--only", example, lesson).code == 0
+    hidden = [line for line in text.splitlines() if "[…]" in line]
+    assert [line for line in lesson.read_text("utf-8").splitlines() if "[…]" in line] == hidden
+
+
+def test_the_line_with_the_hidden_value_is_not(cli):
+    lesson = Path("format_4.md")
+    text = lesson.read_text("utf-8").replace('"метка:", os.urandom(4).hex()', '"знак:", None')
+    lesson.write_text(text, "utf-8")
+    assert cli("diff", "--listings", "--update", lesson).code == 1
+    assert lesson.read_text("utf-8") == text

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from coursekit.commands.diff import sources
+from coursekit.runner.scripts import Workspace
+
 
 @pytest.fixture
 def lesson(tmp_path):
@@ -23,3 +26,17 @@ def diff(cli, lesson):
         return code, {item["example"][:2]: (item["status"], item["lines"]) for item in others}
 
     return run
+
+
+@pytest.fixture
+def in_this_process(monkeypatch, tmp_path_factory):
+    """Run listings with no process of their own, for the tests of reading and writing text."""
+
+    def run(tasks):
+        for key, task in tasks:
+            folder = tmp_path_factory.mktemp("listing")
+            for name, data in task.files.items():
+                (folder / name).write_bytes(data)
+            yield key, task.job(Workspace(folder / task.script))
+
+    monkeypatch.setattr(sources, "run_isolated", run)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("in_this_process")
+
 LISTING = "## Пример a.py\n```python\nprint('раз\\nдва\\nтри')\n```\n"
 OLD, NEW = "раз\nдва\nпять\n", "раз\nдва\nтри\n"
 
@@ -46,6 +48,7 @@ def test_a_fence_that_may_be_something_else_is_left_alone(update, rest):
     ("form", "old"),
     [
         ("```\n{}```\n", "иное\n"),
+        ("Вывод:\n```text\n{}```\n", ""),
         ("**Вывод:**\n```console\n{}```\nЕщё:\n```\nx\n```\n", "иное\n"),
         ("Создайте `.env`:\n```\nCITY=Тула\n```\n```\n# Вывод:\n{}```\n", "иное\n"),
         ("Получится:\n```\n{}```\nЕщё:\n```\nx\n```\n", OLD),
@@ -115,3 +118,40 @@ def test_a_merge_conflict_is_refused_by_its_line(update, block, line):
 def test_a_row_of_equals_signs_may_be_output(cli, script):
     path = script("## Пример a.py\n```python\nprint('=' * 7)\n```\n```\n=======\n```\n", "урок.md")
     assert json.loads(cli("diff", "--listings", "--json", path).out)[0]["status"] == "match"
+
+
+def example(code, output):
+    return f"## Пример a.py\n```python\nimport sys\n{code}\n# Вывод:\n{output}```\n"
+
+
+LOGS = "print('раз')\nprint('12:05:07 связь потеряна', file=sys.stderr)\nprint('два')"
+
+
+@pytest.mark.parametrize("shown", ["12:05:07", "[…]"])
+def test_a_line_of_stderr_stays_and_is_named(update, cli, shown):
+    true = example(LOGS, f"# раз\n# {shown} связь потеряна\n# два\n")
+    assert update(true.replace("# раз", "# р").replace("# два", "# д"))[:2] == (0, true)
+    assert "the script writes line 9 to stderr" in cli("diff", "--listings", "урок.md").out
+
+
+def test_so_does_one_with_another_time_and_it_fails(update):
+    text = example(LOGS, "# раз\n# 09:41:33 связь потеряна\n# два\n")
+    code, after, err = update(text)
+    assert (code, after) == (1, text) and "line 9 may be from stderr" in err
+
+
+def test_a_warning_is_a_line_of_stderr(update):
+    text = example("__import__('warnings').warn('старо')", "# […] UserWarning: старо\n")
+    assert update(text)[:2] == (0, text)
+
+
+@pytest.mark.parametrize("rest", ["# 1\n\n# 2\n", "# 1\n# 2\n# 3\nprint(3)\n"])
+def test_a_fence_that_goes_on_below_the_output_is_left_alone(update, rest):
+    text = example("print('1\\n2')", rest)
+    code, after, err = update(text)
+    assert (code, after) == (1, text) and "goes on below the output" in err
+
+
+def test_brackets_that_the_script_prints_are_no_wildcard(update):
+    code = "print([...][0] and '[...]')\nprint('ещё')"
+    assert update(example(code, "# [...]\n"))[:2] == (0, example(code, "# [...]\n# ещё\n"))

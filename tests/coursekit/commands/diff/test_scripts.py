@@ -59,10 +59,17 @@ def test_a_file_with_no_example_and_an_example_with_no_file_fail(check, script):
 
 def test_it_records_as_listings_do(check, script, provider, cli):
     Path("lesson_09/course_model.py").unlink()
-    script(
-        "from course_model import build_model\nprint(build_model().invoke('?').text)\n",
-        "lesson_09/01_a.py",
-    )
+    asks = "from course_model import build_model\nprint(build_model().invoke('?').text)\n"
+    script(f"{asks}items = [...]\n", "lesson_09/01_a.py")
     provider.reply = completion("Да.")
     assert check("--record", "--update") == check() == (0, [("match", [])])
     assert cli("diff", "--listings", "урок.md").code == 0 and len(provider.bodies) == 1
+
+
+def test_an_include_in_place_of_the_listing_is_left_alone(check, script):
+    text = FORMS["two fences"].format(code='--8<-- "lesson_09/01_a.py"\n', output="привет 0")
+    path = script(text, "урок.md")
+    assert check("--update") == (1, [("drift", [3])])
+    assert path.read_text("utf-8") == text.replace("привет 0", "привет 1")
+    script(text.replace("```python", "<!-- coursekit: skip -->\n```python"), "урок.md")
+    assert check("--update") == (0, [("match", [])])

@@ -6,6 +6,8 @@ import pytest
 
 from coursekit.commands.diff import lesson_check
 
+pytestmark = pytest.mark.usefixtures("in_this_process")
+
 TEXT = """\
 Урок\u00a0о счёте\x20\x20
 
