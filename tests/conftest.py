@@ -58,6 +58,7 @@ def isolated(monkeypatch, tmp_path):
         monkeypatch.setattr(record, "STUDENTS_HASH_SEEDS", (None,))  # each seed takes a new Python
         warned.clear()
         secrets._remembered.clear()
+        secrets._keys.clear()
         read_answers.cache_clear()
         yield
         monkeypatch.undo()

@@ -14,6 +14,7 @@ class RequestPart(StrEnum):
     FORM = "form"
     OPTION = "option"
     FIELD = "field"
+    ARGUMENT = "argument"
     REPEAT = "repeat"
     UNKNOWN = "unknown"
 
@@ -26,6 +27,7 @@ _IN_ENGLISH = {
     RequestPart.FORM: "The form of the answer",
     RequestPart.OPTION: "The option {}",
     RequestPart.FIELD: "The field {}",
+    RequestPart.ARGUMENT: "The client's argument {}",
     RequestPart.REPEAT: "It is sent more often, or read further, than it was recorded.",
     RequestPart.UNKNOWN: "A recording of format 1 does not tell what changed.",
 }
@@ -37,6 +39,7 @@ _IN_RUSSIAN = {
     RequestPart.FORM: "отличается форма ответа",
     RequestPart.OPTION: "отличается параметр {}",
     RequestPart.FIELD: "отличается поле {}",
+    RequestPart.ARGUMENT: "отличается параметр {}",
     RequestPart.REPEAT: "он повторяется чаще, чем там",
     RequestPart.UNKNOWN: "она старого формата",
 }

@@ -24,6 +24,8 @@ class RecordedAnswer(BaseModel):
     options: dict[str, str] | None = None
     """A hash of each field of the request's body or, for students, of each option that the script
     passed. The replay that follows a recording fills it in; until then any options fit."""
+    arguments: dict[str, str] | None = None
+    """The same for the arguments of the client's class. 3.0.0 stored none, and then any fit."""
     asked: str
     """The start of its last message, for people who read the file."""
     at: AwareDatetime
@@ -64,6 +66,10 @@ class ScriptAnswers(BaseModel, extra="allow"):  # an older format's own fields s
     """A hash of each conversation up to each message. It tells which message was edited."""
     source: str = ""
     """A hash of a lesson's script."""
+    recorded_as: str = ""
+    """The script's name in `source`, if it has been renamed since."""
+    data_files: dict[str, str] | None = None
+    """If it follows the clock, a hash of each other file that it gets. 3.0.0 stored none."""
     follows_the_clock: bool = False
     """The script prints a duration or a time, which is trusted only while `source` is the same."""
     timed_lines: dict[int, str] = {}

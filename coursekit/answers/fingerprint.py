@@ -29,10 +29,15 @@ MAX_SHOWN = 1500
 
 class Fingerprint:
     def __init__(
-        self, request: Request, renamed: dict[str, str] | None = None, body: Json | None = None
+        self,
+        request: Request,
+        renamed: dict[str, str] | None = None,
+        body: Json | None = None,
+        built_with: Json | None = None,
     ) -> None:
         """`renamed` replaces texts before hashing: today's date by that of the recording, say."""
         self.source, self._renamed, self.body = request, renamed or {}, body
+        self._built_with = built_with or {}
         self._system = list(takewhile(lambda m: isinstance(m, SystemMessage), request.messages))
         self._talk = request.messages[len(self._system) :]
         self.prefix_hashes = list(accumulate(map(essence, self._talk), self.hash, initial=""))[1:]
@@ -61,6 +66,12 @@ class Fingerprint:
         """Return a hash of each field of the body that the client would send."""
         body = self.body or {}
         return self._hashes(RequestPart.FIELD, {name: _sent(body[name]) for name in body})
+
+    def arguments(self) -> dict[str, str]:
+        """Return a hash of each plain argument that the client was built with."""
+        # An object in a list, such as a callback, has another address in each run.
+        data = json.loads(json.dumps(_plain(self._built_with), skipkeys=True, default=_class_name))
+        return self._hashes(RequestPart.ARGUMENT, data)
 
     def differing(self, other: dict[str, str]) -> list[str]:
         """Name the parts in which a recorded request is not like this one."""
@@ -113,14 +124,24 @@ def _readable(messages: list[BaseMessage]) -> str:
     return one_line(" ".join(pieces), MAX_SHOWN)
 
 
-def _options(request: Request, default_model: str) -> dict[str, object]:
-    options: dict[str, object] = {}
-    for name, value in request.options.items():
+def _class_name(value: object) -> str:
+    return type(value).__name__
+
+
+def _plain(values: Json) -> dict[str, object]:
+    """Return the values that are data, and not objects. `0.0` counts as `0`."""
+    plain: dict[str, object] = {}
+    for name, value in values.items():
         if isinstance(value, float) and value.is_integer():
             value = int(value)
-        is_an_option = name not in _NOT_OPTIONS and not name.startswith("_")
-        if is_an_option and isinstance(value, str | int | float | list | tuple | dict):
-            options[_ALIASES.get(name, name)] = value
+        if isinstance(value, str | int | float | list | tuple | dict):
+            plain[_ALIASES.get(name, name)] = value
+    return plain
+
+
+def _options(request: Request, default_model: str) -> dict[str, object]:
+    given = request.options
+    options = _plain({k: given[k] for k in given if k not in _NOT_OPTIONS and k[:1] != "_"})
     model = str(request.options.get("model") or default_model).removeprefix("openai:")
     if not f":{default_model}".endswith(f":{model}"):
         options["model name"] = model

@@ -39,7 +39,7 @@ class AnswerIndex:
                 if self._repeats:
                     waiting.append(answer)
                 if answer.options is None:
-                    answer.options = options
+                    answer.options, answer.arguments = options, own.arguments() or None
                 return answer
         return None
 
@@ -73,5 +73,7 @@ class AnswerIndex:
         """Name the options that are not those of the recorded request."""
         if answer.options is None:
             return []
-        names = options | answer.options
-        return [name for name in names if options.get(name) != answer.options.get(name)]
+        stored = answer.options
+        if answer.arguments:
+            stored, options = stored | answer.arguments, options | own.arguments()
+        return [name for name in options | stored if options.get(name) != stored.get(name)]

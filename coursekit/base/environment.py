@@ -2,18 +2,12 @@
 
 import contextlib
 import os
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 
-from coursekit.base.secrets import HIDDEN, NAMED_LIKE_A_KEY, SYSTEM_VARIABLE, named_in
+from coursekit.base.secrets import FOR_A_CLIENT, HIDDEN, NAMED_LIKE_A_KEY, SYSTEM_VARIABLE, named_in
 
-# What a client reads by itself: a provider's settings, proxies and certificates.
-FOR_A_CLIENT = re.compile(
-    r"(MODEL|OPENAI|ANTHROPIC|AWS|AZURE|GIGACHAT|GOOGLE|OLLAMA|YC)_\w+|\w+_(BASE_URL|API_BASE)"
-    r"|(?i:\w+_proxy)|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE"
-)
 # For a script that wants these set. There is no network to use them on.
 PLACEHOLDERS = {"MODEL_BASE_URL": "http://localhost/v1", "OPENAI_API_KEY": HIDDEN}
 

@@ -4,7 +4,7 @@ import base64
 import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import PureWindowsPath
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -15,7 +15,8 @@ NAMED_LIKE_A_KEY = re.compile(
 )
 # Anything shorter is a flag or a dummy such as "x", and may be a part of an ordinary word.
 SECRET_LENGTH = 8
-# People do choose shorter passwords. Those are hidden where they stand as a word.
+# People do choose shorter passwords. One is hidden only if the script names its variable, or it is
+# in the provider's or the proxy's address, and only where it stands as a word.
 PASSWORD_LENGTH = 4
 SYSTEM_VARIABLE = re.compile(
     r"_|PATH|PATHEXT|HOME|USER|LOGNAME|HOSTNAME|SHELL|PWD|OLDPWD|TZ|LANG|LANGUAGE|LC_\w+|XDG_\w+"
@@ -29,26 +30,29 @@ PUBLIC_SETTING = re.compile(
     r"MODEL_(NAME\w*|BASE_URL|MAX_TOKENS|TIMEOUT|MAX_CALLS)|OPENAI_(BASE_URL|API_BASE)"
     r"|LANG(SMITH|CHAIN)_ENDPOINT|COURSE_DEBUG"
 )
-_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
+# What a client reads by itself: a provider's settings, proxies and certificates.
+FOR_A_CLIENT = re.compile(
+    r"(MODEL|OPENAI|ANTHROPIC|AWS|AZURE|GIGACHAT|GOOGLE|OLLAMA|YC)_\w+|\w+_(BASE_URL|API_BASE)"
+    r"|(?i:\w+_proxy)|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE"
+)
+# Its value is an address, perhaps with no scheme, as in HTTPS_PROXY=ivan:password@host.
+_ADDRESS = re.compile(r"(?i)\w+_(PROXY|BASE_URL|API_BASE|ENDPOINT)|OLLAMA_HOST")
+_LOGIN = re.compile(r"(?<=//)[^/\s]+(?=@)")
 _LOGIN_WITH_PASSWORD = re.compile(r"(?<=://)[^/\s:]*:[^/\s]+(?=@)")
 
-_remembered: dict[str, str] = {}  # each secret, and where it came from
+_remembered: dict[str, str] = {}  # each secret, and the name of its variable
+_keys: set[str] = set()  # the provider's, however short
 _model_files: set[str] = set()
 
 
-def remember_key(key: str, origin: str = "OPENAI_API_KEY") -> None:
-    """Hide this value from now on, also where no variable holds it."""
-    if key.strip():
-        _remembered.setdefault(key.strip(), origin)
+def remember_key(key: str) -> None:
+    """Hide the provider's key from now on, also where no variable holds it."""
+    _keys.add(key.strip())
 
 
 def remember_secrets(sources: Iterable[bytes]) -> None:
     """Go on hiding the keys that are in the environment now, and what a script's files name."""
-    _remembered.update(_in_environment(tuple(os.environ.items())))
-    for name in named_in(sources):
-        is_public = SYSTEM_VARIABLE.fullmatch(name) or PUBLIC_SETTING.fullmatch(name)
-        if not is_public and os.environ[name] not in os.environ.get("MODEL_NAME", ""):
-            remember_key(os.environ[name], name)
+    _remembered.update(_in_environment(tuple(os.environ.items()), tuple(named_in(sources))))
 
 
 def named_in(sources: Iterable[bytes]) -> list[str]:
@@ -65,8 +69,8 @@ def remember_model(name: str) -> None:
 
 def known_secrets() -> dict[str, str]:
     """Return each value to hide, with the name of its variable."""
-    found = _remembered | _in_environment(tuple(os.environ.items()))
-    return {value: name for value, name in found.items() if len(value) >= _least_length(name)}
+    keys = {key: "OPENAI_API_KEY" for key in _keys if len(key) >= SECRET_LENGTH}
+    return keys | _remembered | _in_environment(tuple(os.environ.items()))
 
 
 def secrets_in(text: str) -> list[str]:
@@ -85,7 +89,7 @@ def hide_secrets(value: Any) -> Any:
 
     def hide(item: object) -> object:
         if isinstance(item, dict):
-            return {hide(key): hide(inner) for key, inner in item.items()}
+            return {hide_in_key(key): hide(inner) for key, inner in item.items()}
         if isinstance(item, list):
             return [hide(inner) for inner in item]
         if not isinstance(item, str):
@@ -93,6 +97,9 @@ def hide_secrets(value: Any) -> Any:
         if replacements:
             item = pattern.sub(lambda found: replacements[found[0]], item)
         return hide_logins(item)
+
+    def hide_in_key(key: object) -> object:  # a password may be "name", which a tool call needs
+        return key if len(str(key)) < SECRET_LENGTH else hide(key)
 
     return hide(value)
 
@@ -104,36 +111,48 @@ def hide_logins(text: str) -> str:
 def redact(text: str) -> str:
     """Return a message for the screen, with even a short key hidden: a server may quote it."""
     text = hide_secrets(text)
-    keys = _remembered | {value.strip(): name for name, value in os.environ.items()}
-    for key, name in keys.items():
-        if key and name.endswith("_API_KEY"):
-            text = re.sub(_as_pattern(key), HIDDEN, text)
+    in_environment = {value.strip() for n, value in os.environ.items() if n.endswith("_API_KEY")}
+    for key in filter(None, _keys | in_environment):
+        text = re.sub(_as_pattern(key), HIDDEN, text)
     return text
 
 
 @functools.lru_cache(maxsize=4)
-def _in_environment(variables: tuple[tuple[str, str], ...]) -> dict[str, str]:
+def _in_environment(
+    variables: tuple[tuple[str, str], ...], named: tuple[str, ...] = ()
+) -> dict[str, str]:
+    """Return the secrets in the variables that a script is given: a client's, keys, and `named`."""
     model = dict(variables).get("MODEL_NAME", "")
     found: dict[str, str] = {}
     for name, value in variables:
-        for login in _LOGIN.findall(value):
-            password = login.split(":", maxsplit=1)[-1]
-            as_header = base64.b64encode(unquote(login).encode(errors="replace")).decode()
-            forms = [login, password, unquote(password), as_header]
-            found |= dict.fromkeys(forms, f"{name} (password)")
-        if PUBLIC_SETTING.fullmatch(name) and (query := value.strip().partition("?")[2]):
-            found[query] = f"{name} (password)"
-            for parameter, text in parse_qsl(query):  # a server may quote one by itself
-                if NAMED_LIKE_A_KEY.fullmatch(parameter.replace("-", "_")):
-                    found[text] = f"{name} (password)"
-        if NAMED_LIKE_A_KEY.fullmatch(name) and value not in model:
-            found[value.strip()] = name
+        is_named, is_address = name in named, bool(_ADDRESS.fullmatch(name))
+        is_public = SYSTEM_VARIABLE.fullmatch(name) or PUBLIC_SETTING.fullmatch(name)
+        secrets = []
+        if is_named or is_address or FOR_A_CLIENT.fullmatch(name):
+            address = f"//{value.strip()}" if is_address and "//" not in value else value.strip()
+            least = PASSWORD_LENGTH if is_named or is_address else SECRET_LENGTH
+            secrets = [item for item in _in_address(address, is_address) if len(item) >= least]
+        if (
+            NAMED_LIKE_A_KEY.fullmatch(name) or (is_named and not is_public)
+        ) and value not in model:
+            least = PASSWORD_LENGTH if is_named and name.endswith("PASSWORD") else SECRET_LENGTH
+            if len(value.strip()) >= least:
+                secrets.append(value.strip())
+        found |= dict.fromkeys(secrets, name)
     return found
 
 
-def _least_length(origin: str) -> int:
-    is_password = origin.endswith(("_PASSWORD", "(password)"))
-    return PASSWORD_LENGTH if is_password else SECRET_LENGTH
+def _in_address(address: str, with_query: bool) -> Iterator[str]:
+    for login in _LOGIN.findall(address):
+        password = login.split(":", maxsplit=1)[-1]
+        if ":" in login or len(login) >= SECRET_LENGTH:  # not the `git` of ssh://git@host
+            as_header = base64.b64encode(unquote(login).encode(errors="replace")).decode()
+            yield from (login, password, unquote(password), as_header)
+    if with_query and (query := address.partition("?")[2]):
+        yield query
+        for parameter, text in parse_qsl(query):  # a server may quote one by itself
+            if NAMED_LIKE_A_KEY.fullmatch(parameter.replace("-", "_")):
+                yield text
 
 
 def _as_pattern(secret: str) -> str:

@@ -93,7 +93,7 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int = 300) -> str:
     """Return `text` as one printable line of at most `limit` characters."""
-    line = printable(" ".join(text.split()))
+    line = spelled_out(" ".join(redact(text).split()))  # a key may have a line break in it
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -36,6 +36,10 @@ class Outgoing:
         given = {name: value for name, value in self.options.items() if value is not None}
         return Request(self.messages, self.built_with | given)
 
+    def arguments(self) -> Json:
+        """Return the arguments of the client's class, without its key."""
+        return {k: v for k, v in self.built_with.items() if not k.endswith("api_key")}
+
     def body(self) -> Json | None:
         """Return what would be sent, and how. None if the client does not tell."""
         client, options = self.client, dict(self.options)

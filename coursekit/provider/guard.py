@@ -145,6 +145,12 @@ def is_filtered(answer: AIMessage) -> bool:
     return bool(finish_reasons(answer) & FILTER_REASONS)
 
 
+def is_declined(answer: AIMessage) -> bool:
+    """Tell whether the model sent a `refusal` in place of a text, in either of OpenAI's APIs."""
+    blocks = [block for block in answer.content if isinstance(block, dict)]
+    return any(part.get("refusal") for part in (answer.additional_kwargs, *blocks))
+
+
 def _runaway(steps: int, is_simulated: bool) -> RunawayError:
     if is_simulated:
         return advise(
@@ -173,6 +179,8 @@ def _problem(answer: AIMessage, request_length: int) -> str:
         )
     if is_filtered(answer):
         return f"{FILTERED} {REWORD.capitalize()}"
+    if is_declined(answer):
+        return f"модель отказалась отвечать. {REWORD.capitalize()}"
     empty = not answer.text.strip() and not answer.tool_calls
     if is_cut(answer) and "recorded" in answer.response_metadata:
         return "этот ответ оборвал лимит токенов ещё при записи."

@@ -14,17 +14,17 @@ from pydantic import BaseModel
 from coursekit.answers.file import RecordedAnswer
 from coursekit.answers.fingerprint import Fingerprint
 from coursekit.base.request import Request
-from coursekit.base.secrets import hide_secrets, remember_key, remember_model
+from coursekit.base.secrets import hide_secrets, remember_model
 from coursekit.base.text import Json, one_line
 from coursekit.observe.clients import Outgoing
-from coursekit.provider.guard import finish_reasons, is_filtered
+from coursekit.provider.guard import finish_reasons, is_declined, is_filtered
 from coursekit.repeat.refusals import NotRecorded, Refusal
+from coursekit.repeat.shared_lines import UNKNOWN
 
 # The metadata that keeps its value. Anything else might hold a header or an address.
 KEPT_DETAILS = {"model_name", "model_provider", "finish_reason", "stop_reason", "token_usage", "id"}
 KEPT_DETAILS |= {"system_fingerprint", "service_tier", "logprobs", "output_version"}
 KEPT_DETAILS |= {"normalized_finish_reason", "done_reason", "status", "incomplete_details"}
-NOT_KEPT = "[…]"
 GAP = 0.01  # seconds; of two answers that come at once, the first gets this long to be printed
 
 Message = TypeVar("Message", bound=AIMessage)
@@ -42,6 +42,8 @@ class Capture:
         self.prefix_hashes: set[str] = set()
         self.profiles: dict[str, Json] = {}
         self.refusal: Refusal | None = None
+        self.failure: BaseException | None = None  # that of the first request which failed
+        self.has_asked_after_refusal = False
 
     def answers(self) -> list[RecordedAnswer]:
         """Return the answers with their ids, which LangChain fills in after the client returns."""
@@ -73,6 +75,7 @@ class Capture:
     @contextmanager
     def _asking(self, outgoing: Outgoing) -> Iterator[RecordedAnswer]:
         if self.refusal:  # nothing will be saved, so no more is paid for
+            self.has_asked_after_refusal = True
             raise NotRecorded(self.refusal)
         sent, options, began = outgoing.messages, outgoing.request.options, now()
         earlier = [[m.content, m.tool_calls] for m in sent if isinstance(m, AIMessage)]
@@ -90,7 +93,8 @@ class Capture:
             yield answer
         except GeneratorExit:  # the script has left a stream unread
             raise
-        except BaseException:
+        except BaseException as error:
+            self.failure = self.failure or error
             self.refusal = self.refusal or Refusal.REQUEST_FAILED
             raise
         finally:
@@ -141,6 +145,8 @@ def _refusal(answer: RecordedAnswer) -> Refusal | None:
     got = answer.message
     if is_filtered(got):
         return Refusal.FILTERED
+    if is_declined(got):
+        return Refusal.DECLINED
     if not (got.text.strip() or got.tool_calls or got.invalid_tool_calls):
         return Refusal.EMPTY
     if answer.chunks and not finish_reasons(got):
@@ -152,11 +158,8 @@ def _storable(generation: ChatGeneration, totals: Json) -> Any:
     """Return a copy of its message, with the metadata that LangChain is about to give it."""
     message = generation.message
     details = totals | (generation.generation_info or {}) | message.response_metadata
-    if headers := details.get("headers"):  # they may name the account, and a script may print them
-        for value in (repr(headers), *headers.values()):
-            remember_key(value, "response headers")
     # Every key stays, so that a replay which prints them shows what the provider sent.
-    details = {key: value if key in KEPT_DETAILS else NOT_KEPT for key, value in details.items()}
+    details = {key: value if key in KEPT_DETAILS else UNKNOWN for key, value in details.items()}
     extras = dict(message.additional_kwargs)
     if isinstance(extras.get("parsed"), BaseModel):  # a replay parses the text again
         extras["parsed"] = None

@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 from coursekit.runner.scripts import Workspace
 
@@ -9,31 +11,55 @@ FIGURE = r"\d+(?:[.,:]\d+)*(?:e-\d+)?"
 NUMBER = re.compile(f" *{FIGURE} *")
 
 
-def source_hash(workspace: Workspace) -> str:
-    """Return a hash of the script and of the Python beside it, whatever their line ends."""
-    files = workspace.files or {workspace.script.name: workspace.script.read_bytes()}
-    sources = [files[name] for name in sorted(files) if name.endswith(".py")]
-    lines = [line.rstrip() for source in sources for line in source.strip().splitlines()]
+def source_hash(workspace: Workspace, old_name: str = "") -> str:
+    """Return a hash of the script and of the Python beside it, as if it still had its old name."""
+    name = workspace.script.name
+    files = dict(workspace.files or {name: workspace.script.read_bytes()})
+    if old_name:
+        source = files.pop(name)
+        files[old_name] = source.replace(name[:-3].encode(), old_name[:-3].encode())
+    return text_hash(files[name] for name in sorted(files) if name.endswith(".py"))
+
+
+def text_hash(texts: Iterable[bytes]) -> str:
+    """Return a hash that does not depend on line ends, which git may change."""
+    lines = [line.rstrip() for text in texts for line in text.strip().splitlines()]
     return hashlib.sha256(b"\n".join(lines)).hexdigest()[:24]
 
 
 def timed_lines(live: list[str], replayed: list[str], skewed: list[str]) -> dict[int, str]:
-    """Return, by their index, the live lines whose numbers may follow the clock."""
+    """Return, by their index, the replay's lines with the live run's figure for each duration.
+
+    A duration is a number that the skewed clock changes. Any other may be a part of a secret.
+    """
     steady, found = set(skewed), {}
-    for index, (line, again) in enumerate(zip(live, replayed, strict=False)):
-        varies = line != again or again not in steady
-        if varies and NUMBER.search(line) and _differ_only_in_numbers(line, again):
-            found[index] = line
+    live_forms, skewed_forms = _by_words(live), _by_words(skewed)
+    for index, line in enumerate(replayed):
+        key = _words(line)
+        if not live_forms[key] or not skewed_forms[key]:
+            continue
+        own, late, real = NUMBER.findall(line), skewed_forms[key].pop(), live_forms[key].pop()
+        if line not in steady:
+            figures = [r if n != s else n for n, s, r in zip(own, late, real, strict=True)]
+            found[index] = "".join(map(str.__add__, key, [*figures, ""]))
     return found
 
 
 def with_live_figures(replayed: list[str], timed: dict[int, str]) -> list[str]:
     lines = list(replayed)
     for index, line in enumerate(replayed):
-        if index in timed and _differ_only_in_numbers(line, timed[index]):
+        if index in timed and _words(line) == _words(timed[index]):
             lines[index] = timed[index]
     return lines
 
 
-def _differ_only_in_numbers(first: str, second: str) -> bool:
-    return NUMBER.split(first) == NUMBER.split(second)
+def _by_words(lines: list[str]) -> dict[tuple[str, ...], list[list[str]]]:
+    """Return the numbers of the lines that have the same words, the first line's last."""
+    found = defaultdict(list)
+    for line in reversed(lines):
+        found[_words(line)].append(NUMBER.findall(line))
+    return found
+
+
+def _words(line: str) -> tuple[str, ...]:
+    return tuple(NUMBER.split(line))

@@ -1,5 +1,6 @@
 """What runs side by side starts in one order, and gets its answers in one order."""
 
+import asyncio
 import math
 import threading
 import time
@@ -8,6 +9,8 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import permutations
 from time import monotonic, perf_counter, sleep
 from typing import Any
 from unittest.mock import patch
@@ -23,16 +26,24 @@ POLL = 0.002
 ROUNDING = 0.001  # seconds by which requests made one after another may seem to overlap
 # Seconds that an answer waits for its turn beyond the time that it took live.
 PATIENCE = 1
+# For a rerun: the head starts that each of three jobs in a row waits. None is the usual order.
+RERUNS = [None, *permutations(range(3))]
+
+
+Delays = tuple[int, ...] | None
 
 
 class _Job:
     def __init__(self, previous: "_Job | None") -> None:
         self._previous = previous
+        self._number: int = previous._number + 1 if previous else 0
         self.ended_at = math.inf
         self.has_started, self.has_yielded = threading.Event(), threading.Event()
 
-    def start(self) -> None:
-        if self._previous:
+    def start(self, delays: Delays) -> None:
+        if delays:
+            sleep(delays[self._number % len(delays)] * HEAD_START)
+        elif self._previous:
             self._previous.has_started.wait()
             self._previous.has_yielded.wait(HEAD_START)
         self._previous = None
@@ -44,27 +55,39 @@ class _Job:
 
 
 @contextmanager
-def threads_in_order() -> Iterator[None]:
-    """Start each of LangChain's jobs when the one before has ended, paused or had a head start."""
-    real_submit, own = Pool.submit, threading.local()
-    latest: dict[Pool, _Job] = {}
+def threads_in_order(delays: Delays = None) -> Iterator[None]:
+    """Start each job of a pool when the one before has ended, paused or had a head start.
+
+    That makes one order likely, and no more. With `delays`, another order is the likely one.
+    """
+    real_submit, real_run_in_executor = Pool.submit, asyncio.BaseEventLoop.run_in_executor
+    own, latest = threading.local(), dict[object, _Job]()
     jobs: WeakKeyDictionary[Future[Any], _Job] = WeakKeyDictionary()
 
-    def submit(pool: Pool, work: Callable[..., object], *args: Any, **kwargs: Any) -> Future[Any]:
+    def submit(pool: object, send: Callable[..., Any], work: Callable[[], object]) -> Any:
         latest[pool] = job = _Job(latest.get(pool))
 
         def run() -> object:
             own.job = job
-            job.start()
+            job.start(delays)
             try:
-                return work(*args, **kwargs)
+                return work()
             finally:
                 job.ended_at = perf_counter()
 
-        future = real_submit(pool, run)
+        future = send(run)
         jobs[future] = job
         future.add_done_callback(job.end)
         return future
+
+    def to_pool(pool: Pool, work: Callable[..., object], *args: Any, **kwargs: Any) -> Any:
+        return submit(pool, partial(real_submit, pool), partial(work, *args, **kwargs))
+
+    def to_loop(loop: Any, pool: Any, work: Callable[..., object], *args: Any) -> Any:
+        """Under `ainvoke`, a tool that is a plain `def` runs in the loop's own pool."""
+        if pool is not None:
+            return real_run_in_executor(loop, pool, work, *args)
+        return submit(loop, partial(real_run_in_executor, loop, None), partial(work, *args))
 
     def pause(seconds: float) -> None:
         if hasattr(own, "job"):
@@ -77,7 +100,8 @@ def threads_in_order() -> Iterator[None]:
         return {first}, set(futures) - {first}
 
     with (
-        patch.object(Pool, "submit", submit),
+        patch.object(Pool, "submit", to_pool),
+        patch.object(asyncio.BaseEventLoop, "run_in_executor", to_loop),
         patch.object(time, "sleep", pause),
         patch("langchain_core.runnables.base.wait", wait_for_one),
     ):

@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from coursekit.base import secrets
 from coursekit.base.environment import PLACEHOLDERS, environment
 from coursekit.base.errors import SettingsError
 from coursekit.base.settings import ADDRESS, load_settings
+from coursekit.base.text import one_line
 from coursekit.observe.clients import sent_through
 from coursekit.provider.connect import connect
 from coursekit.provider.guard import is_cut
@@ -20,6 +21,13 @@ from coursekit.repeat.clock import SKEW, TO_ANOTHER_YEAR, Clock
 from coursekit.repeat.refusals import NotRecorded, Refusal
 from coursekit.repeat.repeatable import run_live, run_repeatably
 from coursekit.repeat.replay import ReplayRun, StudentsReplayRun
+from coursekit.repeat.shared_lines import (
+    SharedLine,
+    is_reordered,
+    shared_lines,
+    shared_words,
+    words,
+)
 from coursekit.runner.child import LIVE_TIMEOUT, ProcessStopped, Task
 from coursekit.runner.isolation import run_isolated
 from coursekit.runner.scripts import Workspace, script_context
@@ -31,10 +39,16 @@ STUDENTS_HASH_SEEDS = (1, 2, 3, 4)
 @dataclass(frozen=True)
 class LiveRun:
     answers: ScriptAnswers
-    lines: list[str]  # what the live run printed
-    logged: list[str]  # what it wrote to stderr. This may hold a secret, and is never shown
-    hidden: list[str]  # the variables whose values were hidden in either
-    has_split_secret: bool  # a stream had one in pieces, and the script may have printed those
+    hidden: list[str]  # the variables whose values became `***`
+    # These three are the live run's own words. They may hold a secret, and are never shown.
+    printed: list[str]
+    logged: list[str]
+    crash: tuple[str, str, int | None] | None  # the error's class, its message and its line
+    shared: list[SharedLine] = field(default_factory=list)  # what a replay printed too
+
+    @property
+    def lines(self) -> list[str]:
+        return [line for line, _ in self.shared]
 
     @property
     def has_cut_answer(self) -> bool:
@@ -63,9 +77,15 @@ def record(
     with environment(**provider):
         live = _run(Task(files, script, partial(_live, for_students), LIVE_TIMEOUT, online=True))
     limit = time_limit(live.answers)
+    replay = Task(files, script, partial(_replay, live, for_students), limit)
+    live = _run(replay)
     if not for_students:
-        return _run(Task(files, script, partial(_replay, live), limit))
-    live = _run(Task(files, script, partial(_replay_for_students, live), limit))
+        # In a race, keep the order that a replay is likely to print: the first that comes twice.
+        seen = [live.printed]
+        while is_reordered(live.printed, live.lines) and live.lines not in seen and len(seen) < 4:
+            seen.append(live.lines)
+            live = _run(replay)
+        return live
     files = files | {BESIDE_SCRIPTS: as_bytes({script: live.answers})}
     trial = Task(files, script, partial(_on_another_day, live), limit)
     return _run(*(replace(trial, hash_seed=seed) for seed in STUDENTS_HASH_SEEDS))
@@ -101,8 +121,10 @@ def _live(for_students: bool, workspace: Workspace) -> LiveRun | Exception:
         run = run_live(workspace)
     if run.outcome.skipped:
         return NotRecorded(Refusal.NEEDS_PACKAGE, run.outcome.message.strip())
-    if run.outcome.exit_code and capture.refusal in (None, Refusal.REQUEST_FAILED):
-        return NotRecorded(Refusal.SCRIPT_FAILED, *run.failure)
+    if capture.refusal is Refusal.REQUEST_FAILED:
+        if run.outcome.exit_code and not capture.has_asked_after_refusal:
+            return NotRecorded(Refusal.SCRIPT_FAILED, *run.failure)
+        return NotRecorded(capture.refusal, one_line(str(capture.failure)))
     if capture.refusal:
         return NotRecorded(capture.refusal)
 
@@ -117,60 +139,53 @@ def _live(for_students: bool, workspace: Workspace) -> LiveRun | Exception:
         recorded.other_profiles = secrets.hide_secrets(others)
     said = [f"{answer.message.text} {answer.message}" for answer in answers]
     hidden = secrets.secrets_in("\n".join([run.text, *said]))
-    pairs = zip(answers, recorded.answers, strict=True)
-    has_split_secret = any(got.chunks and not kept.chunks for got, kept in pairs)
     lines = secrets.hide_secrets("\n".join(run.lines)).split("\n")  # a key may have several lines
-    return LiveRun(recorded, lines, run.logged, hidden, has_split_secret)
-
-
-def _replay(live: LiveRun, workspace: Workspace) -> LiveRun | Exception:
-    """Return the answers with what only a replay can tell: their bodies, and the timed lines."""
-    recorded = live.answers
-    # A request that holds the time to the second would otherwise replay now and then.
-    replayed = ReplayRun(workspace, recorded, late=1)
-    if replayed.miss:
-        return NotRecorded(Refusal.OTHER_REQUEST, replayed.miss.in_english())
-    if refusal := _unfinished(replayed):
-        return refusal
-    lines = replayed.run.lines
-    if live.has_split_secret:
-        live = replace(live, lines=secrets.hide_secrets(lines))
-    recorded.source = durations.source_hash(workspace)
-    if replayed.clock.was_read:
-        skewed = ReplayRun(workspace, recorded, skew=60 + SKEW).run.lines
-        recorded.follows_the_clock = skewed != lines
-        if recorded.follows_the_clock:
-            recorded.timed_lines = durations.timed_lines(live.lines, lines, skewed)
-    recorded.differs_from_live = live.lines != durations.with_live_figures(
-        lines, recorded.timed_lines
+    crash = (
+        (f"{type(run.outcome.error).__name__}:", *run.failure) if run.outcome.exit_code else None
     )
-    return live
+    return LiveRun(recorded, hidden, lines, run.logged, crash)
 
 
-def _replay_for_students(live: LiveRun, workspace: Workspace) -> LiveRun | Exception:
-    """Tie the answers to their options. Only what varies between runs may differ from live."""
-    replayed = StudentsReplayRun(workspace, live.answers)
-    if workspace.inputs:
-        return NotRecorded(Refusal.KEYBOARD)
-    if replayed.miss:
-        return NotRecorded(Refusal.OTHER_REQUEST, f"{replayed.miss.in_russian()}.")
-    if refusal := _unfinished(replayed):
+def _replay(live: LiveRun, for_students: bool, workspace: Workspace) -> LiveRun | Exception:
+    """Return the run with what only a replay can tell: its options, and what is safe to show."""
+    recorded, kind = live.answers, StudentsReplayRun if for_students else ReplayRun
+    # A request that holds the time to the second would otherwise replay now and then.
+    replayed = kind(workspace, recorded, late=0 if for_students else 1)
+    if refusal := _refusal(live, replayed, workspace):
         return refusal
-    lines = replayed.run.lines
-    if live.has_split_secret:
-        live = replace(live, lines=secrets.hide_secrets(lines))
-    skewed = StudentsReplayRun(workspace, live.answers, skew=SKEW).run.lines
-    for line in lines:
-        if line not in live.lines and line in skewed:
-            return NotRecorded(Refusal.OTHER_OUTPUT, line)
-    if len(lines) == len(skewed) < len(live.lines):
-        return NotRecorded(Refusal.OTHER_OUTPUT, "часть строк пропала бы.")
-    return live
+    lines = skewed = replayed.run.lines
+    if replayed.clock.was_read or for_students:
+        skewed = kind(workspace, recorded, skew=60 + SKEW).run.lines
+    timed = durations.timed_lines(live.printed, lines, skewed)
+    shared = shared_lines(live.printed, durations.with_live_figures(lines, timed))
+    differing = [line for _, line in shared if line is not None]
+    if differing and workspace.wanted_network:  # it has caught the error
+        return NotRecorded(Refusal.NETWORK)
+    if not for_students:
+        recorded.source, recorded.timed_lines = durations.source_hash(workspace), timed
+        recorded.follows_the_clock = words(skewed) != words(lines)
+        recorded.differs_from_live = bool(differing)
+    elif steady := [line for line in differing if line in skewed]:  # not a random value
+        return NotRecorded(Refusal.OTHER_OUTPUT, steady[0] or "часть строк другая.")
+    return replace(live, shared=shared)
 
 
-def _unfinished(replayed: ReplayRun) -> NotRecorded | None:
-    if replayed.run.outcome.exit_code:
-        return NotRecorded(Refusal.REPLAY_FAILED, *replayed.run.failure)
+def _refusal(live: LiveRun, replayed: ReplayRun, workspace: Workspace) -> NotRecorded | None:
+    run, for_students = replayed.run, isinstance(replayed, StudentsReplayRun)
+    if live.crash:  # its message may quote a key, so only what a replay says too is shown
+        kind, told, line = live.crash
+        again = run.failure[0] if run.outcome.exit_code and not replayed.miss else kind
+        return NotRecorded(Refusal.SCRIPT_FAILED, shared_words(told, again), line)
+    if workspace.inputs and for_students:
+        return NotRecorded(Refusal.KEYBOARD)
+    has_failed = replayed.miss or run.outcome.exit_code or replayed.index.unasked
+    if has_failed and workspace.wanted_network:
+        return NotRecorded(Refusal.NETWORK)
+    if miss := replayed.miss:
+        part = f"{miss.in_russian()}." if for_students else miss.in_english()
+        return NotRecorded(Refusal.OTHER_REQUEST, part)
+    if run.outcome.exit_code:
+        return NotRecorded(Refusal.REPLAY_FAILED, *run.failure)
     return NotRecorded(Refusal.FEWER_REQUESTS) if replayed.index.unasked else None
 
 

@@ -6,7 +6,15 @@ from enum import Enum
 class Refusal(Enum):
     SCRIPT_FAILED = "it fails:", "скрипт упал."
     NEEDS_PACKAGE = "it needs a package:", "скрипту нужен пакет."
-    REQUEST_FAILED = "one of its requests failed.", "один из запросов не удался."
+    REQUEST_FAILED = (
+        "it goes on after a failed request, and a recording holds no failures. The failure:",
+        "скрипт продолжает работу после сбоя запроса, а сбои в запись не входят. Сбой:",
+    )
+    DECLINED = "the model refused to answer.", "модель отказалась отвечать."
+    NETWORK = (
+        "it needs the network, as embeddings do, and only a chat model's answers are recorded.",
+        "скрипту нужна сеть, например для эмбеддингов, а записываются только ответы чат-модели.",
+    )
     EMPTY = (
         "the model gave an answer with no text and no call; raise MODEL_MAX_TOKENS.",
         "модель вернула пустой ответ. Увеличьте MODEL_MAX_TOKENS.",
@@ -39,6 +47,9 @@ class Refusal(Enum):
 
 class NotRecorded(Exception):
     def __init__(self, refusal: Refusal, detail: str = "", line: int | None = None) -> None:
-        super().__init__(refusal, detail, line)
+        super().__init__(refusal, detail, line)  # so that it can be sent between processes
         self.line, self.needs_package = line, refusal is Refusal.NEEDS_PACKAGE
         self.in_english, self.in_russian = (f"{text} {detail}".strip() for text in refusal.value)
+
+    def __str__(self) -> str:
+        return self.in_english

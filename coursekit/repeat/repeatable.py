@@ -42,7 +42,7 @@ def run_repeatably(
 def _run_seeded(workspace: Workspace, seed: int) -> ScriptRun:
     with (
         seeded(seed, running_tool),
-        threads_in_order(),
+        threads_in_order(workspace.delays),
         warnings.catch_warnings(record=True) as caught,
     ):
         run = watch_script(workspace)

@@ -15,6 +15,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Generic, NoReturn, TextIO, TypeVar
@@ -72,7 +73,7 @@ def run_task(task: Task[Result], folder: Path, parent: Parent) -> NoReturn:
             importlib.import_module("langchain_openai")  # so that it can be replaced
         threading.Thread(target=workspace.stop_when_late, daemon=True).start()
         if not task.online:
-            sys.addaudithook(no_network)
+            sys.addaudithook(partial(no_network, workspace))
         sys.addaudithook(workspace.guard_files)
         with whole_environment(parent.variables):
             remember_secrets(task.files.values())

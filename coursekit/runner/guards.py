@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from coursekit.runner.scripts import Workspace
+
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 # The events that change files, each with the places of its paths among its arguments.
 CHANGES = dict.fromkeys(["open", "os.mkdir", "os.remove", "os.rmdir", "os.truncate"], (0,))
@@ -12,10 +14,11 @@ CHANGES |= dict.fromkeys(["os.link", "os.symlink", "shutil.copyfile"], (1,))
 MOVES = ("os.rename", "shutil.move")
 
 
-def no_network(event: str, _: object) -> None:
+def no_network(workspace: Workspace, event: str, _: object) -> None:
     # On Windows asyncio wakes itself through a socket pair, which is made by connecting.
     reaches_out = event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname")
     if reaches_out and not sys._getframe(1).f_code.co_name.endswith("socketpair"):
+        workspace.wanted_network = True
         raise OSError("проверка идёт без сети; модель берите из course_model.build_model")
 
 

@@ -97,6 +97,8 @@ class Workspace:
         self.inputs = 0  # how often this run has called `input`, where that is counted
         self.files: dict[str, bytes] = {}  # what each run starts with, where it runs on a copy
         self.stray_write = ""  # says which write outside its folders was stopped, if one was
+        self.wanted_network = False  # it tried to connect, and was stopped
+        self.delays: tuple[int, ...] | None = None  # for its threads, to try another order
         self.has_own_builder = False  # a `course_model.py` of the user's is to be run
 
     def start_run(self) -> TextIO:

@@ -18,8 +18,9 @@ OTHER_STEPS = "The author's model may have taken other steps; a recording would 
 
 
 def check(method: Method, for_update: bool, case: Case, workspace: Workspace) -> Result:
+    workspace.delays = case.delays
     if case.recorded:
-        return on_recording(case.example, case.recorded, for_update, workspace)
+        return on_recording(case, case.recorded, for_update, workspace)
     if method is Method.GUIDE:
         return _as_a_student(case.example, workspace)
     if method is Method.LIVE:

@@ -10,6 +10,7 @@ from coursekit.commands.diff.changes import Change, find_changes
 from coursekit.commands.diff.expected import WILDCARDS, Line
 from coursekit.commands.diff.matcher import Matcher
 from coursekit.commands.diff.parse import Block
+from coursekit.repeat.shared_lines import words
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Comparison:
     may_be_logged: list[int] = field(default_factory=list)
     """Lines that differ and look like stderr's, as a log's line with another time does."""
     has_output: bool = False
+    is_reordered: bool = False
+    """The script printed every word of the lines that differ, so this may be a race."""
 
     @property
     def lines(self) -> list[int]:
@@ -59,6 +62,9 @@ def compare(
         return result
     changes = list(find_changes(matcher)) or [(range(len(matcher.texts)), matcher.expected)]
     result.changes = [part for change in changes for part in _in_whole_block(change, indexes)]
+    lost = words(result.old_lines)
+    unprinted = words(matcher.texts) - words([line.text for line in expected])
+    result.is_reordered = bool(lost) and lost.keys().isdisjoint(unprinted)
     if unshown := set(logged) - {"", *block.lines}:
         candidates = [*unshown, *result.new_lines]
         for index in (index for old, _ in result.changes for index in old):

@@ -23,12 +23,15 @@ ANY_MASK = re.compile(f"[{''.join(MASKS)}]")
 class Line:
     text: str
     from_model: bool = False  # a line of an answer, which the author may cut
+    replayed: str | None = None  # the line in full, if --record has put `[…]` into `text`
 
     @property
     def is_masked(self) -> bool:
         return bool(ANY_MASK.search(self.text))
 
     def fits(self, written: str) -> bool:
+        if self.replayed and WILDCARDS.search(written) and Line(self.replayed).fits(written):
+            return True  # the author has hidden it in a way of their own
         if not self.is_masked:
             is_same = with_sorted_sets(written) == with_sorted_sets(self.text)
             pieces = WILDCARDS.split(written)

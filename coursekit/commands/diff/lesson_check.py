@@ -12,11 +12,12 @@ from coursekit.base.errors import say
 from coursekit.base.text import printable
 from coursekit.commands.diff import report
 from coursekit.commands.diff.check import check
-from coursekit.commands.diff.expected import exact_lines
+from coursekit.commands.diff.expected import Line, exact_lines
 from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.diff.markdown import SKIP
+from coursekit.commands.diff.reruns import with_races_rerun, with_renamed_found
 from coursekit.commands.diff.result import Case, Method, Result, Status
-from coursekit.commands.diff.sources import GONE, OURS, Source
+from coursekit.commands.diff.sources import GONE, OURS, Source, keys
 from coursekit.commands.diff.update import update
 from coursekit.commands.diff.verdicts import verdict
 from coursekit.commands.terminal import progress, show
@@ -24,6 +25,7 @@ from coursekit.repeat.record import record
 from coursekit.repeat.refusals import NotRecorded
 
 NOT_RECORDED = "not recorded:"
+DIFFERS = "[…] stands for what the live run printed and a replay does not"
 CUT = "an answer was cut short by the token limit, and is recorded so; see MODEL_MAX_TOKENS"
 
 
@@ -41,6 +43,7 @@ class LessonCheck:
         in_file = {} if self.live else file.read_recording(self.lesson.answers_file)
         own = [key for key in in_file if key.startswith(OURS) == self.source.is_ours]
         self._recorded = {key: in_file[key] for key in own}
+        self._renamed: list[Case] = []  # those that the last check ran on another name's answers
         self._has_other_answers = len(own) < len(in_file)
         self.lesson.refuse_conflicts(text for item in in_file.values() for text in item.texts)
 
@@ -57,6 +60,8 @@ class LessonCheck:
     def check(self) -> list[Result]:
         results = self._check({})
         report.print_diffs(self.console, self.lesson, results)
+        if self.update:
+            self._file_under_new_names()
         if self.update and update(self.console, self.lesson, results):
             return self._check({})
         return results
@@ -103,6 +108,8 @@ class LessonCheck:
         elif self._has_other_answers:
             how = "with" if self.source.is_ours else "without"
             lines.append(f"Not used: {path}, which was recorded {how} --listings or --scripts.")
+        for case in self._renamed:
+            lines.append(f"{case.key} ran on the answers of {case.borrowed}; --update moves them.")
         if self.source.is_ours and self.method is not Method.GUIDE:
             lines.append("The scripts of lesson_05 were run, and not the listings: see --listings.")
         if exact and any(result.status is Status.PARTIAL for result in results):
@@ -123,12 +130,36 @@ class LessonCheck:
         refused = {key: result for key, result in live.items() if not result.is_exact}
         cases = [case for case in cases if case.key not in refused]
         job = partial(check, self.method, self.update)
-        with environment(**self.provider if self.live else {}):
-            results = self.source.run(self.lesson, cases, job, self.live)
-        for case, result in zip(cases, results, strict=True):
+        run = partial(self.source.run, self.lesson, job=job, online=self.live)
+        if self.live or self.source.is_ours:
+            with environment(**self.provider if self.live else {}):
+                checked = list(zip(cases, run(cases), strict=True))
+        else:
+            spare = {key: self._recorded[key] for key in self._recorded.keys() - keys(self.lesson)}
+            checked = with_renamed_found(partial(with_races_rerun, run), cases, spare)
+        results = [_unless_in_doubt(result, case) for case, result in checked]
+        self._renamed = [case for case, _ in checked if case.borrowed]
+        for (case, _), result in zip(checked, results, strict=True):
             if case.key in live:
                 result.warnings += live[case.key].warnings
+        found = {case.borrowed for case in self._renamed}
+        faults = [fault for fault in faults if fault.detail != GONE or fault.example not in found]
         return [*results, *refused.values(), *faults]
+
+    def _file_under_new_names(self) -> None:
+        """Move the answers of each renamed example, unless that would replace any others."""
+        moves = [case for case in self._renamed if not case.doubt]
+        for _ in self._renamed:  # one that must stay holds up the one that wants its name
+            freed = {case.borrowed for case in moves}
+            moves = [case for case in moves if case.key in freed or case.key not in self._recorded]
+        new = {case.key: case.recorded for case in moves if case.recorded}
+        if new:
+            old = {case.borrowed for case in moves} - new.keys()
+            file.save_recording(self.lesson.answers_file, new, removed=old)
+            self._recorded = {k: v for k, v in self._recorded.items() if k not in old} | new
+            self._renamed = [case for case in self._renamed if case.key not in new]
+        for case in moves:
+            show(self.console, f"Filed the answers of {case.borrowed} under {case.key}")
 
     def _record(self, case: Case, new: dict[str, file.ScriptAnswers]) -> Result:
         """Add the example's answers to `new`, and compare its block with the live run."""
@@ -138,13 +169,20 @@ class LessonCheck:
         except NotRecorded as error:
             status = Status.SKIPPED if error.needs_package else Status.ERROR
             return Result(example.name, status, f"{NOT_RECORDED} {error.in_english}", error.line)
+        if live.answers.follows_the_clock and not self.source.is_ours:
+            live.answers.data_files = self.source.data_files(self.lesson, example)
         new[case.key] = live.answers
         are_as_before = case.recorded is not None and case.recorded.texts == live.answers.texts
         expected = exact_lines(live.lines, live.answers.texts)
+        for index, (text, replayed) in enumerate(live.shared):
+            if replayed is not None:
+                expected[index] = Line(text, replayed=replayed)
         result = verdict(example, expected, live.logged, allows_notes=are_as_before)
         result.is_exact = True
         if live.has_cut_answer:
             result.warnings.append(CUT)
+        if live.answers.differs_from_live:
+            result.warnings.append(DIFFERS)
         if live.hidden:
             result.warnings.append(f"*** hides the value of {', '.join(live.hidden)}")
         return result
@@ -159,3 +197,15 @@ class LessonCheck:
         if only:
             words += ["--only", ",".join(dict.fromkeys(only))]
         return subprocess.list2cmdline([*words, self.lesson.path.as_posix()])
+
+
+def _unless_in_doubt(result: Result, case: Case) -> Result:
+    """Let a guessed listing pass only if it prints the output that the text shows."""
+    if not case.doubt:
+        return result
+    has_printed = case.example.output.strip() and result.output and result.output.has_output
+    if not has_printed or not result.agrees:
+        return Result(result.example, Status.MISSING, case.doubt, case.example.line)
+    if result.status is Status.PARTIAL:
+        result.detail = case.doubt  # --record would refuse it
+    return result

@@ -10,37 +10,47 @@ from coursekit.base.environment import PLACEHOLDERS
 from coursekit.commands.diff.compare import Comparison
 from coursekit.commands.diff.expected import NUMBER, WILDCARDS, exact_lines
 from coursekit.commands.diff.parse import Example
-from coursekit.commands.diff.result import Result, Status
+from coursekit.commands.diff.result import Case, Result, Status
 from coursekit.commands.diff.verdicts import failure, of_run, verdict
 from coursekit.observe.watch import ScriptRun
 from coursekit.repeat import durations
-from coursekit.repeat.capture import NOT_KEPT
 from coursekit.repeat.clock import SKEW
 from coursekit.repeat.replay import ReplayRun, replay
+from coursekit.repeat.shared_lines import UNKNOWN, words
 from coursekit.runner.scripts import Workspace
 
 FEWER = "it sends fewer requests than were recorded, so record again"
-TIMED = "its output follows the clock and its text has changed, so record again"
+TIMED = "its output follows the clock and {} has changed, so record again"
 LIVE_FIGURES = "their figures are the recorded run's"
 OLD_FIGURES = "this recording is too old to vouch for a duration"
-OTHER_LINES = "a replay does not print all that the live run did: write […] for what differs"
+OTHER_LINES = "a replay does not print all that the live run did; --record writes […] for that"
 
 
 def on_recording(
-    example: Example, recorded: ScriptAnswers, for_update: bool, workspace: Workspace
+    case: Case, recorded: ScriptAnswers, for_update: bool, workspace: Workspace
 ) -> Result:
-    is_same_text = recorded.source == durations.source_hash(workspace)
+    hashes = [durations.source_hash(workspace, name) for name in ("", recorded.recorded_as)]
     replayed = replay(workspace, recorded)
+    result = _judged(case, replayed, recorded.source in hashes, for_update, workspace)
+    return replace(result, first_request=replayed.first_request)
+
+
+def _judged(
+    case: Case, replayed: ReplayRun, is_same_text: bool, for_update: bool, workspace: Workspace
+) -> Result:
+    example, recorded = case.example, replayed.recorded
     run, is_older = replayed.run, older_formats.is_older(recorded)
     if replayed.miss:
         why = f"a request is not in the recording, so record again. {replayed.miss.in_english()}"
         return Result(example.name, Status.NEEDS_LIVE, why)
     if run.outcome.exit_code:
         return failure(example, run)
-    if replayed.index.unasked and not is_older:
+    if replayed.index.unasked and (case.borrowed or not is_older):
         return Result(example.name, Status.NEEDS_LIVE, FEWER)
     if recorded.follows_the_clock and not is_same_text:
-        return Result(example.name, Status.NEEDS_LIVE, TIMED)
+        return Result(example.name, Status.NEEDS_LIVE, TIMED.format("its text"))
+    if case.changed_files:
+        return Result(example.name, Status.NEEDS_LIVE, TIMED.format(case.changed_files[0]))
 
     differed = older_formats.differs_from_live(recorded)
     may_be_timed = not is_same_text and (replayed.clock.was_read or (is_older and differed))
@@ -48,9 +58,9 @@ def on_recording(
     if may_be_timed or for_update:
         skewed = ReplayRun(workspace, recorded, skew=SKEW).run.lines
     result = of_run(example, run, durations.with_live_figures(run.lines, recorded.timed_lines))
-    if may_be_timed and skewed != run.lines:
+    if may_be_timed and words(skewed) != words(run.lines):
         if not is_older:
-            return Result(example.name, Status.NEEDS_LIVE, TIMED)
+            return Result(example.name, Status.NEEDS_LIVE, TIMED.format("its text"))
         if of_run(example, run, skewed).output != result.output:  # no […] covers the duration
             return _without_figures(example, run, skewed)
 
@@ -71,7 +81,7 @@ def _holds_live_too(output: Comparison, steady: set[str]) -> bool:
     """Tell whether the new lines are the same in each run, and have no placeholder in them."""
     new = [line for _, lines in output.changes for line in lines]
     by_the_code = "\n".join(line.text for line in new if not line.from_model)
-    has_placeholder = any(value in by_the_code for value in (NOT_KEPT, *PLACEHOLDERS.values()))
+    has_placeholder = any(value in by_the_code for value in (UNKNOWN, *PLACEHOLDERS.values()))
     return steady.issuperset(line.text for line in new) and not has_placeholder
 
 

@@ -32,6 +32,9 @@ class Case:
     key: str  # its name in a recording
     recorded: ScriptAnswers | None
     doubt: str = ""  # says which fences may be its listing. It may then pass, and is not rewritten
+    borrowed: str = ""  # the key of `recorded`, if that is another name's
+    delays: tuple[int, ...] | None = None  # for a rerun with its threads in another order
+    changed_files: tuple[str, ...] = ()  # since it was recorded; known only if it prints a duration
 
 
 @dataclass
@@ -44,6 +47,11 @@ class Result:
     listing: Comparison | None = None  # against its file, under `--scripts`
     is_exact: bool = False  # the new lines are known exactly, so `--update` may write them
     warnings: list[str] = field(default_factory=list)
+    first_request: str = ""  # its hash, by which a renamed example finds its answers
+
+    @property
+    def agrees(self) -> bool:
+        return self.status in (Status.MATCH, Status.PARTIAL)
 
     @property
     def differences(self) -> list[Comparison]:

@@ -4,7 +4,7 @@ import importlib.util
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from coursekit.commands.diff.markdown import SKIP
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.result import Case, Result, Status
 from coursekit.commands.terminal import progress
+from coursekit.repeat.durations import text_hash
 from coursekit.repeat.record import time_limit
 from coursekit.repeat.replay import load_client
 from coursekit.runner.child import LIVE_TIMEOUT, ProcessStopped, Task
@@ -51,11 +52,9 @@ class Source:
         files = {path.name for path in self.folder.glob("*.py")} if self.folder else set()
         if self.is_ours and not names & files:
             raise UnusableInput(f"{lesson.path} has no script of lesson_05: see --listings.")
-        cases, faults, seen, skipped = [], [], Counter[str](), set()
-        for example in lesson.examples:
+        cases, faults, skipped = [], [], set()
+        for example, key in zip(lesson.examples, keys(lesson), strict=True):
             name, line = example.name, example.line
-            seen[name] += 1
-            key = name if seen[name] == 1 else f"{name}#{seen[name]}"
             key = OURS + name if self.is_ours else key
             if only and not any(_is_named(name, wanted) for wanted in only):
                 continue
@@ -97,8 +96,22 @@ class Source:
         listings = {item.name: item.source for item in [*lesson.examples, example] if item.listing}
         return with_neighbours(lesson.path.parent, example.name, listings)
 
+    def data_files(self, lesson: Lesson, example: Example) -> dict[str, str]:
+        """Return a hash of each file that the example gets, but for Python and lessons' files."""
+        files = self.files(lesson, example)
+        others = [name for name in files if not name.endswith((".py", ".answers.json", ".bak"))]
+        return {name: text_hash([files[name]]) for name in others if name != lesson.path.name}
+
+    def _with_changed_files(self, lesson: Lesson, case: Case) -> Case:
+        if not case.recorded or case.recorded.data_files is None:
+            return case
+        changed = case.recorded.data_files.items() ^ self.data_files(lesson, case.example).items()
+        return replace(case, changed_files=tuple(sorted(name for name, _ in changed)))
+
     def run(self, lesson: Lesson, cases: list[Case], job: Job, online: bool) -> list[Result]:
         """Return each case's result. Any code but ours runs in a process of its own."""
+        if not cases:
+            return []
         results = {}
         if any(case.recorded for case in cases):
             load_client()
@@ -111,14 +124,22 @@ class Source:
                 else:
                     files = self.files(lesson, case.example)
                     timeout = LIVE_TIMEOUT if online else time_limit(case.recorded)
-                    yield index, Task(files, name, partial(job, case), timeout, online)
+                    yield (
+                        index,
+                        Task(
+                            files,
+                            name,
+                            partial(job, self._with_changed_files(lesson, case)),
+                            timeout,
+                            online,
+                        ),
+                    )
 
         for index, result in run_isolated(tasks()):
             if isinstance(result, ProcessStopped):
                 result = Result(cases[index].example.name, Status.ERROR, result.cause, result.line)
             results[index] = result
-        placed = [self.placed(results[index], case.example) for index, case in enumerate(cases)]
-        return list(map(_unless_in_doubt, placed, cases))
+        return [self.placed(results[index], case.example) for index, case in enumerate(cases)]
 
     def placed(self, result: Result, example: Example) -> Result:
         """Return the result with its place in the lesson, and with how the listing differs."""
@@ -139,16 +160,12 @@ class Source:
         return result
 
 
-def _unless_in_doubt(result: Result, case: Case) -> Result:
-    """Let a guessed listing pass only if it prints the output that the text shows."""
-    if not case.doubt:
-        return result
-    has_printed = case.example.output.strip() and result.output and result.output.has_output
-    if not has_printed or result.status not in (Status.MATCH, Status.PARTIAL):
-        return Result(result.example, Status.MISSING, case.doubt, case.example.line)
-    if result.status is Status.PARTIAL:
-        result.detail = case.doubt  # --record would refuse it
-    return result
+def keys(lesson: Lesson) -> Iterator[str]:
+    """Yield each example's name in a recording. A second `a.py` is `a.py#2`."""
+    seen: Counter[str] = Counter()
+    for example in lesson.examples:
+        seen[example.name] += 1
+        yield example.name if seen[example.name] == 1 else f"{example.name}#{seen[example.name]}"
 
 
 def _is_named(example: str, wanted: str) -> bool:

@@ -1,0 +1,72 @@
+"""Runs an example again where one run does not settle it: in a race, and after a renaming."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from coursekit.answers.file import ScriptAnswers
+from coursekit.commands.diff.result import Case, Result, Status
+from coursekit.repeat.order import RERUNS
+
+Run = Callable[[list[Case]], list[Result]]
+Checked = tuple[Case, Result]
+
+RACE = "its lines come in another order in each run"
+RIVAL_ANSWERS = "the answers of {} each fit its requests, so record again"
+
+
+def with_races_rerun(run: Run, cases: list[Case]) -> list[Result]:
+    """Pass a text if any run prints it. Two swapped `print` calls come out so in no run."""
+    results = run(cases)
+    for delays in RERUNS:
+        racing = [i for i, item in enumerate(results) if item.output and item.output.is_reordered]
+        again = run([replace(cases[index], delays=delays) for index in racing])
+        for index, result in zip(racing, again, strict=True):
+            if result.agrees:
+                results[index] = result
+            elif result.output != results[index].output:  # the text may be true in some order
+                results[index].detail, results[index].is_exact = RACE, False
+    return results
+
+
+def with_renamed_found(
+    run: Run, cases: list[Case], spare: dict[str, ScriptAnswers]
+) -> list[Checked]:
+    """Try an example that does not pass on the answers which no namesake has used.
+
+    `spare` has the answers of the names that the text no longer has.
+    """
+    first = list(zip(cases, run(cases), strict=True))
+    spare = spare | {c.key: c.recorded for c, result in first if c.recorded and not result.agrees}
+    tries = [[item] for item in first]
+    while untried := [(own, case) for own in tries if (case := _next_try(own, spare))]:
+        for (own, case), result in zip(untried, run([case for _, case in untried]), strict=True):
+            own.append((case, result))
+    return list(map(_best, tries))
+
+
+def _next_try(tries: list[Checked], spare: dict[str, ScriptAnswers]) -> Case | None:
+    case, result = tries[-1]
+    if result.agrees and (case.recorded or not spare):
+        return None
+    keys = spare.keys() - {case.key, *(tried.borrowed for tried, _ in tries)}
+    if case.recorded:  # a replay has shown what it asks first
+        asked = result.first_request
+        keys = {key for key in keys if asked in ([a.request for a in spare[key].answers] or [""])}
+    if not keys:
+        return None
+    key = max(sorted(keys), key=lambda key: SequenceMatcher(None, key, case.key).ratio())
+    old_name = spare[key].recorded_as or key.partition("#")[0]
+    return replace(
+        case, recorded=spare[key].model_copy(update={"recorded_as": old_name}), borrowed=key
+    )
+
+
+def _best(tries: list[Checked]) -> Checked:
+    """Return the try that passes, or else the one whose requests were all answered."""
+    fitting = [(case, result) for case, result in tries if case.recorded and result.output]
+    passing = [(case, result) for case, result in fitting if result.agrees]
+    if passing or not fitting or not fitting[0][0].borrowed or len(fitting) == 1:
+        return (passing or fitting or tries)[0]
+    case, names = tries[0][0], ", ".join(case.borrowed for case, _ in fitting)
+    return case, Result(case.example.name, Status.NEEDS_LIVE, RIVAL_ANSWERS.format(names))
