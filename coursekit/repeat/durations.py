@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -46,10 +47,13 @@ def timed_lines(live: list[str], replayed: list[str], skewed: list[str]) -> dict
 
 
 def with_live_figures(replayed: list[str], timed: dict[int, str]) -> list[str]:
-    lines = list(replayed)
+    """Put each timed line in place of the nearest with its words: a race may have moved that."""
+    lines, places = list(replayed), defaultdict(list)
     for index, line in enumerate(replayed):
-        if index in timed and _words(line) == _words(timed[index]):
-            lines[index] = timed[index]
+        places[_words(line)].append(index)
+    for index, line in timed.items():
+        if free := places[_words(line)]:
+            lines[free.pop(min(bisect_left(free, index), len(free) - 1))] = line
     return lines
 
 

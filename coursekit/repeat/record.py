@@ -9,7 +9,7 @@ from pathlib import Path
 from coursekit.answers.file import BESIDE_SCRIPTS, FORMAT, ScriptAnswers, as_bytes
 from coursekit.base import secrets
 from coursekit.base.environment import PLACEHOLDERS, environment
-from coursekit.base.errors import SettingsError
+from coursekit.base.errors import SettingsError, explanation
 from coursekit.base.settings import ADDRESS, load_settings
 from coursekit.base.text import one_line
 from coursekit.observe.clients import sent_through
@@ -22,6 +22,7 @@ from coursekit.repeat.refusals import NotRecorded, Refusal
 from coursekit.repeat.repeatable import run_live, run_repeatably
 from coursekit.repeat.replay import ReplayRun, StudentsReplayRun
 from coursekit.repeat.shared_lines import (
+    UNKNOWN,
     SharedLine,
     is_reordered,
     shared_lines,
@@ -111,8 +112,9 @@ def _live(for_students: bool, workspace: Workspace) -> LiveRun | Exception:
     # Students have none of the author's variables. A lesson's replay has those that it names.
     named = [] if for_students else secrets.named_in(workspace.files.values())
     variables = {name: secrets.HIDDEN for name in named if os.environ[name].strip() in known}
+    renamed = {os.environ[name].strip(): secrets.HIDDEN for name in variables}
     variables |= {name: os.environ[name] for name in named if name.startswith("MODEL_NAME")}
-    capture = Capture({value: secrets.HIDDEN for value in known if known[value] in variables})
+    capture = Capture(renamed)
     if os.environ.get(ADDRESS) and not for_students:
         variables |= PLACEHOLDERS
     model, zone = secrets.hide_secrets(settings.name), time.strftime("%Z")
@@ -121,10 +123,12 @@ def _live(for_students: bool, workspace: Workspace) -> LiveRun | Exception:
         run = run_live(workspace)
     if run.outcome.skipped:
         return NotRecorded(Refusal.NEEDS_PACKAGE, run.outcome.message.strip())
-    if capture.refusal is Refusal.REQUEST_FAILED:
-        if run.outcome.exit_code and not capture.has_asked_after_refusal:
-            return NotRecorded(Refusal.SCRIPT_FAILED, *run.failure)
-        return NotRecorded(capture.refusal, one_line(str(capture.failure)))
+    if capture.refusal is Refusal.REQUEST_FAILED and capture.failure:
+        cause = one_line(str(capture.failure))
+        if not run.outcome.exit_code or capture.has_asked_after_refusal:
+            return NotRecorded(capture.refusal, cause)
+        told = explanation(capture.failure).strip() or cause
+        return NotRecorded(Refusal.SCRIPT_FAILED, told, run.failure[1])
     if capture.refusal:
         return NotRecorded(capture.refusal)
 
@@ -140,9 +144,7 @@ def _live(for_students: bool, workspace: Workspace) -> LiveRun | Exception:
     said = [f"{answer.message.text} {answer.message}" for answer in answers]
     hidden = secrets.secrets_in("\n".join([run.text, *said]))
     lines = secrets.hide_secrets("\n".join(run.lines)).split("\n")  # a key may have several lines
-    crash = (
-        (f"{type(run.outcome.error).__name__}:", *run.failure) if run.outcome.exit_code else None
-    )
+    crash = (type(run.outcome.error).__name__, *run.failure) if run.outcome.exit_code else None
     return LiveRun(recorded, hidden, lines, run.logged, crash)
 
 
@@ -174,8 +176,10 @@ def _refusal(live: LiveRun, replayed: ReplayRun, workspace: Workspace) -> NotRec
     run, for_students = replayed.run, isinstance(replayed, StudentsReplayRun)
     if live.crash:  # its message may quote a key, so only what a replay says too is shown
         kind, told, line = live.crash
-        again = run.failure[0] if run.outcome.exit_code and not replayed.miss else kind
-        return NotRecorded(Refusal.SCRIPT_FAILED, shared_words(told, again), line)
+        shown = shared_words(told, run.failure[0])
+        if shown != told and not shown.startswith(kind):
+            shown = f"{kind}: {UNKNOWN}"
+        return NotRecorded(Refusal.SCRIPT_FAILED, shown, line)
     if workspace.inputs and for_students:
         return NotRecorded(Refusal.KEYBOARD)
     has_failed = replayed.miss or run.outcome.exit_code or replayed.index.unasked

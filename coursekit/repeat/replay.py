@@ -46,7 +46,7 @@ class ReplayRun:
         """`skew` is the clock's. `late` starts it that many seconds after the recording did."""
         self.recorded, self.index = recorded, older_formats.index_of(recorded)
         self.miss: Difference | None = None  # what is new in the first request with no answer
-        self.first_request = ""  # its hash
+        self.requests: set[str] = set()  # the hash of each, answered or not
         self._turns, self._late = Turns(recorded.answers), late
         self._in_order = iter(recorded.answers) if skew else None
         with time_zone(recorded.zone, recorded.recorded_at):
@@ -100,7 +100,7 @@ class ReplayRun:
         )
 
     def _find(self, own: Fingerprint) -> RecordedAnswer:
-        self.first_request = self.first_request or own.request
+        self.requests.add(own.request)
         in_order = next(self._in_order, None) if self._in_order else None
         found = self.index.find(own) or in_order  # a skewed clock changes a time in the prompt
         if not found:

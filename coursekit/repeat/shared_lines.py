@@ -13,8 +13,8 @@ SharedLine = tuple[str, str | None]
 
 
 def words(lines: list[str]) -> Counter[str]:
-    """Count the words. A race moves them about, and changes none."""
-    return Counter(re.findall(r"\w+", " ".join(lines)))
+    """Count the words and marks. A race moves them about, and changes none."""
+    return Counter(re.findall(r"\w+|\S", " ".join(lines)))
 
 
 def shared_lines(live: list[str], replayed: list[str]) -> list[SharedLine]:

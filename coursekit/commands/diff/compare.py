@@ -62,8 +62,9 @@ def compare(
         return result
     changes = list(find_changes(matcher)) or [(range(len(matcher.texts)), matcher.expected)]
     result.changes = [part for change in changes for part in _in_whole_block(change, indexes)]
-    lost = words(result.old_lines)
-    unprinted = words(matcher.texts) - words([line.text for line in expected])
+    lost = words([WILDCARDS.sub(" ", line) for line in result.old_lines])
+    unprinted = words([WILDCARDS.sub(" ", t) for t in matcher.texts if t not in matcher.notes])
+    unprinted -= words([line.text for line in expected])
     result.is_reordered = bool(lost) and lost.keys().isdisjoint(unprinted)
     if unshown := set(logged) - {"", *block.lines}:
         candidates = [*unshown, *result.new_lines]

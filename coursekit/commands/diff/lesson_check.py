@@ -81,7 +81,7 @@ class LessonCheck:
             else:
                 live[case.key] = self.source.placed(self._record(case, new), case.example)
         # Beside any other fault, an example that seems gone may only have a damaged heading.
-        is_whole = lesson.is_unchanged and not self.only
+        is_whole = lesson.is_unchanged and not self.only and len(new) == len(cases)
         is_whole = is_whole and all(fault.detail == GONE for fault in faults)
         gone = {fault.example for fault in faults} if is_whole else set()
         gone = {key for key in self._recorded if key.removeprefix(OURS) in gone}
@@ -120,7 +120,9 @@ class LessonCheck:
             lines.append(f"To leave an example out, put {SKIP} before its heading.")
         if unknown and not self.live:
             # A recording keeps the other examples' answers, so those need not be paid for again.
-            command = self._record_command(unknown if self._recorded else self.only)
+            has_gone = any(result.detail == GONE for result in results)  # --only would not drop it
+            only = unknown if self._recorded and not has_gone else self.only
+            command = self._record_command(only)
             lines.append(f"To check every line, record with a provider set: {command}")
         return lines
 
@@ -144,6 +146,9 @@ class LessonCheck:
                 result.warnings += live[case.key].warnings
         found = {case.borrowed for case in self._renamed}
         faults = [fault for fault in faults if fault.detail != GONE or fault.example not in found]
+        for case in self._renamed:  # the example that had its name before may be gone
+            if case.key in self._recorded and case.key not in found:
+                faults.append(Result(f"the former {case.key}", Status.MISSING, GONE))
         return [*results, *refused.values(), *faults]
 
     def _file_under_new_names(self) -> None:

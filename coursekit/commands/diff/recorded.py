@@ -32,7 +32,7 @@ def on_recording(
     hashes = [durations.source_hash(workspace, name) for name in ("", recorded.recorded_as)]
     replayed = replay(workspace, recorded)
     result = _judged(case, replayed, recorded.source in hashes, for_update, workspace)
-    return replace(result, first_request=replayed.first_request)
+    return replace(result, requests=frozenset(replayed.requests))
 
 
 def _judged(

@@ -42,17 +42,29 @@ def with_renamed_found(
     while untried := [(own, case) for own in tries if (case := _next_try(own, spare))]:
         for (own, case), result in zip(untried, run([case for _, case in untried]), strict=True):
             own.append((case, result))
-    return list(map(_best, tries))
+    best = list(map(_best, tries))
+    held = {case.key for case, result in best if _fits(case, result) and not case.borrowed}
+    for index, (case, _) in enumerate(best):
+        if case.borrowed in held:  # it is a copy of an example that is still there
+            best[index] = first[index]
+    return best
+
+
+def _fits(case: Case, result: Result) -> bool:
+    """Tell whether the script asked for just these answers."""
+    return case.recorded is not None and (result.agrees or result.status is Status.DRIFT)
 
 
 def _next_try(tries: list[Checked], spare: dict[str, ScriptAnswers]) -> Case | None:
     case, result = tries[-1]
-    if result.agrees and (case.recorded or not spare):
-        return None
     keys = spare.keys() - {case.key, *(tried.borrowed for tried, _ in tries)}
-    if case.recorded:  # a replay has shown what it asks first
-        asked = result.first_request
-        keys = {key for key in keys if asked in ([a.request for a in spare[key].answers] or [""])}
+    if case.recorded:
+        # It may have had the wrong answers. The right ones answer all that it has asked so far.
+        is_stale = result.status is Status.DRIFT and result.requests
+        if not is_stale and result.status is not Status.NEEDS_LIVE:
+            return None
+        keys = {key for key in keys if result.requests <= {a.request for a in spare[key].answers}}
+        keys = {key for key in keys if spare[key] != case.recorded}
     if not keys:
         return None
     key = max(sorted(keys), key=lambda key: SequenceMatcher(None, key, case.key).ratio())
@@ -64,7 +76,7 @@ def _next_try(tries: list[Checked], spare: dict[str, ScriptAnswers]) -> Case | N
 
 def _best(tries: list[Checked]) -> Checked:
     """Return the try that passes, or else the one whose requests were all answered."""
-    fitting = [(case, result) for case, result in tries if case.recorded and result.output]
+    fitting = [(case, result) for case, result in tries if _fits(case, result)]
     passing = [(case, result) for case, result in fitting if result.agrees]
     if passing or not fitting or not fitting[0][0].borrowed or len(fitting) == 1:
         return (passing or fitting or tries)[0]

@@ -47,7 +47,9 @@ class Result:
     listing: Comparison | None = None  # against its file, under `--scripts`
     is_exact: bool = False  # the new lines are known exactly, so `--update` may write them
     warnings: list[str] = field(default_factory=list)
-    first_request: str = ""  # its hash, by which a renamed example finds its answers
+    requests: frozenset[str] = (
+        frozenset()
+    )  # their hashes, by which a renamed example finds its answers
 
     @property
     def agrees(self) -> bool:

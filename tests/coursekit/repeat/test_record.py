@@ -61,11 +61,12 @@ def test_a_later_update_writes_no_value_that_only_a_replay_prints(record, check,
     assert (check("--update")["status"], output()) == (status, ["5"])
 
 
-def test_what_varies_between_replays_is_for_the_author_to_mark(record, check):
-    row = record("print('ключ', os.urandom(8).hex())")
-    assert row["status"] == "drift" and "write […]" in row["detail"]
-    edit(output()[0], "ключ […]")
-    assert check()["status"] == "match"
+def test_what_varies_between_runs_is_marked_and_the_authors_own_mark_stays(record, check):
+    row = record("print({'ключ': 'к-' + os.urandom(8).hex(), 'вес': 5})")
+    assert output() == ["{'ключ': '[…]', 'вес': 5}"] and len(row["not_compared"]) == 1
+    edit("'[…]'", "'к-[…]'")
+    assert check("--record", "--update")["status"] == check()["status"] == "match"
+    assert output() == ["{'ключ': 'к-[…]', 'вес': 5}"]
 
 
 def test_a_rate_limiter_cannot_be_removed_unseen(record, check):
@@ -134,7 +135,7 @@ def test_nothing_more_is_asked_once_it_is_refused(record, provider):
 def test_a_replay_has_every_key_of_the_metadata_and_no_header(record, provider):
     provider.headers = {"x-account": "ivan"}
     record("print(build_model(include_response_headers=True).invoke('?').response_metadata)")
-    assert "'headers': ***" in output()[0] and "'finish_reason': 'stop'" in output()[0]
+    assert "'headers': […]" in output()[0] and "'finish_reason': 'stop'" in output()[0]
     assert "ivan" not in LESSON.read_text("utf-8") + ANSWERS.read_text("utf-8")
 
 
@@ -160,6 +161,15 @@ def test_a_printed_line_number_does_not_depend_on_the_text_above(record, check):
         ),
         ("model.invoke('?')", completion("", "length"), "no text and no call"),
         ("list(model.stream('?'))", events({"reasoning_content": "Хм"}), "no text and no call"),
+        ("model.invoke('?')", completion(None, message={"refusal": "Нет."}), "model refused"),
+        ("model.with_retry(wait_exponential_jitter=False).invoke('?')", (404, {}), "goes on after"),
+        ("model.with_fallbacks([model]).invoke('?')", (404, {}), "goes on after a failed request"),
+        ("model.invoke('?')", (401, {}), "сверьте OPENAI_API_KEY"),
+        (
+            "model.root_client.embeddings.create(model='m', input='?')",
+            {"data": [{"embedding": [1.0]}]},
+            "as embeddings do",
+        ),
     ],
 )
 def test_what_cannot_replay_is_an_error_and_the_old_answers_stay(
@@ -326,7 +336,7 @@ def test_a_secret_reaches_neither_file(record, check, provider, monkeypatch, var
     written = LESSON.read_text("utf-8") + ANSWERS.read_text("utf-8")
     assert output()[0] == "Это *** . 'Это *** .'" and f"Вот {head}" not in written
     assert tail not in written and "ivan" not in written
-    assert len(row["warnings"]) == 1 and variable in row["warnings"][0]
+    assert row["warnings"][-1] == f"*** hides the value of {variable}"
     monkeypatch.delenv(variable)
     assert row["status"] == check()["status"] == "match"
 
@@ -349,8 +359,8 @@ def test_a_secret_in_a_request_replays_and_the_screen_shows_what_is_written(
 
 def test_a_later_update_writes_no_secret(record, cli, monkeypatch):
     record("")
-    edit("# Вывод:", "print('пароль', 'qw3' + 'rty')\n# Вывод:")
-    monkeypatch.setenv("DB_PASSWORD", "qw3rty")
+    edit("# Вывод:", "print('пароль', 'qw3' + 'rty12')\n# Вывод:")
+    monkeypatch.setenv("DB_PASSWORD", "qw3rty12")
     code, out, err = cli("diff", "--listings", "--update", LESSON)
     assert (code, output()) == (1, []) and "holds a secret" in err and "qw3rty" not in out
 

@@ -46,6 +46,10 @@ BREAKS = [
     ('= "а"', '= "б"', "needs_live"),
     ("0.5", "0.9", "needs_live"),
     ("max_retries=1", "max_retries=0", "needs_live"),
+    ("model = build_model()", "model = build_model(output_version='v1')", "needs_live"),
+    ("model = build_model()", "model = build_model(stream_chunk_timeout=0.001)", "needs_live"),
+    ("model = build_model()", "model = build_model(include_response_headers=True)", "needs_live"),
+    ("'own', ", "'own', openai_api_base='http://localhost/v2', ", "needs_live"),
 ]
 
 
@@ -168,11 +172,12 @@ def test_a_request_with_the_time_to_the_second_is_refused(record):
     assert "not recorded" in record("model.invoke(time.strftime('%X'))")["detail"]
 
 
-def test_a_line_that_only_the_author_reaches_is_shown_at_once(record, check, monkeypatch):
+def test_a_line_that_only_the_author_reaches_is_marked(record, check, monkeypatch):
     monkeypatch.setenv("CITY", "Тула")
-    row = record("print('начало')\nif os.getenv('CITY'): print('в городе')")
-    assert (row["status"], row["expected"]) == ("drift", ["в городе"]) and "[…]" in row["detail"]
-    assert check("--update")["status"] == "drift" and output() == ["начало", "в городе"]
+    row = record("print('начало')\nif os.getenv('CITY'): print('в городе')\nprint('конец')")
+    assert output() == ["начало", "[…]", "конец"] and len(row["not_compared"]) == 1
+    edit("'конец'", "'финал'")
+    assert check()["status"] == "drift"
 
 
 def test_a_stream_that_is_read_further_than_it_was_is_a_miss(record, check, provider):
@@ -188,8 +193,9 @@ def test_a_child_gets_only_what_is_allowed(record, check, cli, script, monkeypat
         monkeypatch.setenv(name, "postgres")
     monkeypatch.setenv("GIGACHAT_CREDENTIALS", "YWJjZDplZmdo")
     names = "[n for n in os.environ if n[:4] in ('DATA', 'POST', 'GIGA')]"
-    record(f"print('postgres', {names})")
-    assert output() == ["postgres ['GIGACHAT_CREDENTIALS']"]
+    record(f"print('postgres', {names})\nassert {names} in ([], ['GIGA' + 'CHAT_CREDENTIALS'])")
+    assert output() == ["postgres [[…]]"]  # the live run had the provider's variable
+    edit("[[…]]", "иное")
     ANSWERS.unlink()
     (row,) = json.loads(cli("diff", "--listings", "--json", LESSON).out)
     assert row["actual"] == ["postgres []"]
