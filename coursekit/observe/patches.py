@@ -43,7 +43,6 @@ PRIVATE_NAMES = [
     "langchain_core.language_models:BaseChatModel._stream",
     "langchain_core.language_models:BaseChatModel._agenerate",
     "langchain_core.language_models:BaseChatModel._astream",
-    "langchain_core.runnables.base:wait",
     "langchain_core.tracers.context:_configure_hooks",
     "langgraph.prebuilt:ToolNode._run_one",
     "langgraph.prebuilt:ToolNode._arun_one",

@@ -5,8 +5,7 @@ import math
 import threading
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,6 @@ from itertools import permutations
 from time import monotonic, perf_counter, sleep
 from typing import Any
 from unittest.mock import patch
-from weakref import WeakKeyDictionary
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor as Pool
 
@@ -22,12 +20,14 @@ from coursekit.answers.file import RecordedAnswer
 
 # Seconds in which a thread or a task gets as far as its next request or its next `print`.
 HEAD_START = 0.03
+# Seconds in which the script prints one tool's result, before the next tool starts.
+SETTLE = 0.01
 POLL = 0.002
 ROUNDING = 0.001  # seconds by which requests made one after another may seem to overlap
 # Seconds that an answer waits for its turn beyond the time that it took live.
 PATIENCE = 1
 # For a rerun: the head starts that each of three jobs in a row waits. None is the usual order.
-RERUNS = [None, *permutations(range(3))]
+RERUNS = [None, *permutations(range(3)), (0, 0, 0), (0, 0, 0)]
 
 
 Delays = tuple[int, ...] | None
@@ -46,6 +46,8 @@ class _Job:
         elif self._previous:
             self._previous.has_started.wait()
             self._previous.has_yielded.wait(HEAD_START)
+            if (ended_at := self._previous.ended_at) < math.inf:
+                sleep(max(ended_at + SETTLE - perf_counter(), 0))
         self._previous = None
         self.has_started.set()
 
@@ -62,7 +64,6 @@ def threads_in_order(delays: Delays = None) -> Iterator[None]:
     """
     real_submit, real_run_in_executor = Pool.submit, asyncio.BaseEventLoop.run_in_executor
     own, latest = threading.local(), dict[object, _Job]()
-    jobs: WeakKeyDictionary[Future[Any], _Job] = WeakKeyDictionary()
 
     def submit(pool: object, send: Callable[..., Any], work: Callable[[], object]) -> Any:
         latest[pool] = job = _Job(latest.get(pool))
@@ -76,7 +77,6 @@ def threads_in_order(delays: Delays = None) -> Iterator[None]:
                 job.ended_at = perf_counter()
 
         future = send(run)
-        jobs[future] = job
         future.add_done_callback(job.end)
         return future
 
@@ -94,16 +94,10 @@ def threads_in_order(delays: Delays = None) -> Iterator[None]:
             own.job.has_yielded.set()
         sleep(seconds)
 
-    def wait_for_one(futures: Collection[Future[Any]], **options: Any) -> object:
-        """Return the job that ended first. `batch_as_completed` would take any from a set."""
-        first = min(wait(futures, **options).done, key=lambda future: jobs[future].ended_at)
-        return {first}, set(futures) - {first}
-
     with (
         patch.object(Pool, "submit", to_pool),
         patch.object(asyncio.BaseEventLoop, "run_in_executor", to_loop),
         patch.object(time, "sleep", pause),
-        patch("langchain_core.runnables.base.wait", wait_for_one),
     ):
         yield
 
