@@ -43,8 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not (name := options.pop("command")):
         parser.print_help()
         return 2
-    path = "coursekit.commands.run" if name == "run" else f"coursekit.commands.{name}.command"
-    module = importlib.import_module(path)
+    path = f"coursekit.commands.{name}"
+    module = importlib.import_module(path if name in ("run", "marks") else f"{path}.command")
     try:
         return int(module.command(**options))
     except UnusableInput as error:
@@ -115,4 +115,8 @@ def _parser() -> argparse.ArgumentParser:
         "--timeout", type=float, default=10, metavar="SECONDS", help="for one file; default: 10"
     )
     grade.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
+
+    marks = add("marks", "Turn a gradebook's attempts into one mark for each student.")
+    marks.add_argument("gradebook", type=Path, metavar="GRADEBOOK", help="from grade --csv")
+    marks.add_argument("--csv", type=Path, metavar="FILE", help="write the marks for Excel")
     return parser

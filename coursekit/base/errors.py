@@ -18,7 +18,7 @@ DISTRIBUTION = "langchain-lesson-05"
 # The names under which the project's dependencies are imported.
 PACKAGES = {"langchain", "langchain_core", "langchain_openai", "langgraph", "langsmith", "openai"}
 PACKAGES |= {"dotenv", "pydantic", "charset_normalizer", "rich", "markdown_it", "nbformat"}
-PACKAGES |= {"psutil", "time_machine", "pymorphy3"}
+PACKAGES |= {"psutil", "time_machine", "pymorphy3", "filelock"}
 RAISE_LIMIT = "увеличьте MODEL_MAX_TOKENS в .env."
 FILTER_REASONS = {"content_filter", "blacklist"}  # OpenAI's `finish_reason`, and GigaChat's
 FILTERED = "фильтр провайдера оборвал или заменил ответ."

@@ -21,6 +21,9 @@ Json = dict[str, Any]
 # What editors save Russian text in. An open guess goes wrong on files as short as a `.env`.
 ENCODINGS = ["utf_8", "utf_16", "cp1251"]
 
+# Hidden, so that one which a killed process leaves among the hand-ins is no student.
+DRAFTS = ".coursekit-"
+
 _INVISIBLE = re.compile(r"\x1b\[[0-?]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -40,7 +43,7 @@ def check_writable(path: Path) -> None:
     target = path.resolve()
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError("read-only")
-    tempfile.TemporaryDirectory(dir=target.parent).cleanup()
+    tempfile.TemporaryDirectory(prefix=DRAFTS, dir=target.parent).cleanup()
 
 
 def save(path: Path, data: bytes) -> None:
@@ -48,7 +51,7 @@ def save(path: Path, data: bytes) -> None:
     check_writable(path)
     target = path.resolve()
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=DRAFTS, dir=target.parent) as folder:
             draft = Path(folder) / "draft"
             draft.write_bytes(data)
             if target.exists():

@@ -58,7 +58,7 @@ def mistakes(runs: list[Run]) -> list[Mistake]:
 
 
 def set_up_mistake(error: BaseException | None, journal: Journal) -> Mistake | None:
-    """Return the mistake for which LangChain refused to build an agent or a tool."""
+    """Return the mistake that ended the script outside a run, as in building an agent or a tool."""
     prompts = [agent.system_prompt for agent in journal.agents]
     if any(callable(prompt) or isinstance(prompt, AgentMiddleware) for prompt in prompts):
         cause = "В system_prompt передана функция, а он принимает строку или SystemMessage."
@@ -71,6 +71,9 @@ def set_up_mistake(error: BaseException | None, journal: Journal) -> Mistake | N
     elif isinstance(error, ValueError) and "must have a docstring" in str(error):
         cause = "У инструмента нет docstring, а модель узнаёт о его назначении оттуда."
         fix = 'Первой строкой функции напишите описание: """Что делает инструмент."""'
+    elif getattr(error, "is_of_usage", False):
+        cause = f"Ключи в usage_metadata обработчика — имена моделей, а {error} лежит уровнем ниже."
+        fix = "Пишите for tokens in usage.usage_metadata.values(), как в примере 03."
     else:
         return None
     return Mistake(MistakeKind.SET_UP, cause, fix)

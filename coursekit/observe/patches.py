@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 from unittest.mock import patch
 
 import langchain.agents
@@ -22,7 +22,7 @@ import langchain.agents.factory
 from langchain.agents.middleware import AgentMiddleware, ModelRequest
 from langchain_core.callbacks import BaseCallbackHandler, UsageMetadataCallbackHandler
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers import context as tracers
 from langgraph.pregel import Pregel
@@ -185,18 +185,33 @@ def contexts_changed(change: Callable[[object], object]) -> Iterator[None]:
         yield
 
 
+class _UsageByModel(dict[str, Any]):
+    """A usage handler's `usage_metadata`, which tells its KeyError from any other dict's."""
+
+    def __missing__(self, key: str) -> NoReturn:
+        error = KeyError(key)
+        vars(error)["is_of_usage"] = key in UsageMetadata.__annotations__
+        raise error
+
+
 @contextmanager
-def metered_answers() -> Iterator[list[AIMessage]]:
-    """Collect the answers that any `UsageMetadataCallbackHandler` is told of."""
-    answers: list[AIMessage] = []
-    original = UsageMetadataCallbackHandler.on_llm_end
+def usage_watched() -> Iterator[dict[int, object]]:
+    """Collect which `UsageMetadataCallbackHandler` saw each answer, by its input tokens."""
+    handlers: dict[int, object] = {}
+    build, original = UsageMetadataCallbackHandler.__init__, UsageMetadataCallbackHandler.on_llm_end
+
+    def __init__(handler: UsageMetadataCallbackHandler) -> None:
+        build(handler)
+        handler.usage_metadata = _UsageByModel()
 
     def on_llm_end(handler: UsageMetadataCallbackHandler, response: LLMResult, **kw: Any) -> None:
-        answers.extend(answers_in(response))
+        for answer in answers_in(response):
+            if answer.usage_metadata:
+                handlers[answer.usage_metadata["input_tokens"]] = handler
         original(handler, response, **kw)
 
-    with patch.object(UsageMetadataCallbackHandler, "on_llm_end", on_llm_end):
-        yield answers
+    with patch.multiple(UsageMetadataCallbackHandler, __init__=__init__, on_llm_end=on_llm_end):
+        yield handlers
 
 
 def _course_model(build: Build, script: Path) -> ModuleType:

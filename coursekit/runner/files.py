@@ -99,7 +99,7 @@ def load(items: Iterable[Item]) -> dict[str, bytes]:
             limit = f"{MAX_BYTES >> 20} МБ и {MAX_FILES} файлов, архивы до {MAX_ARCHIVES >> 20} МБ"
             raise Unreadable(f"Работа слишком велика: предел {limit}.")
         if item.read and not is_archive:
-            files[name] = item.read()
+            add_file(files, name, item.read())
         elif item.read:
             if depth == MAX_DEPTH:
                 raise Unreadable(f"Архивы вложены друг в друга глубже {MAX_DEPTH} раз.")
@@ -112,6 +112,11 @@ def load(items: Iterable[Item]) -> dict[str, bytes]:
     except OSError as error:  # this computer's fault, and not the hand-in's
         raise UnusableInput(f"Файл {error.filename} не открывается: {error.strerror}.") from None
     return files
+
+
+def add_file(files: dict[str, bytes], name: str, data: bytes) -> None:
+    if files.setdefault(name, data) != data:
+        raise Unreadable(f"Под именем {name} сданы два разных файла. Это один студент?")
 
 
 def as_they_are(items: Iterable[Item]) -> list[bytes]:

@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from coursekit.base.errors import ROOT, UnusableInput
-from coursekit.base.text import check_writable
+from filelock import FileLock
+
+from coursekit.base.errors import ROOT, UnusableInput, say
+from coursekit.base.text import check_writable, spelled_out
 from coursekit.commands.grade import notebooks, report
+from coursekit.commands.grade.book import Book, explained_if_unwritable
 from coursekit.commands.grade.fake_model import warm_up
 from coursekit.commands.grade.gradebook import Gradebook
 from coursekit.commands.grade.judge import judge
 from coursekit.commands.grade.likeness import fingerprint
 from coursekit.commands.grade.pages import STAMPS_FILE, Pages
+from coursekit.commands.grade.roster import doubts
 from coursekit.commands.grade.stamps import checksum
 from coursekit.commands.grade.submissions import (
     NOT_SOLUTIONS,
@@ -58,9 +61,9 @@ def command(
         submissions = list({item.origin: item for item in found}.values())
     if feedback and as_class and feedback.resolve() == Path(paths[0]).resolve():
         raise UnusableInput("--feedback: отзывам нужна своя папка, не та, где лежат работы.")
-    with _explained_if_unwritable():
+    with explained_if_unwritable():
         if csv:
-            Gradebook(csv)
+            Book(csv)
             csv.parent.mkdir(parents=True, exist_ok=True)
             check_writable(csv)
         if feedback:
@@ -68,13 +71,18 @@ def command(
             Pages(feedback)
             check_writable(feedback / STAMPS_FILE)
         rows = grade(submissions, timeout, as_class)
+    if as_class and not csv:  # a gradebook knows the earlier students too, and says it itself
+        for line in doubts((row.name, row.number) for row in rows):
+            say(spelled_out(line))
     try:
         # First, as nobody may read the report to its end. The teacher may have saved them since.
-        with _explained_if_unwritable():
+        with explained_if_unwritable():
             if csv:
-                Gradebook(csv).write(rows)
+                with _lock(csv):
+                    Gradebook(csv).write(rows)
             if feedback:
-                Pages(feedback).write(rows)
+                with _lock(feedback / STAMPS_FILE):
+                    Pages(feedback).write(rows)
     finally:
         if as_json:
             report.print_json(rows)
@@ -85,19 +93,17 @@ def command(
     return 0 if all(row.verdict.status is Status.PASSED for row in rows) else 1
 
 
-@contextmanager
-def _explained_if_unwritable() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UnusableInput(
-            f"Не удалось записать {error.filename or 'файл'}: {error.strerror or error}. "
-            "Прежний файл цел. Если он открыт в Excel, закройте его."
-        ) from None
+def _lock(path: Path) -> FileLock:
+    """Return what makes another `grade` wait, or its save would drop the rows of this one."""
+    target = path.resolve()
+    return FileLock(target.with_name(f".{target.name}.lock"))
 
 
 def grade(submissions: list[Submission], timeout: float, as_class: bool = False) -> list[Graded]:
-    rows = [Graded(item.student, str(item.origin), item.number) for item in submissions]
+    rows = [
+        Graded(item.student, item.path_of(""), item.number, is_from_moodle=item.is_from_moodle)
+        for item in submissions
+    ]
 
     def tasks() -> Iterator[tuple[Graded, Task[Verdict]]]:
         pairs = zip(rows, submissions, strict=True)
@@ -139,7 +145,7 @@ def _task(row: Graded, submission: Submission, timeout: float, as_class: bool) -
     path, source = PurePosixPath(name), files[name]
     row.checksum = checksum(files.values())
     if as_class:
-        row.file = str(submission.origin / name)
+        row.file = submission.path_of(name)
     script = name if path.suffix == ".py" else str(path.with_name("prompt_report.py"))
     files[script] = source
     is_ipynb = path.suffix.lower() == ".ipynb"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from os.path import commonprefix
 
 from coursekit.commands.grade.context import ROLES, projects_of, swapped
@@ -17,15 +17,17 @@ from coursekit.runner.scripts import Workspace
 class Solution:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.normal = run_trial(workspace)
+        self.day = date.today()  # read once, as midnight may pass between the trials
+        self._trial = partial(run_trial, workspace, self.day)
+        self.normal = self._trial()
         self.runs = self.normal.runs
-        self.other_day = date.today() + timedelta(days=400)
+        self.other_day = self.day + timedelta(days=400)
 
     @cached_property
     def failures(self) -> dict[str, tuple[Exception, Trial]]:
         """Return a run for each failure of a provider, all on another day."""
         return {
-            what: (error, run_trial(self._workspace, error=error, day=self.other_day))
+            what: (error, run_trial(self._workspace, self.other_day, error=error))
             for what, error in provider_errors().items()
         }
 
@@ -39,7 +41,7 @@ class Solution:
     def swapped(self) -> list[Run]:
         """Return the runs with the other role and project, or none if the script fails on that."""
         with contexts_changed(swapped):
-            changed = run_trial(self._workspace)
+            changed = self._trial()
         return [] if self.new_error(changed) else changed.runs
 
     @cached_property
@@ -61,7 +63,7 @@ class Solution:
             moved = sorted(agent.middleware, key=lambda item: item.name not in self.observers)
             return replace(agent, middleware=moved)
 
-        return run_trial(self._workspace, rewrite)
+        return self._trial(rewrite)
 
     def without_prompt(self) -> Trial:
         def rewrite(agent: Agent) -> Agent:
@@ -69,7 +71,7 @@ class Solution:
             return replace(agent, middleware=kept, system_prompt=None)
 
         if any(agent.system_prompt for agent in self.normal.journal.agents):
-            return run_trial(self._workspace, rewrite)
+            return self._trial(rewrite)
         return self.observer_first
 
 

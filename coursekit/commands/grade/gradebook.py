@@ -1,123 +1,78 @@
 """The gradebook has a row for each attempt. Rows are only added, and a written cell stays."""
 
-import csv
-import io
-import re
-from dataclasses import dataclass
+from collections import defaultdict
 from pathlib import Path
 
-from coursekit.base.errors import UnusableInput, say
-from coursekit.base.text import decode, one_line, save, spelled_out
-from coursekit.commands.grade.judge import CHECKS
-from coursekit.commands.grade.report import score
+from coursekit.base.errors import say
+from coursekit.base.text import one_line, save, spelled_out
+from coursekit.commands.grade.book import (
+    ATTEMPT,
+    CODE,
+    SCORE,
+    STAMP,
+    STATUS,
+    STUDENT,
+    TEXTS,
+    Book,
+    Row,
+    as_csv,
+    as_text,
+)
+from coursekit.commands.grade.roster import Roster, doubts, name_and_id
 from coursekit.commands.grade.stamps import Stamp, plain
-from coursekit.commands.grade.verdict import Graded, Mark, Status
+from coursekit.commands.grade.verdict import CHECK_IDS, Graded, Mark, Status
 
-STUDENT, STATUS, SCORE = "Студент", "Статус", "Баллы"
-TEXTS = "Причина", "Тот же код", "Файл"
-OWN_COLUMNS = STAMP, ATTEMPT, CODE = "Отпечаток работы", "Попытка", "Отпечаток кода"
-HEADER = [STUDENT, STATUS, SCORE, *(check.id for check in CHECKS), *TEXTS, *OWN_COLUMNS]
 POINTS = {Mark.PASSED: "1", Mark.FAILED: "0"}
-MAX_BYTES, MAX_COPIES = 5 * 2**20, 5
+MAX_COPIES = 5
 AGAIN = "Чтобы проверить попытку заново, удалите её строку."
-
-
-@dataclass(eq=False)
-class Row:
-    cells: list[str]
-    columns: dict[str, int]
-    stamp: Stamp | None = None
-
-    def __getitem__(self, column: str) -> str:
-        place = self.columns.get(plain(column))
-        return "" if place is None else self.cells[place].strip()
-
-    @property
-    def attempt(self) -> int:
-        """Return 0 for a row with no number, such as one from before version 3."""
-        return int(self[ATTEMPT]) if re.fullmatch(r"\d{1,4}", self[ATTEMPT]) else 0
-
-    def fill(self, values: dict[str, str]) -> None:
-        for column, value in values.items():
-            if plain(column) in self.columns and not self[column]:
-                self.cells[self.columns[plain(column)]] = value
-        self.stamp = Stamp.read(self[STAMP])
-
-    def has_checks_of(self, graded: Graded) -> bool:
-        verdict = graded.verdict
-        if self[STATUS] == Status.MISSING and not verdict.missing:
-            return False
-        for check in CHECKS:
-            allowed = [POINTS.get(verdict.mark(check.id), "")]
-            if verdict.mark(check.id) is Mark.UNSURE and not verdict.fatal:
-                allowed += POINTS.values()  # a person may have decided it
-            if plain(check.id) in self.columns and self[check.id] not in allowed:
-                return False
-        return True
 
 
 class Gradebook:
     def __init__(self, path: Path) -> None:
-        """Read the file as a spreadsheet saves it, or start an empty gradebook."""
-        self._path, data = path, b""
-        is_other_kind = path.suffix.lower() in (".py", ".zip", ".ipynb", ".xlsx")
-        if is_other_kind or (path.exists() and not path.is_file()):
-            raise UnusableInput(f"--csv: {path} не подходит, нужно имя файла вроде grades.csv.")
-        if path.exists():
-            with path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
-        # In Russia, Excel splits at semicolons.
-        table = parse(data) if data else ([list(HEADER)], 0, ";")
-        if not table:
-            raise UnusableInput(
-                f"--csv: {path} не читается как ведомость. Нужен CSV до 5 МБ со столбцами "
-                f"«{STUDENT}», «{STATUS}» и «{SCORE}». Исправьте файл или укажите другое имя."
-            )
-        self._table, header_at, self._delimiter = table
-        self._as_read = [list(cells) for cells in self._table]
-        self._header, below = self._table[header_at], self._table[header_at + 1 :]
-        self._header += [""] * (max(map(len, self._table)) - len(self._header))
-        self._header += [
-            name for name in OWN_COLUMNS if plain(name) not in map(plain, self._header)
-        ]
-        self._columns = {plain(name): n for n, name in reversed(list(enumerate(self._header)))}
-        self._rows = [self._row(cells) for cells in below]
+        self._path, self._book = path, Book(path)
+        self._roster = Roster(self._book.rows)
+        self._alike: dict[str, list[Row]] = defaultdict(list)  # by a checksum of code or of files
+        self._ids: dict[str, set[str]] = defaultdict(set)  # by a name's hash
         self._notes: list[str] = []
-
-    def write(self, graded: list[Graded]) -> None:
-        for row in self._rows:
+        for row in self._book.rows:
+            self._index(row)
             if row[STAMP] and not row.stamp:
                 self._notes.append(
                     f"{row[STUDENT]}: «{STAMP}» не читается, строка ищется по имени."
                 )
+
+    def write(self, graded: list[Graded]) -> None:
+        told = set(self._doubts())
         for item in graded:
             self._enter(item)
-        if self._table != self._as_read:
-            text = io.StringIO()
-            # LibreOffice splits at commas too, unless the cell is quoted.
-            writer = csv.writer(text, delimiter=self._delimiter, quoting=csv.QUOTE_ALL)
-            writer.writerows(self._table)
-            save(self._path, text.getvalue().encode("utf-8-sig"))  # Excel needs the BOM
-        for note in self._notes:
+        if self._book.table != self._book.as_read:
+            save(self._path, as_csv(self._book.table, self._book.delimiter))
+        for note in self._notes + [line for line in self._doubts() if line not in told]:
             say(spelled_out(note))
 
-    def _row(self, cells: list[str]) -> Row:
-        cells += [""] * (len(self._header) - len(cells))
-        row = Row(cells, self._columns)
-        row.stamp = Stamp.read(row[STAMP])
-        return row
+    def _doubts(self) -> list[str]:
+        return doubts(name_and_id(rows[-1]) for rows in self._roster.students())
+
+    def _index(self, row: Row) -> None:
+        self._alike[row[CODE]].append(row)
+        if stamp := row.stamp:
+            self._alike[stamp.files].append(row)
+            self._ids[stamp.name].add(stamp.number)
 
     def _enter(self, item: Graded) -> None:
-        stamp, names = Stamp.of(item), {plain(item.student), plain(item.with_number)}
-        own = []
-        for row in self._rows:
-            if row.stamp.is_same_student(stamp) if row.stamp else plain(row[STUDENT]) in names:
-                own.append(row)
-            elif item.code and (row[CODE] == item.code or row[STAMP].endswith(stamp.files)):
-                item.same_as = list(dict.fromkeys([*item.same_as, row[STUDENT].lstrip("'")]))
+        own = self._roster.rows_of(item)
+        if item.is_from_moodle and not own:  # an older row may not show that its id is Moodle's
+            own = [row for row in self._alike[item.checksum] if name_and_id(row)[1] == item.number]
+        if item.code:
+            others = [
+                row for row in self._alike[item.code] + self._alike[item.checksum] if row not in own
+            ]
+            names = [row[STUDENT].lstrip("'") for row in others]
+            item.same_as = list(dict.fromkeys([*item.same_as, *names]))
         if found := self._row_of(item, own):
             item.attempt = found.attempt
-            item.has_settled_row = not item.attempt or not found.has_checks_of(item)
+            item.has_settled_row = not item.attempt or not _has_checks_of(found, item)
+            item.checksum_in_row = found.stamp.files if found.stamp else ""
         elif item.has_files or not own:
             self._add(item, own)
 
@@ -126,63 +81,59 @@ class Gradebook:
             if row.stamp and row.stamp.files in item.checksums:
                 if row.stamp.files != item.checksum and not item.verdict.missing:
                     self._notes.append(f"{item.student}: неизвестно, те же ли это файлы. {AGAIN}")
-                elif not row.has_checks_of(item):
+                elif not _has_checks_of(row, item):
                     self._notes.append(f"{item.student}: сейчас выходит {_result(item)}. {AGAIN}")
                 return row
         for row in own:
-            if not row.stamp and row.has_checks_of(item):
-                row.fill({STAMP: str(Stamp.of(item))})
+            if not row.stamp and _has_checks_of(row, item):
+                self._roster.stamp(row, {STAMP: str(Stamp.of(item))})
+                self._index(row)
                 return row
+            if item.code and row[CODE] == item.code and _has_checks_of(row, item):
+                return row  # the same solution, now with a note beside it
         return None
 
     def _add(self, item: Graded, own: list[Row]) -> None:
-        name, stamp, verdict = item.student, Stamp.of(item), item.verdict
-        if any(row.stamp and row.stamp.name == stamp.name and row not in own for row in self._rows):
-            name = item.with_number
-            if not own:
-                self._notes.append(f"{name}: имя знакомое, а номер новый: считаю, что это тёзка.")
+        stamp, verdict = Stamp.of(item), item.verdict
+        name = item.name_beside(self._ids[stamp.name])
         item.attempt = max([len(own), *(row.attempt for row in own)]) + 1
         if own:
-            last = max(own, key=lambda row: row.attempt)
-            before = f"{last[STATUS]} {last[SCORE]}".strip()
+            best = max(own, key=lambda row: row.rank)
+            before = f"{best[STATUS]} {best[SCORE]}".strip()
             self._notes.append(
-                f"{name}: попытка {item.attempt}, было {before}, стало {_result(item)}."
+                f"{name}: попытка {item.attempt}, {_result(item)}. Лучшая из прежних: {before}."
             )
 
         copies = ", ".join(item.same_as[:MAX_COPIES])
         if len(item.same_as) > MAX_COPIES:
             copies += f" и ещё {len(item.same_as) - MAX_COPIES}"
         texts = name, one_line(verdict.reason, 1000), copies, item.file
-        row, points = self._row([]), score(verdict)
-        row.fill(dict(zip((STUDENT, *TEXTS), map(_as_text, texts), strict=True)))
-        row.fill({check.id: POINTS.get(verdict.mark(check.id), "") for check in CHECKS})
-        row.fill({STATUS: verdict.status, SCORE: "" if points is None else str(points)})
+        row = self._book.new_row()
+        for column, text in zip((STUDENT, *TEXTS), texts, strict=True):
+            row.fill({column: as_text(spelled_out(" ".join(text.split())))})
+        row.fill({check: POINTS.get(verdict.mark(check), "") for check in CHECK_IDS})
+        row.fill(
+            {STATUS: verdict.status, SCORE: "" if verdict.score is None else str(verdict.score)}
+        )
         row.fill({STAMP: str(stamp), ATTEMPT: str(item.attempt), CODE: item.code})
-        self._table.append(row.cells)
-        self._rows.append(row)
+        self._roster.add(row)
+        self._index(row)
 
 
-def parse(data: bytes) -> tuple[list[list[str]], int, str] | None:
-    """Return a gradebook's rows, the index of its header, and its delimiter. None if it is none."""
-    text = str(decode(data) or "") if len(data) <= MAX_BYTES else ""
-    for delimiter in ";,\t":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-        try:
-            table = list(reader)
-        except csv.Error:
-            continue
-        for index, cells in enumerate(table):
-            if set(map(plain, (STUDENT, STATUS, SCORE))) <= set(map(plain, cells)):
-                return table, index, delimiter
-    return None
+def _has_checks_of(row: Row, item: Graded) -> bool:
+    verdict = item.verdict
+    if row[STATUS] == Status.MISSING and not verdict.missing:
+        return False
+    has_same_code = bool(item.code) and row[CODE] == item.code
+    for check in CHECK_IDS:
+        allowed = [POINTS.get(verdict.mark(check), "")]
+        if verdict.mark(check) is Mark.UNSURE and (has_same_code or not verdict.fatal):
+            allowed += POINTS.values()  # a person may have decided it
+        if plain(check) in row.columns and row[check] not in allowed:
+            return False
+    return True
 
 
 def _result(item: Graded) -> str:
-    points = score(item.verdict)
-    return item.verdict.status if points is None else f"{item.verdict.status} {points}"
-
-
-def _as_text(value: str) -> str:
-    """Keep a spreadsheet from reading a formula, a number or a date."""
-    line = spelled_out(" ".join(value.split()))
-    return f"'{line}" if re.match(r"[=+\-@]|[\d.,:/ eE-]+$", line) else line
+    status, score = item.verdict.status, item.verdict.score
+    return status if score is None else f"{status} {score}"

@@ -132,7 +132,7 @@ def observer_first(solution: Solution) -> Fault | None:
         is_rights = not all(clause in prompt for prompt in prompts)
         # By count, since the script may print the same words for other reasons.
         before, after = (item.times_printed(clause, None) for item in (solution.normal, moved))
-        if (is_rights or has_today(clause)) and after >= before > 1:
+        if (is_rights or has_today(clause, moved.began)) and after >= before > 1:
             return Fault(
                 f"И в начале списка напечатано: {quoted(clause)}.",
                 "Наблюдатель показывает сам запрос или свою догадку о нём?",

@@ -35,6 +35,12 @@ def usage_of_each_run(solution: Solution) -> Fault | None:
         sent = sum(usage["input_tokens"] for usage in usages)
         total = sum(usage["total_tokens"] for usage in usages)
         if not any(has_number(solution.normal.output, count) for count in (sent, total)):
+            if _share_a_handler(solution):
+                return Fault(
+                    "Один UsageMetadataCallbackHandler считал оба прогона, а он складывает всё, "
+                    "что видел. Расхода каждого прогона по отдельности в выводе нет.",
+                    "Создавайте для каждого прогона новый. Об этом exercises/7_usage.py.",
+                )
             shown = re.findall(r"(?im)^.*(?:токен|token|расход|usage).*", solution.normal.output)
             printed = ", ".join(map(quoted, shown[:3])) or "ничего"
             return Fault(
@@ -44,6 +50,14 @@ def usage_of_each_run(solution: Solution) -> Fault | None:
                 "Нужен расход каждого из двух прогонов, и только его собственный.",
             )
     return None
+
+
+def _share_a_handler(solution: Solution) -> bool:
+    firsts = [steps(run)[0].answer for run in solution.runs]
+    counts = [
+        item.usage_metadata["input_tokens"] for item in firsts if item and item.usage_metadata
+    ]
+    return len({id(solution.normal.metered.get(count)) for count in counts}) == 1
 
 
 def _lines_with_the_handler(normal: Trial) -> str:
@@ -65,7 +79,7 @@ def provider_failure(solution: Solution) -> Fault | None:
         if crash and not isinstance(crash, SystemExit):
             seen = f"Сбой «{what}» уронил скрипт. {failed.described(crash)}"
             if crash is error:
-                return Fault(seen, "Нужно поймать любой сбой провайдера. Какой у них общий предок?")
+                return Fault(seen, "Нужно поймать любой сбой. Как, учит exercises/8_failure.py.")
             is_sure = isinstance(crash, NO_ANSWER_ERRORS) or error in causes(crash)
             return Fault(seen, "Что выполняется после перехвата, когда ответа нет?", not is_sure)
         if not failed.journal.calls:

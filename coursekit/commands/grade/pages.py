@@ -5,6 +5,7 @@ import json
 import os
 import re
 import zlib
+from collections import defaultdict
 from pathlib import Path
 
 from rich.console import Console
@@ -30,58 +31,72 @@ class Pages:
             raise UnusableInput(
                 f"--feedback: файл {self._file} повреждён. Удалите его: отзывы останутся целы."
             ) from None
-        self._stamps: dict[str, Stamp | None] = {}
+        self._taken = {plain(path.name) for path in folder.iterdir()}
+        self._unstamped: dict[str, str] = {}  # by the student's name
+        self._stamps: dict[str, dict[str, Stamp]] = defaultdict(dict)  # by an id, or else a name
+        self._ids: dict[str, set[str]] = defaultdict(set)  # by a name's hash
         for path in sorted(folder.glob("*.txt")):
-            self._stamps[path.name] = Stamp.read(self._stored.get(path.name, "").partition(" ")[0])
+            if stamp := Stamp.read(self._stored.get(path.name, "").partition(" ")[0]):
+                self._index(path.name, stamp)
+            else:
+                self._unstamped[plain(path.stem)] = path.name
 
     def write(self, graded: list[Graded]) -> None:
         """Write every page that can be written, and then raise the first failure."""
+        new = [(item, *found) for item in graded if (found := self._new_page(item))]
+        # First: a stamp with no page is passed over, so the next run writes what Ctrl+C left out.
+        save(self._file, json.dumps(self._stored, indent=1).encode())
         failures = []
-        for item in graded:
+        for item, key, page in new:
             try:
-                self._enter(item)
+                save(self._folder / key, page)
             except OSError as error:
                 say(spelled_out(f"Отзыв не записан: {item.student}."))
                 failures.append(error)
-        save(self._file, json.dumps(self._stored, indent=1).encode())
+                continue
+            if re.search(r", (попытка|отзыв) \d+\.txt$", key):
+                say(spelled_out(f"{item.student}: новый отзыв в файле «{key}»."))
         if failures:
             raise failures[0]
 
-    def _enter(self, item: Graded) -> None:
-        stamp, page, name = Stamp.of(item), _page(item), _file_name(item.student)
-        own = {k: v for k, v in self._stamps.items() if v and v.is_same_student(stamp)}
+    def _new_page(self, item: Graded) -> tuple[str, bytes] | None:
+        """Return the name and the text of its page, unless it has one."""
+        stamp, page = Stamp.of(item), _page(item)
+        own = self._stamps[stamp.number or stamp.name]
+        own = {key: own[key] for key in own if item.is_from_moodle or own[key].name == stamp.name}
         same = [key for key in own if own[key].files in item.checksums]
-        same = same or [
-            k for k, v in self._stamps.items() if not v and plain(k[:-4]) == plain(name)
-        ]
-        for key in same:
-            if item.has_settled_row or self._verdict_in(key) == _verdict(page):
-                if not self._stamps[key]:
-                    self._remember(key, stamp, page)
-                return
+        if any(item.has_settled_row or self._verdict_in(key) == _verdict(page) for key in same):
+            return None
+        key = self._unstamped.get(plain(_file_name(item.student)))
+        if key and not same and (item.has_settled_row or self._verdict_in(key) == _verdict(page)):
+            del self._unstamped[plain(key[:-4])]
+            self._remember(key, stamp, page)
+            return None
         if own and not item.has_files:
-            return
-        if any(v and v.name == stamp.name and k not in own for k, v in self._stamps.items()):
-            name = _file_name(item.with_number)
-        attempt = item.attempt or len({stamp.files} | {v.files for v in own.values()})
+            return None
+        name = _file_name(item.name_beside(self._ids[stamp.name]))
+        attempt = item.attempt or len({stamp.files} | {other.files for other in own.values()})
         if attempt > 1:
             name += f", попытка {attempt}"
         key, number = f"{name}.txt", 1
-        taken = {plain(path.name) for path in self._folder.iterdir()}
-        while plain(key) in taken:
+        while plain(key) in self._taken:
             number += 1
             key = f"{name}, отзыв {number}.txt"
-        save(self._folder / key, page)
+        self._taken.add(plain(key))
         self._remember(key, stamp, page)
-        if own or same:
-            say(spelled_out(f"{item.student}: новый отзыв в файле «{key}»."))
+        return key, page
 
     def _verdict_in(self, key: str) -> str:
         stored = self._stored.get(key, "").partition(" ")[2]
         return stored or _verdict((self._folder / key).read_bytes())
 
     def _remember(self, key: str, stamp: Stamp, page: bytes) -> None:
-        self._stamps[key], self._stored[key] = stamp, f"{stamp} {_verdict(page)}"
+        self._stored[key] = f"{stamp} {_verdict(page)}"
+        self._index(key, stamp)
+
+    def _index(self, key: str, stamp: Stamp) -> None:
+        self._stamps[stamp.number or stamp.name][key] = stamp
+        self._ids[stamp.name].add(stamp.number)
 
 
 def _verdict(page: bytes) -> str:

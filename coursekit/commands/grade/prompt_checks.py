@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import is_dataclass
-from datetime import date
 from itertools import zip_longest
 
 from langchain_core.messages import SystemMessage
@@ -20,7 +19,14 @@ from coursekit.commands.grade.experiments import (
 )
 from coursekit.commands.grade.trial import sent_blocks, steps
 from coursekit.commands.grade.verdict import Fault, quoted
-from coursekit.commands.grade.wording import has_date, has_today, letters, own_clauses, rights_fit
+from coursekit.commands.grade.wording import (
+    has_date,
+    has_today,
+    lacks_own_line,
+    letters,
+    own_clauses,
+    rights_fit,
+)
 from coursekit.observe.diagnosis import NO_CONTEXT
 from coursekit.observe.journal import Run, system_blocks
 
@@ -52,6 +58,10 @@ def dynamic_prompt(solution: Solution) -> Fault | None:
     if fault := _role_from_elsewhere(solution):
         return fault
     viewer, editor = map(anonymous, solution.runs, prompts)
+    if lacks_own_line(viewer, editor):
+        viewers, editors = (quoted(" ".join(blocks), 300) for blocks in prompts)
+        seen = f"У одной из ролей нет своей строки: viewer получает {viewers}, а editor {editors}."
+        return Fault(seen, "Не достались ли одной роли и чужие права? Не пропущен ли else?", True)
     rights = rights_fit(viewer, editor) if role_of(solution.runs[0].context) else True
     if rights:
         return None
@@ -85,8 +95,9 @@ def appended_block(solution: Solution) -> Fault | None:
         is_unfilled = re.search(r"\{[^{}\"']*\}|\{[^{}]*(today|now)\(", text)
         no_prefix = "В скобки ничего не подставлено. Есть ли перед строкой буква f?"
         # A project's name may hold another year, or be a piece of the date.
-        if not has_today(text) and not has_today(" ".join(anonymous(run, blocks))):
-            tip = no_prefix if is_unfilled else f"Нужна дата запуска, например {date.today()}."
+        forms = text, " ".join(anonymous(run, blocks))
+        if not any(has_today(form, solution.normal.began) for form in forms):
+            tip = no_prefix if is_unfilled else f"Нужна дата запуска, например {solution.day}."
             return Fault(f"{seen} Сегодняшней даты тут нет.", tip)
         if projects and not any(letters(name) in letters(text) for name in projects):
             tip = no_prefix if is_unfilled else f"Нужен проект из контекста: {projects[0]}."

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from coursekit.base.text import one_line, printable
 from coursekit.commands.grade.judge import CHECKS
-from coursekit.commands.grade.verdict import Fault, Graded, Mark, Status, Verdict
+from coursekit.commands.grade.verdict import Fault, Graded, Mark, Status
 from coursekit.commands.terminal import paragraph
 
 STATUSES = {
@@ -47,7 +47,7 @@ def print_one(console: Console, row: Graded) -> None:
         if fault.tip:
             paragraph(console, f"Подсказка: {fault.tip}", "yellow", " " * 7)
 
-    verdict, points = row.verdict, score(row.verdict)
+    verdict, points = row.verdict, row.verdict.score
     paragraph(console, row.student, "bold")
     if not verdict.fatal:
         for check in CHECKS:
@@ -73,7 +73,7 @@ def print_table(console: Console, rows: list[Graded], as_class: bool) -> None:
     for row in rows:
         marks = [MARKS[row.verdict.mark(check.id)] for check in CHECKS]
         status = row.verdict.status
-        total = f"{score(row.verdict)}/{len(CHECKS)}" if status in JUDGED else status
+        total = f"{row.verdict.score}/{len(CHECKS)}" if status in JUDGED else status
         table.add_row(one_line(row.student), *marks, total)
     console.print(table)
     for row in rows:
@@ -90,10 +90,3 @@ def print_table(console: Console, rows: list[Graded], as_class: bool) -> None:
     paragraph(console, summary, "bold")
     if counts[Status.FAILED]:
         paragraph(console, "Подсказки даёт --feedback ПАПКА или проверка одного файла.")
-
-
-def score(verdict: Verdict) -> int | None:
-    """Return the number of checks passed, or None if nothing could be judged."""
-    if verdict.fatal and verdict.fatal.unsure:
-        return None
-    return sum(not verdict.fault(check.id) for check in CHECKS)

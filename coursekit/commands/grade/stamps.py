@@ -21,6 +21,10 @@ def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).lstrip("' ").casefold().split())
 
 
+def name_hash(name: str) -> str:
+    return checksum([plain(name).encode(errors="replace")])
+
+
 class Stamp(NamedTuple):
     name: str  # a checksum of it
     number: str  # the student's id, if the hand-in had one
@@ -28,18 +32,12 @@ class Stamp(NamedTuple):
 
     @classmethod
     def of(cls, row: Graded) -> "Stamp":
-        name = plain(row.student.removesuffix(f" ({row.number})"))
-        return cls(checksum([name.encode(errors="replace")]), row.number, row.checksum)
+        return cls(name_hash(row.name), row.number, row.checksum)
 
     @classmethod
     def read(cls, text: str) -> "Stamp | None":
         found = re.fullmatch(r"w([0-9a-f]{10})-(\w*)-([0-9a-f]{10})", text.strip())
         return cls(*found.groups()) if found else None
-
-    def is_same_student(self, other: "Stamp") -> bool:
-        if self.number and other.number:
-            return self.number == other.number
-        return self.name == other.name
 
     def __str__(self) -> str:  # the letter keeps a spreadsheet from reading a number
         return f"w{self.name}-{self.number}-{self.files}"

@@ -13,11 +13,13 @@ from pathlib import Path, PurePosixPath
 
 from coursekit.base.errors import ROOT, UnusableInput, warn
 from coursekit.base.text import one_line
-from coursekit.commands.grade import gradebook
+from coursekit.commands.grade import book
 from coursekit.commands.grade.pages import STAMPS_FILE
+from coursekit.commands.grade.stamps import plain
 from coursekit.runner.files import (
     Item,
     Unreadable,
+    add_file,
     in_archive,
     is_skipped,
     load,
@@ -32,9 +34,11 @@ NOT_SOLUTIONS = ("course_model.py", "__init__.py")
 _CODE = re.compile(r"(?i)(\.py(\.txt)?|\.ipynb)$")
 _SOLUTION = re.compile(r"(?i)prompt[_ -]?report( ?\(\d+\)|-\d+)?(\.py|\.ipynb|\.txt)+")
 # How an export names an entry: the student, their id, and the name of their file.
+_MOODLE = re.compile(r"(.+?)_(\d+)_assignsubmission_(?:file|onlinetext)_?(.*)")
 _EXPORTS = [
-    re.compile(r"(.+?)_(\d+)_assignsubmission_(?:file|onlinetext)_?(.*)"),  # Moodle
+    _MOODLE,
     re.compile(r"(?i:late_)?(anon_([^\W_]{5}))_(?:\d+_)?(.*)"),  # Canvas, with names hidden
+    # Canvas. `Иванов_101_2026_a.py` fits too, where 101 is a whole group's number.
     re.compile(r"(.+?)_(?i:late_)?([1-9]\d{2,})_(?:[1-9]\d{2,}_|(?=(?:link|text)\.html))(.*)"),
 ]
 _LESSON = re.compile(r"(\d\d_|extra_|test_).*|coursekit\.py|conftest\.py")
@@ -55,6 +59,17 @@ class Submission:
     open: Callable[[], tuple[Files, str]]  # returns the files, and which of them is the solution
     number: str = ""
     items: Callable[[], Iterable[Item]] = list  # as they were handed in
+    entries: tuple[str, ...] = ()  # the names of the class's entries that are this student's
+
+    @property
+    def is_from_moodle(self) -> bool:
+        return any(map(_MOODLE.fullmatch, self.entries))
+
+    def path_of(self, name: str) -> str:
+        """Return where a file stands in the export, with what that adds to its name."""
+        top, _, rest = name.partition("/")
+        entry = next((entry for entry in self.entries if entry.endswith(top)), top)
+        return str(self.origin / entry / rest)
 
 
 def single(path: Path, outputs: list[Path]) -> list[Submission]:
@@ -87,9 +102,11 @@ def _is_script(file: Path, folder: Path) -> bool:
 
 def whole_class(path: Path, outputs: list[Path]) -> list[Submission]:
     """Return one submission for each student, however many entries the export gave them."""
-    groups: dict[tuple[str, str], list[Callable[[], Iterable[Item]]]] = defaultdict(list)
-    names: dict[str, str] = {}  # by id
-    for name, items in sorted(_entries(path, outputs).items()):
+    entries = _entries(path, outputs)
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)  # by the name and the id
+    names: dict[tuple[str, str], str] = {}  # as they were first written
+    in_moodle: dict[str, str] = {}  # by id, which there outlasts a change of surname
+    for name in sorted(entries):
         if _SOLUTION.fullmatch(name):
             warn(
                 "Каждый файл прочитан как работа отдельного студента. Если это файлы одного, "
@@ -98,18 +115,37 @@ def whole_class(path: Path, outputs: list[Path]) -> list[Submission]:
         student = re.sub(r"(?i)(\.(py|ipynb|txt|zip|rar|7z|tar|gz|docx?|pdf))+$", "", name)
         number = ""
         if exported := _exported(name):
-            number = exported[2]
-            student = names.setdefault(number, exported[1])
-        groups[student.strip(), number].append(items)
+            student, number = exported[1], exported[2]
+            if exported.re is _MOODLE:
+                student = in_moodle.setdefault(number, student)
+        elif _is_a_builder(name, entries[name]()):
+            warn(
+                f"«{one_line(name)}» пропущен: копия course_model.py ничьим решением не считается."
+            )
+            continue
+        groups[plain(student), number].append(name)
+        names.setdefault((plain(student), number), student.strip())
     if not groups:
         raise UnusableInput(f"В {path} нет ни одной работы.")
     namesakes = Counter(name for name, _ in groups)
     submissions = []
-    for (name, number), entries in groups.items():
-        student = f"{name} ({number})" if number and namesakes[name] > 1 else name
-        items = partial(_joined, entries)
-        submissions.append(Submission(student, path, partial(_chosen, items), number, items))
+    for (name, number), own in groups.items():
+        student = names[name, number]
+        if number and namesakes[name] > 1:
+            student += f" ({number})"
+        items = partial(_joined, [entries[entry] for entry in own])
+        chosen = partial(_chosen, items)
+        submissions.append(Submission(student, path, chosen, number, items, tuple(own)))
     return submissions
+
+
+def _is_a_builder(entry: str, items: Iterable[Item]) -> bool:
+    """Tell a copy of `course_model.py` under a longer name, as Google Forms gives it."""
+    if "course_model" not in entry or not entry.endswith(".py"):
+        return False
+    with suppress(Unreadable):
+        return all(b"create_agent(" not in data for data in load(items).values())
+    return False
 
 
 def _exported(entry: str) -> re.Match[str] | None:
@@ -160,8 +196,8 @@ def _is_our_output(items: Iterable[Item]) -> bool:
     with suppress(OSError, Unreadable):
         for item in items:
             if item.read and len(item.parts) == 1:
-                is_csv = ".csv" in item.parts[0].lower() and item.size <= gradebook.MAX_BYTES
-                return is_csv and bool(gradebook.parse(item.read()))
+                is_csv = ".csv" in item.parts[0].lower() and item.size <= book.MAX_BYTES
+                return is_csv and bool(book.parse(item.read()))
             if item.parts[1:] == (STAMPS_FILE,):
                 return True
     return False
@@ -190,18 +226,17 @@ def _with_neighbours(file: Path, outputs: list[Path]) -> tuple[Files, str]:
 
 
 def _chosen(items: Callable[[], Iterable[Item]]) -> tuple[Files, str]:
-    files = {}
-    for path, data in load(items()).items():
-        top, *rest = path.split("/")
-        exported = _exported(top)  # a student's files may come as separate entries
-        files["/".join([exported[3], *rest] if exported and exported[3] else [top, *rest])] = data
+    files = _under_own_names(load(items()))
     found = [path for path in files if _SOLUTION.fullmatch(PurePosixPath(path).name)]
     found = found or _candidates(files)
     if len({files[path] for path in found}) > 1:
         raise Unreadable(f"Решением может быть любой из файлов: {', '.join(found[:5])}.")
     if found:
         return files, found[0]
+    is_fork = _is_fork(files)
     for path, data in files.items():
+        if is_fork and _is_in_our_folder(PurePosixPath(path)):
+            continue
         is_lone_binary = len(files) == 1 and b"\0" in data
         is_code_as_text = path.endswith(".txt") and b"create_agent" in data
         if is_lone_binary or is_code_as_text or _UNOPENED.search(path):
@@ -209,13 +244,39 @@ def _chosen(items: Callable[[], Iterable[Item]]) -> tuple[Files, str]:
     raise Missing("Файла с решением нет.")
 
 
+def _under_own_names(handed: Files) -> Files:
+    """Return the files without what an export has added to their names."""
+    code = b"\n".join(data for path, data in handed.items() if _CODE.search(path))
+    modules = imported(code)
+    files: Files = {}
+    for path, data in handed.items():
+        top, *rest = path.split("/")
+        if (exported := _exported(top)) and exported[3]:  # a student's files may come apart
+            top = exported[3]
+            # Canvas makes `tools-1.py` of a file that is handed in again. The code knows its name.
+            own = re.sub(r"-\d+(?=\.\w+$)", "", top)
+            is_wanted = own.removesuffix(".py") in modules or own.encode() in code
+            if exported.re is not _MOODLE and is_wanted and top.encode() not in code:
+                top = own
+        add_file(files, "/".join([top, *rest]), data)
+    return files
+
+
+def _is_fork(files: Files) -> bool:
+    names = [PurePosixPath(path).name for path in files if _CODE.search(path)]
+    return len(names) > 2 and any(map(_LESSON.fullmatch, names))
+
+
+def _is_in_our_folder(path: PurePosixPath) -> bool:
+    return not {"coursekit", "tests", "scripts"}.isdisjoint(path.parts[1:-1])
+
+
 def _candidates(files: Files) -> list[str]:
     paths = [PurePosixPath(path) for path in files if _CODE.search(path)]
-    is_fork = len(paths) > 2 and any(_LESSON.fullmatch(path.name) for path in paths)
+    is_fork = _is_fork(files)
 
     def is_lessons(path: PurePosixPath) -> bool:
-        is_in_our_folder = {"coursekit", "tests", "scripts"} & set(path.parts[1:-1])
-        if is_fork and (path.name == OURS or is_in_our_folder):
+        if is_fork and (path.name == OURS or _is_in_our_folder(path)):
             return True
         if path.parent.name == EXERCISES.name and (EXERCISES / path.name).exists():
             return True

@@ -13,7 +13,7 @@ from coursekit.commands.grade.fake_model import ForgiveTools, Replies
 from coursekit.commands.grade.pauses import pauses_skipped
 from coursekit.commands.grade.wording import OPENING, letters
 from coursekit.observe.journal import Agent, Call, Journal, Layer, Run, system_blocks
-from coursekit.observe.patches import Rewrite, metered_answers, models_from
+from coursekit.observe.patches import Rewrite, models_from, usage_watched
 from coursekit.observe.watch import watch_script
 from coursekit.repeat.clock import Clock
 from coursekit.runner.child import is_the_machines_fault
@@ -26,7 +26,8 @@ class Trial:
     outcome: Outcome
     journal: Journal
     output: str
-    metered: set[int]  # the input counts that a usage handler saw
+    metered: dict[int, object]  # each answer's count of input tokens, and the handler that saw it
+    began: datetime
     inputs: int
 
     @cached_property
@@ -78,10 +79,7 @@ class Trial:
 
 
 def run_trial(
-    workspace: Workspace,
-    rewrite: Rewrite | None = None,
-    error: Exception | None = None,
-    day: date | None = None,
+    workspace: Workspace, day: date, rewrite: Rewrite | None = None, error: Exception | None = None
 ) -> Trial:
     """Run the solution once. With an `error`, every request to the model fails with it."""
 
@@ -89,8 +87,8 @@ def run_trial(
         agent = rewrite(agent) if rewrite else agent
         return replace(agent, middleware=[ForgiveTools(), *agent.middleware])
 
-    # Each answer takes seconds, and all of them fit in one minute, so the verdict is the same.
-    start = datetime.combine(day, time(12)) if day else datetime.now().replace(second=0)
+    # From 12:00:00, neither the day nor the minute changes while the answers take their seconds.
+    start = datetime.combine(day, time(12))
     clock = Clock(start.timestamp())
     replies = Replies(error, take_time=lambda: clock.move_to(clock.now + 1.5))
     workspace.has_own_builder = False  # a student's copy of the lesson's file is not graded
@@ -98,7 +96,7 @@ def run_trial(
         models_from(replies.build_model, workspace),
         clock.installed(),
         pauses_skipped(clock),
-        metered_answers() as answers,
+        usage_watched() as metered,
     ):
         seen = watch_script(workspace, forgiving, with_stderr=True)
     for failure in (seen.outcome.error, *(run.error for run in seen.journal.runs)):
@@ -107,8 +105,7 @@ def run_trial(
     output = seen.text
     if isinstance(seen.outcome.error, SystemExit):
         output += seen.outcome.message
-    metered = {answer.usage_metadata["input_tokens"] for answer in answers if answer.usage_metadata}
-    return Trial(seen.script, seen.outcome, seen.journal, output, metered, workspace.inputs)
+    return Trial(seen.script, seen.outcome, seen.journal, output, metered, start, workspace.inputs)
 
 
 def steps(run: Run) -> list[Call]:

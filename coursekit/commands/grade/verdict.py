@@ -5,6 +5,8 @@ from enum import Enum, StrEnum, auto
 
 from coursekit.base.text import one_line
 
+CHECK_IDS = ("R1", "R2", "R3", "R4", "R5", "R6", "R7", "C1", "C2", "C3", "C4", "C5")
+
 
 def quoted(text: str, limit: int = 100) -> str:
     """Return evidence for a hint: something that the student's own run printed or sent."""
@@ -53,6 +55,13 @@ class Verdict:
         return Status.REVIEW if all(fault.unsure for fault in faults) else Status.FAILED
 
     @property
+    def score(self) -> int | None:
+        """Return the number of checks passed, or None if nothing could be judged."""
+        if self.fatal and self.fatal.unsure:
+            return None
+        return sum(not self.fault(check) for check in CHECK_IDS)
+
+    @property
     def reason(self) -> str:
         """Return the first cause, in one line."""
         first = next((f"{name}: {fault}" for name, fault in self.faults.items()), "")
@@ -81,15 +90,20 @@ class Graded:
     verdict: Verdict = field(default_factory=Verdict)
     code: str = ""  # the same for solutions that differ only in names and layout
     same_as: list[str] = field(default_factory=list)
+    is_from_moodle: bool = False
+    checksum_in_row: str = ""  # of its row's files, which may have lacked a note that it has
     attempt: int = 0  # its number in the gradebook
     has_settled_row: bool = False  # one that an older version or the teacher judged
 
     @property
-    def checksums(self) -> tuple[str, str]:
-        return self.checksum, self.error_checksum
+    def checksums(self) -> tuple[str, ...]:
+        return self.checksum, self.error_checksum, self.checksum_in_row
 
     @property
-    def with_number(self) -> str:
-        """Return the name that tells the student from a namesake."""
-        suffix = f" ({self.number})" if self.number else ""
-        return self.student.removesuffix(suffix) + suffix
+    def name(self) -> str:
+        return self.student.removesuffix(f" ({self.number})")
+
+    def name_beside(self, ids: set[str]) -> str:
+        """Return the name, with the id if it is a namesake's. `ids` are of all who bear it."""
+        has_namesake = self.number and ids - {self.number}
+        return f"{self.name} ({self.number})" if has_namesake else self.student

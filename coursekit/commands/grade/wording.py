@@ -29,10 +29,10 @@ def clauses(blocks: list[str]) -> list[str]:
     return [part.strip() for part in parts if letters(part)]
 
 
-def has_today(text: str) -> bool:
-    now = datetime.now(UTC)
-    moscow = now + timedelta(hours=3)
-    return any(has_date(text, day) for day in {date.today(), now.date(), moscow.date()})
+def has_today(text: str, now: datetime) -> bool:
+    """Tell whether the text has that moment's date, here, in UTC or in Moscow."""
+    utc = now.astimezone(UTC)
+    return any(has_date(text, moment.date()) for moment in (now, utc, utc + timedelta(hours=3)))
 
 
 def has_date(text: str, day: date) -> bool:
@@ -51,6 +51,12 @@ def own_clauses(viewer: list[str], editor: list[str]) -> list[list[str]]:
     """Return what each role's prompt says that the other's does not."""
     shared = set(clauses(viewer)) & set(clauses(editor))
     return [[item for item in clauses(own) if item not in shared] for own in (viewer, editor)]
+
+
+def lacks_own_line(viewer: list[str], editor: list[str]) -> bool:
+    """Tell whether one role gets all that the other does, as after a missing `else`."""
+    shorter, longer = sorted((letters(" ".join(own)) for own in (viewer, editor)), key=len)
+    return not all(own_clauses(viewer, editor)) or longer.startswith(shorter)
 
 
 def rights_fit(viewer: list[str], editor: list[str]) -> bool | None:

@@ -128,6 +128,13 @@ WRONG = {
         "можно править задачи",
         "уровень два",
     ),
+    "missing_else": (
+        "R2",
+        *(
+            f"{{RIGHTS[{ROLE}]}}",
+            f"{{RIGHTS['viewer']}} {{RIGHTS['editor'] * ({ROLE} == 'editor')}}",
+        ),
+    ),
     "override_discarded": (
         "R3 C2",
         "return handler(request.override(system_message=message))",
@@ -291,13 +298,22 @@ FATAL = {
         "Пометьте её @dynamic_prompt",
         *("tools=[get_task],", "tools=[get_task], system_prompt=system_blocks,"),
     ),
+    "usage_read_without_the_models_name": (
+        "имена моделей",
+        *("usage.usage_metadata.values()", "[usage.usage_metadata]"),
+    ),
+    "usage_read_by_the_authors_model": (
+        "дело в проверке",
+        *("usage.usage_metadata.values()", "[usage.usage_metadata['gpt-5']]"),
+    ),
     "never_started": ("ни разу не обратился", "\n    main()", "\n    main"),
 }
 FOR_REVIEW = {"rights_unclear", "input", "other_package", "file_not_handed_in", "needs_a_key"}
 FOR_REVIEW |= {"checks_for_a_key", "hard_exit", "flood", "exit", "exit_halfway", "locale"}
 FOR_REVIEW |= {"cp1251_file", "other_system", "descriptor", "optional_import", "prints_cp1251"}
 FOR_REVIEW |= {"rights_swapped", "rights_swapped_in_other_words", "right_rights_that_look_swapped"}
-FOR_REVIEW |= {"says_why_it_leaves", "unbound_on_this_machine"}
+FOR_REVIEW |= {"says_why_it_leaves", "unbound_on_this_machine", "missing_else"}
+FOR_REVIEW |= {"usage_read_by_the_authors_model"}
 
 
 def edited(*edits):

@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 from coursekit.commands.grade.command import grade
+from coursekit.commands.grade.judge import CHECKS
 from coursekit.commands.grade.submissions import Submission
+from coursekit.commands.grade.verdict import CHECK_IDS
 from tests.coursekit.commands.grade.edits import (
     FATAL,
     FOR_REVIEW,
@@ -90,10 +92,12 @@ def test_what_cannot_be_judged_is_for_review():
         ("rights_unclear", "viewer получает «Права пользователя: уровень один», а editor"),
         ("rights_unclear", "editor получает «Права пользователя: уровень два»"),
         ("config_key_misspelt", 'здесь: «config={"callback": [usage]},»'),
-        ("one_handler", "выход 49», «токены: вход 662"),
+        ("one_handler", "для каждого прогона новый. Об этом exercises/7_usage.py"),
+        ("misses_a_dropped_connection", "exercises/8_failure.py"),
+        ("missing_else", "нет своей строки"),
         ("type_not_printed", "Вывод кончается так: «СБОЙ ПРОВАЙДЕРА: "),
         ("prompt_grows", ".!», а на шаге 2 уже «Проект: Портал заявок."),
-        ("one_handler", "она насчитала 405 токенов на входе и 77 на выходе"),
+        ("usage_after_the_loop", "она насчитала 257 токенов на входе и 49 на выходе"),
         ("usage_summed_by_hand", "UsageMetadataCallbackHandler не видел"),
     ],
 )
@@ -113,3 +117,7 @@ def test_a_dropped_override_is_told_under_r3_though_r2_fails_first(cli, script):
     source = edited(*WRONG["override_discarded"][1:], *WRONG["same_rights"][1:])
     r2, r3 = cli("grade", script(source)).out.split("✗")[1:3]
     assert "override" not in r2 and r3.startswith(" R3") and "override" in r3
+
+
+def test_the_gradebook_has_a_column_for_each_check():
+    assert tuple(check.id for check in CHECKS) == CHECK_IDS

@@ -131,7 +131,7 @@ def test_a_class_of_forty_in_one_archive(cli, tmp_path):
         "Волков": ["Белов"],
     }
     assert "в ячейке 2" in rows["Юдин"]["checks"][0]["hint"]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["g.csv", "pages", "класс.zip"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["g.csv", "pages", "класс.zip"]
 
     table = Path("g.csv").read_bytes()
     book = {row[0]: row for row in csv.reader(table.decode().splitlines(), delimiter=";")}
@@ -286,3 +286,41 @@ def test_a_renamed_field_is_the_same_code():
 def test_an_oversized_archive_is_refused_unread():
     with pytest.raises(files.Unreadable, match="архивы до 200 МБ"):
         files.load([files.Item(("дз.zip",), files.MAX_ARCHIVES + 1, pytest.fail)])
+
+
+def statuses(cli, path="g"):
+    _, out, err = cli("grade", "--class", "--json", path)
+    return {row["student"]: row["status"] for row in json.loads(out)}, err
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_two_different_files_at_one_path_are_for_review(cli):
+    with zipfile.ZipFile("g.zip", "w") as archive:
+        archive.writestr("Ли_101_2026_prompt_report.py", "1 / 0")
+        archive.writestr("Ли_101_2027_prompt_report.py", "2 / 0")
+        archive.writestr("Ким/a.py", "1 / 0")
+        archive.writestr("Ким/a.py", "2 / 0")
+    assert statuses(cli, "g.zip")[0] == {"Ким": "review", "Ли": "review"}
+
+
+def test_a_helper_that_canvas_has_numbered_is_imported_under_its_own_name(cli, script):
+    script("import my_tools\nopen('data-2.txt')\n1 / 0", "g/kim_101_9001_prompt_report-1.py")
+    for number, name in enumerate(["my_tools-1.py", "data-2.txt", "shot-1.png", "shot-2.png"]):
+        script(f"# {number}", f"g/kim_101_800{number}_{name}")
+    assert statuses(cli)[0] == {"kim": "failed"}  # it got as far as its division
+
+
+def test_a_copy_of_course_model_is_nobodys_solution(cli, script):
+    script("1 / 0", "g/prompt_report - Ли Ан.py")
+    shutil.copy(ROOT / "course_model.py", "g/course_model - Ли Ан.py")
+    found, err = statuses(cli)
+    assert list(found) == ["prompt_report - Ли Ан"] and "course_model - Ли Ан.py» пропущен" in err
+
+
+def test_an_untouched_fork_is_missing(cli, script):
+    script("1 / 0", "g/Ким.py")
+    for name in ("coursekit", "docs", "lesson_05", "scripts", "tests"):
+        shutil.copytree(
+            ROOT / name, f"g/Ли/{name}", ignore=shutil.ignore_patterns("__*", "prompt_report.py")
+        )
+    assert statuses(cli)[0]["Ли"] == "missing"

@@ -1,11 +1,16 @@
 import json
 import multiprocessing
+from datetime import datetime
 
 import psutil
 import pytest
+import time_machine
 
 from coursekit.commands.grade import command
+from coursekit.commands.grade.experiments import Solution
+from coursekit.commands.grade.judge import CHECKS
 from coursekit.runner import isolation
+from coursekit.runner.scripts import Workspace
 from tests.coursekit.commands.grade.edits import SOLUTION, WRONG, edited
 
 IDS = ["R1", "R2", "R3", "R4", "R5", "R6", "R7", "C1", "C2", "C3", "C4", "C5"]
@@ -158,6 +163,7 @@ def test_a_write_outside_the_runs_folder_fails_and_gives_review(cli, script, act
     [
         ("tools=[get_task],", "tools=[get_task], prompt='Да',", "Пишите system_prompt=."),
         ('"""Узнать состояние задачи по её номеру."""', "", "нет docstring"),
+        ("usage.usage_metadata.values()", "[usage.usage_metadata]", "имена моделей"),
         ("@wrap_model_call\ndef report", "def report", "стоит report, а это не middleware"),
     ],
 )
@@ -208,3 +214,10 @@ def test_who_is_who(cli, script, entries, students):
         script("1 / 0", f"g/{name}")
     found = [row["student"] for row in json.loads(cli("grade", "--class", "--json", "g").out)]
     assert found == ([name[:-3] for name in entries] if students == 2 else students)
+
+
+def test_midnight_between_a_run_and_its_checks_fails_nothing():
+    with time_machine.travel(datetime(2030, 12, 31, 23, 59, 59).timestamp(), tick=False) as clock:
+        solution = Solution(Workspace(SOLUTION))
+        clock.shift(2 * 3600)
+        assert [check.id for check in CHECKS if check.run(solution)] == []

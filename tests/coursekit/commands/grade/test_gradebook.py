@@ -6,6 +6,7 @@ import io
 import random
 import shutil
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -56,7 +57,7 @@ def save_as_a_teacher(table, encoding="utf-8-sig", delimiter=";"):
 
 
 def files():
-    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    return {path: path.read_bytes() for path in Path().rglob("[!.]*") if path.is_file()}
 
 
 def test_a_full_disk_leaves_the_old_gradebook(cli, students, monkeypatch):
@@ -120,7 +121,7 @@ def test_a_teachers_week(grade, students, script, encoding, delimiter):
         ("Ли", "2"),
         ("Пак", "1"),
     ]
-    assert "Ли: попытка 2, было failed 3, стало failed 0.\n" in err
+    assert "Ли: попытка 2, failed 0. Лучшая из прежних: failed 3.\n" in err
     assert Path("pages/Ли.txt").read_text("utf-8") == "Зайдите ко мне."
     assert "ZeroDivisionError" in Path("pages/Ли, попытка 2.txt").read_text("utf-8")
     before = files()
@@ -193,6 +194,74 @@ def test_the_id_decides_who_it_is(grade, script):
     for folder in ("g", "same", "other"):
         grade(folder)
     assert [(row["Студент"], row["Попытка"]) for row in listed()] == [("Ли", "1"), ("Ким", "2")]
+
+
+def test_any_other_id_joins_no_two_names(grade, script):
+    script("1 / 0", "g/Иванов_101_2026_prompt_report.py")
+    script("2 / 0", "g/Петров_101_2026_prompt_report.py")
+    script("1 / 0", "late/Ким_101_2026_prompt_report.py")
+    script("3 / 0", "moodle/Ли_101_assignsubmission_file_a.py")
+    assert "номер у них один: Иванов (101), Петров (101)" in grade().err
+    assert "Ким (101)" in grade("late").err and "Ли (101)" in grade("moodle").err
+    assert [row["Попытка"] for row in listed()] == ["1"] * 4
+    assert page_names() == ["Иванов", "Ким", "Ли", "Петров"]
+
+
+def test_a_note_beside_the_same_code_does_not_undo_a_corrected_mark(grade, script):
+    script("import absent\nabsent.run()", "g/Ли/a.py")
+    script("1 / 0", "g/Ким.py")
+    grade()
+    table = rows()
+    table["Ли"] |= {"Статус": "failed", "Баллы": "1", "R1": "1"}
+    save_as_a_teacher(table)
+    script("Спасибо!", "g/Ли/note.txt")
+    before = files()
+    assert grade().err == "" and files() == before
+
+
+def test_a_second_run_waits_and_keeps_the_rows_of_the_first(grade, students, monkeypatch):
+    has_read, write = threading.Event(), Gradebook.write
+
+    def first_run():
+        with command._lock(BOOK):
+            book = Gradebook(BOOK)
+            has_read.set()
+            has_written.wait(0.3)  # in vain, as the second run waits for this one
+            write(book, [Graded("Пак", "a.py", checksum="0" * 10)])
+
+    def start_the_first(*_):
+        first.start()
+        has_read.wait()
+        return [Graded("Ли", "a.py", checksum="1" * 10)]
+
+    first, has_written = threading.Thread(target=first_run), threading.Event()
+    monkeypatch.setattr(command, "grade", start_the_first)
+    grade()
+    has_written.set()
+    first.join()
+    assert list(rows()) == ["Пак", "Ли"]
+
+
+def test_the_next_run_completes_the_pages_after_ctrl_c(grade, students, script, monkeypatch):
+    def save(path, data, real=pages.save):
+        if path.stem == "Ли":
+            raise KeyboardInterrupt
+        real(path, data)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(pages, "save", save)
+        grade()
+    script("2 / 0", "g/Ким.py")
+    grade()
+    assert page_names() == ["Иванов", "Ким", "Ким, попытка 2", "Ли", "Цой"]
+
+
+def test_what_an_interrupted_save_leaves_is_no_student(cli, students, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("tempfile.TemporaryDirectory._rmtree", lambda *_, **__: None)
+        pages.save(Path("g/book.csv"), TABLE)
+    assert len(list(Path("g").iterdir())) == 7
+    assert "Зачтено: 0 из 4.\n" in cli("grade", "--class", "g").out
 
 
 def test_a_copy_of_earlier_work_is_found_and_five_are_named(grade, script):
@@ -310,7 +379,7 @@ def test_a_late_namesake_and_an_empty_folder_replace_nobody(grade, script):
     Path("late/Ли_101_assignsubmission_file_").mkdir()
     grade()
     first = rows()["Ли"]
-    assert "Ли (102): имя знакомое, а номер новый" in grade("late").err
+    assert "имя у них одно: Ли (101), Ли (102)" in grade("late").err
     assert list(rows()) == ["Ли", "Ли (102)"] and rows()["Ли"] == first
     assert sorted(path.name for path in Path().glob("pages/Ли*")) == ["Ли (102).txt", "Ли.txt"]
 
