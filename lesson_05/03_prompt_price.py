@@ -73,7 +73,11 @@ def run(prompt: str) -> None:
     # Обработчик пропускает ответ, если в нём нет расхода или имени модели.
     answers = [message for message in state["messages"] if isinstance(message, AIMessage)]
     if not all(answer.usage_metadata for answer in answers):
-        print("  цена неизвестна: провайдер не сообщил расход токенов")
+        if answers[-1].response_metadata.keys() & {"simulation", "recorded"}:
+            print("  цена неизвестна: оценку имитации нельзя сравнить с токенами из записи.")
+            print("  Чтобы сравнить оценки обоих промптов, впишите в .env: MODEL_NAME=offline")
+        else:
+            print("  цена неизвестна: провайдер не сообщил расход токенов")
         return
     if not usage.usage_metadata:
         print("  цена неизвестна: провайдер не сообщил имя модели")

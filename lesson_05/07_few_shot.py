@@ -90,9 +90,17 @@ def sort_tickets(prompt: str, middleware: Sequence[AgentMiddleware] = ()) -> lis
     for ticket in TICKETS:
         messages: list[AnyMessage] = agent.invoke({"messages": [HumanMessage(ticket)]})["messages"]
         answer = messages[-1].text.strip()
-        verdicts.append(check_queue(answer))
-        print(f"  {ticket:<38} -> {shorten(answer)!r:<28} {verdicts[-1]}")
-    print(f"  ИТОГ: код из таблицы {verdicts.count('код из таблицы')} из {len(TICKETS)}")
+        # Без ключа на изменённый запрос отвечает имитация. Её промах о промпте ничего не говорит.
+        if "simulation" in messages[-1].response_metadata:
+            verdict = "имитация, не в счёт"
+        else:
+            verdict = check_queue(answer)
+            verdicts.append(verdict)
+        print(f"  {ticket:<38} -> {shorten(answer)!r:<28} {verdict}")
+    if verdicts:
+        print(f"  ИТОГ: код из таблицы {verdicts.count('код из таблицы')} из {len(verdicts)}")
+    else:
+        print("  ИТОГ: настоящих ответов нет, считать нечего")
     return messages
 
 

@@ -34,8 +34,10 @@ def main() -> None:
     for role in ("viewer", "editor"):
         print("РОЛЬ:", role)
         # R1. Передайте роль и проект в invoke.
-        # R6. Посчитайте и напечатайте расход токенов этого прогона. Образец: пример 03.
+        # R6. Посчитайте и напечатайте расход токенов этого прогона. Образец: пример 03
+        #     и упражнение exercises/7_usage.py.
         # R7. При сбое провайдера напечатайте тип исключения и не дайте скрипту упасть.
+        #     Образец: упражнение exercises/8_failure.py.
         state = agent.invoke({"messages": [HumanMessage(QUESTION)]})
         print("  ответ:", state["messages"][-1].text)
 

@@ -14,6 +14,7 @@ from langchain_core.utils.pydantic import is_basemodel_subclass
 from pydantic import Field
 
 from coursekit.answers.file import RecordedAnswer, ScriptAnswers
+from coursekit.base.errors import warn
 from coursekit.base.request import Request
 from coursekit.base.text import Json
 from coursekit.offline.chat_model import MODEL_NAME, in_chunks
@@ -50,6 +51,8 @@ class RecordedModel(OfflineModel):
 
     def answer_in_chunks(self, request: OfflineRequest) -> Iterator[AIMessageChunk]:
         found = self.find(self._with_options(request))
+        if found and not found.chunks:
+            warn("Этот ответ записан целиком: на куски его разрезали мы, а не модель.")
         return given_chunks(found, request) if found else in_chunks(self._simulated(request))
 
     def _simulated(self, request: OfflineRequest) -> AIMessage:

@@ -70,6 +70,14 @@ class Request:
             return "за вызовом инструмента в нём нет ToolMessage с результатом"
         return None if self.messages else "в нём нет ни одного сообщения"
 
+    def oddity(self) -> str | None:
+        """Name what some providers take, and others refuse."""
+        if any(message.type == "system" for message in self.messages[1:]):
+            return "системное сообщение в нём не одно или стоит не первым"
+        if self.messages and isinstance(self.messages[-1], AIMessage):
+            return "он кончается сообщением самой модели"
+        return None
+
 
 def calls_in(messages: list[BaseMessage]) -> list[ToolCall]:
     answers = [message for message in messages if isinstance(message, AIMessage)]

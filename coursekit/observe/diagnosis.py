@@ -10,9 +10,11 @@ from itertools import combinations
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ToolCallRequest
 
 from coursekit.observe.journal import (
+    TOOL,
     Agent,
     Journal,
     Middleware,
+    Part,
     Run,
     is_dynamic_prompt,
     is_user_defined,
@@ -33,6 +35,7 @@ class MistakeKind(Enum):
     TRIM = auto()
     SET_UP = auto()
     STATE = auto()
+    LAST_MESSAGE = auto()
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ def mistakes(runs: list[Run]) -> list[Mistake]:
     """Return each mistake once, those that end a run first."""
     fatal = (_wrong_return, _other_kind_of_call, _no_context, _no_system)
     silent = (_appended_early, _lost_override, _twice, _returned_fewer_messages, _edited_state)
-    found = (mistake for check in fatal + silent for run in runs for mistake in check(run))
+    checks = (*fatal, *silent, _ends_with_an_answer)
+    found = (mistake for check in checks for run in runs for mistake in check(run))
     return list(dict.fromkeys(found))
 
 
@@ -223,3 +227,19 @@ def _edited_state(run: Run) -> Iterator[Mistake]:
             cause += "самого агента: правки остаются в нём и копятся с каждым шагом."
             fix = "Создайте новое сообщение и передайте его в request.override(system_message=...)."
             yield Mistake(MistakeKind.STATE, cause, fix)
+
+
+def _ends_with_an_answer(run: Run) -> Iterator[Mistake]:
+    def has_answer_last(parts: list[Part]) -> bool:
+        kinds = [part.kind for part in parts if part.kind != TOOL]
+        return kinds[-1:] == ["AIMessage"]
+
+    hooks = [layer for layer in run.hooks if layer.hook.startswith("before")]
+    for call in run.calls:
+        for layer in [*hooks, *call.layers] if has_answer_last(call.received) else []:
+            if has_answer_last(layer.after) and not has_answer_last(layer.before):
+                cause = (
+                    f"После {layer.name} запрос кончается сообщением самой модели, а не вопросом."
+                )
+                fix = "Если это не задумано, ставьте свои сообщения перед request.messages."
+                yield Mistake(MistakeKind.LAST_MESSAGE, cause, fix)

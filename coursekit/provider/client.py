@@ -17,13 +17,14 @@ from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 import openai
-from langchain_core.messages import AIMessageChunk, convert_to_messages
+from langchain_core.messages import AIMessageChunk, BaseMessage, convert_to_messages
 from langchain_core.messages.ai import UsageMetadata, subtract_usage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, TypeAdapter, ValidationError
 
 from coursekit.base.errors import FILTER_REASONS, SettingsError, say, warn
+from coursekit.base.request import Request
 from coursekit.base.settings import clean_address, is_local
 from coursekit.base.text import Json, as_json, one_line
 from coursekit.provider import explanations, reasoning
@@ -140,32 +141,38 @@ class GatewayModel(ChatOpenAI):
             return result
 
     # In these four, control passes the `with` block only when the request should go again.
-    def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
+    def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
         while True:
-            with self._explained():
+            with self._explained(messages):
                 try:
-                    return super()._generate(*args, **kwargs)
+                    return super()._generate(messages, *args, **kwargs)
                 except (AttributeError, TypeError, ValueError) as error:
                     return self._read_past_the_parser(error, kwargs.get("response_format"))
 
-    async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
+    async def _agenerate(
+        self, messages: list[BaseMessage], *args: Any, **kwargs: Any
+    ) -> ChatResult:
         while True:
-            with self._explained():
+            with self._explained(messages):
                 try:
-                    return await super()._agenerate(*args, **kwargs)
+                    return await super()._agenerate(messages, *args, **kwargs)
                 except (AttributeError, TypeError, ValueError) as error:
                     return self._read_past_the_parser(error, kwargs.get("response_format"))
 
-    def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
+    def _stream(
+        self, messages: list[BaseMessage], *args: Any, **kwargs: Any
+    ) -> Iterator[ChatGenerationChunk]:
         while True:
-            with self._explained(), _Stream(self._server) as stream:
-                yield from map(stream.read, super()._stream(*args, **kwargs))
+            with self._explained(messages), _Stream(self._server) as stream:
+                yield from map(stream.read, super()._stream(messages, *args, **kwargs))
                 return
 
-    async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
+    async def _astream(
+        self, messages: list[BaseMessage], *args: Any, **kwargs: Any
+    ) -> AsyncIterator[ChatGenerationChunk]:
         while True:
-            with self._explained(), _Stream(self._server) as stream:
-                async for chunk in super()._astream(*args, **kwargs):
+            with self._explained(messages), _Stream(self._server) as stream:
+                async for chunk in super()._astream(messages, *args, **kwargs):
                     yield stream.read(chunk)
                 return
 
@@ -186,7 +193,7 @@ class GatewayModel(ChatOpenAI):
         return result
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, messages: list[BaseMessage]) -> Iterator[None]:
         """Raise a failure with its cause and fix, or swallow one that changed the settings."""
         sent_with = dict(self._adjusted), self.use_responses_api
         try:
@@ -198,7 +205,7 @@ class GatewayModel(ChatOpenAI):
                 self._obey(str(error.body).lower())
             if sent_with == (self._adjusted, self.use_responses_api):
                 # `from None`: the original error quotes the server, which may quote the key.
-                raise explanations.explain(error, self._server) from None
+                raise explanations.explain(error, self._server, Request(messages, {})) from None
         except (TimeoutError, httpx2.TimeoutException):
             raise explanations.timed_out(self._server) from None
         except (json.JSONDecodeError, UnicodeDecodeError):

@@ -21,6 +21,7 @@ from langchain_core.exceptions import (
 from langchain_openai.chat_models.base import OpenAIContextOverflowError, OpenAITimeoutError
 
 from coursekit.base.errors import advise, causes
+from coursekit.base.request import Request
 from coursekit.base.secrets import redact
 from coursekit.base.settings import is_local
 from coursekit.base.text import one_line
@@ -28,6 +29,7 @@ from coursekit.base.text import one_line
 CHECK_ADDRESS = "проверьте MODEL_BASE_URL: нужен адрес API, обычно он кончается на /v1."
 TRY_LATER = "повторите позже или выберите другую модель в MODEL_NAME."
 OTHER_MODEL = "выберите другую модель в MODEL_NAME."
+TRACE = "Кто и как собрал запрос, покажет python -m coursekit trace ВАШ_ФАЙЛ.py"
 
 
 class Cause(NamedTuple):
@@ -36,13 +38,16 @@ class Cause(NamedTuple):
     is_in_settings: bool = False  # no other request would get past it either
 
 
-INVALID = Cause("сервер отклонил запрос", "проверьте параметры: python -m coursekit doctor.")
-NO_CREDIT = Cause("на счёте нет средств", f"пополните баланс или {OTHER_MODEL}")
+INVALID = Cause("сервер отклонил запрос", f"настройки проверит python -m coursekit doctor. {TRACE}")
+NO_CREDIT = Cause(
+    "на счёте не хватает средств",
+    f"пополните баланс, задайте в MODEL_MAX_TOKENS лимит поменьше или {OTHER_MODEL}",
+)
 TOO_LONG = Cause(
     "запрос слишком велик для сервера или модели",
     "сократите промпт или историю, а у своего сервера увеличьте длину контекста.",
 )
-TOO_OFTEN = Cause("слишком много запросов", "подождите {wait} и повторите; сверьте лимиты тарифа.")
+TOO_OFTEN = Cause("слишком много запросов", "{wait}. Лимит бывает и минутным, и суточным.")
 UNKNOWN = Cause("причина не распознана", f"прочитайте ответ сервера; {TRY_LATER}")
 WRONG_KEY = Cause("сервер не принял ключ", "сверьте OPENAI_API_KEY и MODEL_BASE_URL.", True)
 NO_API = Cause("по адресу {address} нет API этой модели", f"{CHECK_ADDRESS} Сверьте и MODEL_NAME.")
@@ -62,6 +67,10 @@ BY_WORDS = {
     ),
     r"requires? --jinja": Cause(
         "сервер llama.cpp запущен без поддержки инструментов", "перезапустите его с флагом --jinja."
+    ),
+    r"enable-auto-tool-choice": Cause(
+        "сервер vLLM запущен без поддержки инструментов",
+        "перезапустите его с флагами --enable-auto-tool-choice и --tool-call-parser.",
     ),
     r"no models loaded": Cause(
         "на сервере не загружена ни одна модель", "загрузите модель в LM Studio.", True
@@ -119,10 +128,10 @@ class RequestTooLongError(OpenAIContextOverflowError, ModelInvalidRequestError):
     """The one 400 that LangChain does not count as an invalid request."""
 
 
-def explain(error: openai.APIError, server: Server) -> openai.APIError:
+def explain(error: openai.APIError, server: Server, sent: Request | None = None) -> openai.APIError:
     """Return the error with a one-line Russian cause, a fix, and no key."""
     if isinstance(error, openai.APIStatusError):
-        return _refusal(error, server)
+        return _refusal(error, server, sent)
     if not isinstance(error, openai.APIConnectionError):  # an error event inside a stream
         return _error_inside(error.body or error.message, server)
     error.message, advice = _network(error, server)
@@ -160,7 +169,7 @@ def _error_inside(body: object, server: Server) -> openai.APIError:
     """Return the error that a 200 holds. Its own code stands for the status."""
     reason, details = _reason(body), body if isinstance(body, dict) else {}
     code = str(details.get("code"))
-    cause = _by_words(reason, code, details.get("type"))
+    cause = by_words(reason, code, details.get("type"))
     if not cause and code.isdecimal():
         cause = BY_STATUS.get(int(code))
     if not cause:  # LM Studio answers a wrong path with a 200 too
@@ -174,14 +183,15 @@ def _error_inside(body: object, server: Server) -> openai.APIError:
     return error
 
 
-def _by_words(*told: object) -> Cause | None:
+def by_words(*told: object) -> Cause | None:
     text = " ".join(map(str, told)).lower()
     return next((cause for words, cause in BY_WORDS.items() if re.search(words, text)), None)
 
 
 def _filled_in(cause: Cause, server: Server, seconds: str = "") -> tuple[str, str]:
     text = cause.text.format(model=one_line(server.model), address=redact(server.address))
-    return text, cause.advice.format(wait=f"{seconds} с" if seconds.isdigit() else "минуту")
+    wait = f"подождите {seconds} с" if seconds.isdigit() else "подождите и сверьте свой тариф"
+    return text, cause.advice.format(wait=wait)
 
 
 def _bad_response(server: Server, what: str, advice: str) -> BadResponseError:
@@ -190,9 +200,11 @@ def _bad_response(server: Server, what: str, advice: str) -> BadResponseError:
     return advise(BadResponseError(cause, request, body=None), advice)
 
 
-def _refusal(error: openai.APIStatusError, server: Server) -> openai.APIStatusError:
+def _refusal(
+    error: openai.APIStatusError, server: Server, sent: Request | None
+) -> openai.APIStatusError:
     status, reason = error.status_code, _reason(error.body)
-    known = _by_words(reason, error.code, error.type)
+    known = by_words(reason, error.code, error.type)
     kind: type[openai.APIStatusError] = type(error)
     if known is TOO_LONG or isinstance(error, ContextOverflowError):
         known, kind = TOO_LONG, RequestTooLongError
@@ -208,6 +220,8 @@ def _refusal(error: openai.APIStatusError, server: Server) -> openai.APIStatusEr
         text = f"статус {status}, обычно это значит: {text}"
     else:
         text = f"{text} (статус {status})"
+    if (known or usual) is INVALID and sent and (fault := sent.fault() or sent.oddity()):
+        advice = f"проверьте запрос: {fault}. {TRACE}"
     message = f"{text}. Ответ сервера: {reason}"
     return advise(kind(message, response=error.response, body=_without_keys(error.body)), advice)
 

@@ -48,7 +48,8 @@ class StandIn(OfflineModel):
         answer = super().answer(request)
         earlier = [m.text for m in request.history if isinstance(m, AIMessage) and m.text]
         samples = earlier or request.prompt.split()
-        is_a_quote = answer.response_metadata["simulation"]["rule"] == "show_request"
+        # The lesson shows a real model's run, so 07 must score these answers as it would those.
+        is_a_quote = answer.response_metadata.pop("simulation")["rule"] == "show_request"
         if samples and is_a_quote and not request.wants_any_json:
             answer.content = str(samples[-1])
         return answer

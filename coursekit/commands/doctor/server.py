@@ -49,7 +49,7 @@ def probe_server(model: BaseChatModel) -> Iterator[Finding]:
         model.invoke([SystemMessage("Be brief."), HumanMessage("Hi")], QUIET, max_tokens=TINY_LIMIT)
     except (ModelInvalidRequestError, ModelNotFoundError) as error:
         advice = "модель не принимает системное сообщение, а урок о нём. Смените MODEL_NAME."
-        raise advise(error, advice) from None
+        raise _unless_explained(error, advice) from None
 
     blocks = SystemMessage(content_blocks=[{"type": "text", "text": t} for t in ("Be", "brief.")])
     try:
@@ -71,7 +71,7 @@ def _probe_tools(model: BaseChatModel) -> Iterator[Finding]:
         results = [ToolMessage("12:00", tool_call_id=call["id"]) for call in answer.tool_calls]
         last = with_tool.invoke([question, answer, *results], QUIET) if results else answer
     except (ModelInvalidRequestError, ModelNotFoundError) as error:
-        raise advise(
+        raise _unless_explained(
             error, "с инструментами сервер не работает, а они нужны 02 и 03. Смените MODEL_NAME."
         ) from None
     yield Finding(
@@ -82,3 +82,10 @@ def _probe_tools(model: BaseChatModel) -> Iterator[Finding]:
         raise SettingsError(
             "лимит токенов кончается раньше, чем модель начинает ответ.", RAISE_LIMIT
         )
+
+
+def _unless_explained(error: Exception, advice: str) -> Exception:
+    """Give this advice, unless the server's own words name the cause, as a flag that it lacks."""
+    from coursekit.provider.explanations import by_words  # late, as it imports openai
+
+    return error if by_words(error) and hasattr(error, "advice") else advise(error, advice)

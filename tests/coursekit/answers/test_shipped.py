@@ -67,7 +67,15 @@ def test_a_students_own_script_gets_the_offline_models_name_and_profile(cli, run
 def test_an_edited_prompt_of_03_gets_no_price_beside_the_counted_one(cli, run, script):
     source = find_example("03").read_text(encoding="utf-8").replace("Роль.", "Ваша роль.")
     lines = cli("run", script(source)).out.splitlines()
-    assert " вход " in lines[3] and lines[8].startswith("  цена неизвестна")
+    assert " вход " in lines[3] and lines[8].startswith("  цена неизвестна: оценку имитации")
+    assert lines[9].endswith("впишите в .env: MODEL_NAME=offline")
+
+
+def test_a_new_ticket_in_07_is_left_out_of_the_totals(cli, run, script):
+    skip_if_recorded_for_a_class("07")
+    source = find_example("07").read_text("utf-8").replace("TICKETS = [", "TICKETS = ['где чек?',")
+    lines = cli("run", script(source, "07_few_shot.py")).out.splitlines()
+    assert [line[-6:] for line in lines if "ИТОГ" in line] == ["0 из 3", "1 из 3", "2 из 3"]
 
 
 def test_the_lessons_listings_are_recorded():
@@ -79,4 +87,4 @@ def test_a_copy_of_07_that_cuts_no_answer_keeps_its_table_after_an_edit(cli, run
     skip_if_recorded_for_a_class("07")
     source = find_example("07").read_text(encoding="utf-8").replace("shorten(answer)!r", "answer!r")
     out = cli("run", script(source.replace("Вы сортируете", "Вы разбираете"))).out
-    assert out.count("-> '[имитация]'                 форма ответа другая\n") == 9
+    assert out.count("-> '[имитация]'                 имитация, не в счёт\n") == 9

@@ -308,3 +308,10 @@ def test_what_the_parts_leave_out_is_a_miss(cli, record, provider, script, old, 
     record(script(source))
     assert "флайн" not in cli("run", "mine.py").err
     assert "Такого запроса" in cli("run", script(source.replace(old, new))).err
+
+
+def test_a_stream_of_an_answer_that_was_recorded_whole_says_so_once(cli, record, script):
+    record(script(f"{OPENING}model.invoke('?')"))
+    assert "записан целиком" not in cli("run", "mine.py").err
+    err = cli("run", script(f"{OPENING}for _ in 'ab': list(model.stream('?'))")).err
+    assert err.count("записан целиком") == 1

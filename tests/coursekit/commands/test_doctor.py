@@ -138,3 +138,10 @@ def test_a_key_in_the_address_is_sent_and_never_shown(cli, provider, monkeypatch
     _, out, err = cli("doctor")
     assert provider.paths == ["/v1/chat/completions?v=2&api-key=hush1234"]
     assert "/v1/?***" in out and "hush" not in out + err
+
+
+def test_a_server_that_lacks_a_flag_is_not_told_to_change_its_model(cli, provider):
+    refusal = 400, {"error": {"message": "Set --enable-auto-tool-choice first"}}
+    provider.reply = lambda body: refusal if body.get("tools") else completion()
+    code, out, _ = cli("doctor")
+    assert code == 1 and "перезапустите его" in out and "Смените" not in out

@@ -19,12 +19,14 @@ def status(code, message):
 CASES = {
     "400": (status(400, "bad temperature"), ["статус 400", "bad temperature"]),
     "401": (status(401, "wrong key"), ["статус 401", "OPENAI_API_KEY"]),
-    "402": (status(402, "pay"), ["статус 402", "баланс"]),
+    "402": (status(402, "pay"), ["статус 402", "баланс", "MODEL_MAX_TOKENS"]),
     "403": (status(403, "region"), ["статус 403", "доступ запрещён"]),
     "404 model": (status(404, "model not found"), ["статус 404", "не знает модель test-model"]),
     "404 address": ((404, "404 page not found"), ["статус 404", "нет API", "MODEL_BASE_URL"]),
     "422": ((422, {"detail": [{"msg": "not a string", "input": KEY}]}), ["422", "not a string"]),
     "429 rate": (status(429, "slow down"), ["статус 429", "подождите"]),
+    "429 daily": (status(429, "Limit of requests per day"), ["подождите и сверьте", "суточным"]),
+    "400 vllm": (status(400, "It requires --enable-auto-tool-choice"), ["перезапустите его"]),
     "429 credit": (status(429, "insufficient_quota"), ["статус 429", "баланс"]),
     "502": ((502, f"<html>\n{KEY}\n</html>"), ["статус 502", "HTML", "повторите позже"]),
     "200 html": ((200, f"<html>{KEY}</html>"), ["статус 200", "HTML", "MODEL_BASE_URL"]),
@@ -101,6 +103,23 @@ def test_a_script_can_catch_it_however_it_calls(provider, reply):
         error = caught.value
         assert isinstance(error, openai.APIError) and error.advice
         assert KEY not in f"{error} {error!r} {error.message} {error.body}"
+
+
+@pytest.mark.parametrize(
+    ("messages", "told"),
+    [
+        (["?", {"role": "tool", "content": "7", "tool_call_id": "1"}], "нет вызова инструмента"),
+        ([("system", "А"), ("system", "Б"), "?"], "системное сообщение в нём не одно"),
+        (["?", ("ai", "Да")], "сообщением самой модели"),
+        (["?"], "doctor"),
+    ],
+)
+def test_a_refused_request_is_told_what_is_wrong_with_its_messages(provider, messages, told):
+    provider.reply = status(400, "Bad request")
+    with pytest.raises(ModelError) as caught:
+        build_model().invoke(messages)
+    assert told in caught.value.advice and "coursekit trace" in caught.value.advice
+    assert ("doctor" in caught.value.advice) == (told == "doctor")
 
 
 def test_a_silent_server(cli, provider, monkeypatch):

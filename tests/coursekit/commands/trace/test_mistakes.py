@@ -34,6 +34,11 @@ def hook(name, body, prefix=""):
             "mine изменил request.system_message на месте",
             "override",
         ),
+        (
+            wrapping("return h(r.override(messages=[*r.messages, AIMessage('Да')]))"),
+            "После mine запрос кончается сообщением самой модели",
+            "перед request.messages",
+        ),
         (wrapping("h(r)"), "mine вернул None", "return handler(request)"),
         (wrapping("return r"), "mine вернул запрос", "return handler(request)"),
         (
