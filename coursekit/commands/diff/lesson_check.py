@@ -15,7 +15,8 @@ from coursekit.commands.diff.check import check
 from coursekit.commands.diff.expected import Line, exact_lines
 from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.diff.markdown import SKIP
-from coursekit.commands.diff.reruns import with_races_rerun, with_renamed_found
+from coursekit.commands.diff.races import with_races_rerun
+from coursekit.commands.diff.renames import movable, with_renamed_found
 from coursekit.commands.diff.result import Case, Method, Result, Status
 from coursekit.commands.diff.sources import GONE, OURS, Source, keys
 from coursekit.commands.diff.update import update
@@ -23,9 +24,11 @@ from coursekit.commands.diff.verdicts import verdict
 from coursekit.commands.terminal import progress, show
 from coursekit.repeat.record import record
 from coursekit.repeat.refusals import NotRecorded
+from coursekit.repeat.shared_lines import is_reordered
 
 NOT_RECORDED = "not recorded:"
 DIFFERS = "[…] stands for what the live run printed and a replay does not"
+REORDERED = "live, its lines came in another order. A text should have the order of a replay"
 CUT = "an answer was cut short by the token limit, and is recorded so; see MODEL_MAX_TOKENS"
 
 
@@ -152,11 +155,7 @@ class LessonCheck:
         return [*results, *refused.values(), *faults]
 
     def _file_under_new_names(self) -> None:
-        """Move the answers of each renamed example, unless that would replace any others."""
-        moves = [case for case in self._renamed if not case.doubt]
-        for _ in self._renamed:  # one that must stay holds up the one that wants its name
-            freed = {case.borrowed for case in moves}
-            moves = [case for case in moves if case.key in freed or case.key not in self._recorded]
+        moves = movable(self._renamed, self._recorded)
         new = {case.key: case.recorded for case in moves if case.recorded}
         if new:
             old = {case.borrowed for case in moves} - new.keys()
@@ -188,6 +187,8 @@ class LessonCheck:
             result.warnings.append(CUT)
         if live.answers.differs_from_live:
             result.warnings.append(DIFFERS)
+        if is_reordered(live.printed, live.lines):
+            result.warnings.append(REORDERED)
         if live.hidden:
             result.warnings.append(f"*** hides the value of {', '.join(live.hidden)}")
         return result

@@ -1,5 +1,6 @@
 """An example to check, where its answers come from, and what the check says of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -67,3 +68,6 @@ class Result:
     @property
     def not_compared(self) -> list[int]:
         return self.output.not_compared if self.output else []
+
+
+RunCases = Callable[[list[Case]], list[Result]]

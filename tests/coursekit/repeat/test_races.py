@@ -1,5 +1,7 @@
 """A text is true if a replay can print it."""
 
+import time
+
 import pytest
 
 from coursekit.commands.diff import sources
@@ -54,3 +56,13 @@ def test_a_lesson_with_no_race_is_run_once_and_a_swap_is_rewritten(record, check
     assert check()["status"] == "match" and len(runs) == 1
     edit("print('раз')\nprint('два')", "print('два')\nprint('раз')")
     assert check("--update")["status"] == "match" and output() == ["два", "раз"]
+
+
+def test_an_order_that_only_a_slow_model_gives_is_named(record, provider):
+    provider.reply = lambda _: time.sleep(0.3) or completion()
+    row = record(
+        "async def ask(): print((await model.ainvoke('?')).text)\n"
+        "async def wait(): await asyncio.sleep(0.2); print('жду')\n"
+        "async def main(): await asyncio.gather(ask(), wait())\nasyncio.run(main())"
+    )
+    assert output() == ["Готово.", "жду"] and "in another order" in row["warnings"][0]

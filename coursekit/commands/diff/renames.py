@@ -1,36 +1,19 @@
-"""Runs an example again where one run does not settle it: in a race, and after a renaming."""
+"""Finds the answers of an example that was renamed or renumbered since it was recorded."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import replace
 from difflib import SequenceMatcher
 
 from coursekit.answers.file import ScriptAnswers
-from coursekit.commands.diff.result import Case, Result, Status
-from coursekit.repeat.order import RERUNS
+from coursekit.commands.diff.result import Case, Result, RunCases, Status
 
-Run = Callable[[list[Case]], list[Result]]
 Checked = tuple[Case, Result]
 
-RACE = "its lines come in another order in each run"
 RIVAL_ANSWERS = "the answers of {} each fit its requests, so record again"
 
 
-def with_races_rerun(run: Run, cases: list[Case]) -> list[Result]:
-    """Pass a text if any run prints it. Two swapped `print` calls come out so in no run."""
-    results = run(cases)
-    for delays in RERUNS:
-        racing = [i for i, item in enumerate(results) if item.output and item.output.is_reordered]
-        again = run([replace(cases[index], delays=delays) for index in racing])
-        for index, result in zip(racing, again, strict=True):
-            if result.agrees:
-                results[index] = result
-            elif result.output != results[index].output:  # the text may be true in some order
-                results[index].detail, results[index].is_exact = RACE, False
-    return results
-
-
 def with_renamed_found(
-    run: Run, cases: list[Case], spare: dict[str, ScriptAnswers]
+    run: RunCases, cases: list[Case], spare: dict[str, ScriptAnswers]
 ) -> list[Checked]:
     """Try an example that does not pass on the answers which no namesake has used.
 
@@ -48,6 +31,15 @@ def with_renamed_found(
         if case.borrowed in held:  # it is a copy of an example that is still there
             best[index] = first[index]
     return best
+
+
+def movable(renamed: list[Case], recorded: Collection[str]) -> list[Case]:
+    """Return those whose answers can go under the new name without replacing any others."""
+    moves = [case for case in renamed if not case.doubt]
+    for _ in renamed:  # one that must stay holds up the one that wants its name
+        freed = {case.borrowed for case in moves}
+        moves = [case for case in moves if case.key in freed or case.key not in recorded]
+    return moves
 
 
 def _fits(case: Case, result: Result) -> bool:
