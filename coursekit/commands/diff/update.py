@@ -20,6 +20,7 @@ NOT_OUTPUT = (
 )
 GOES_ON = "its fence goes on below the output; move that away, or put '#' on a blank line of output"
 NO_COPY = f"its listing shares no line with its file; if it is no copy, put {SKIP} above it"
+PRINTS_NOTHING = "it prints nothing, so its listing may be only a part; if not, delete the output"
 MAY_BE_LOGGED = "line {} may be from stderr, which is not rewritten; correct it, or write […] in it"
 BREAKS_BLOCK = "a new line would be read as the end of the block, or as a new example"
 
@@ -55,6 +56,8 @@ def _objection(lesson: Lesson, comparison: Comparison, result: Result) -> str | 
         return NO_COPY
     if comparison is result.output and not result.is_exact:
         return UNKNOWN
+    if comparison is result.output and not comparison.has_output:
+        return PRINTS_NOTHING
     if comparison.may_be_logged:
         return MAY_BE_LOGGED.format(comparison.may_be_logged[0])
     if hide_secrets(comparison.new_lines) != comparison.new_lines:

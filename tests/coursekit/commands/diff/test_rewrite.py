@@ -155,3 +155,9 @@ def test_a_fence_that_goes_on_below_the_output_is_left_alone(update, rest):
 def test_brackets_that_the_script_prints_are_no_wildcard(update):
     code = "print([...][0] and '[...]')\nprint('ещё')"
     assert update(example(code, "# [...]\n"))[:2] == (0, example(code, "# [...]\n# ещё\n"))
+
+
+def test_a_listing_that_prints_nothing_erases_no_output(update):
+    text = "## Пример a.py\n```python\ntable = str([1, 2])\n```\n```\n[1, 2]\n```\n"
+    code, after, err = update(text)
+    assert (code, after) == (1, text) and "it prints nothing" in err
