@@ -100,6 +100,22 @@ def trace_growth(folder: Path) -> float:
     return seconds(10_000) / seconds(1000)
 
 
+def marks_growth(folder: Path) -> float:
+    """Compare the final marks of gradebooks of 10,000 and of 1,000 attempts, two to a student."""
+    from coursekit.cli import main as coursekit
+    from coursekit.commands.grade.gradebook import Gradebook
+    from coursekit.commands.grade.verdict import Graded
+
+    def seconds(size: int) -> float:
+        book = folder / f"{size}.csv"
+        attempts = [Graded(f"s{n // 2}", "a.py", str(n // 2), f"{n:010}") for n in range(size)]
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            Gradebook(book).write(attempts)
+            return fastest(lambda: coursekit(["marks", str(book), "--csv", f"{book}.marks.csv"]))
+
+    return seconds(10_000) / seconds(1000)
+
+
 def record(*lessons: Path) -> None:
     """Record the lessons on the tests' loopback server."""
     server = runpy.run_path(str(LESSON.parent / "tests" / "server.py"))["Server"]()
@@ -148,6 +164,7 @@ def main(folder: Path) -> None:
         code = f"from coursekit.runner import isolation as i; i.START_METHOD = {method!r}\n"
         code += f"from coursekit.cli import main; main(['grade', {str(folder)!r}])"
         show(f"  the same with {method}", relative(["-c", code], rounds=1).wall, "")
+    show("marks at ten times the rows, CPU / one time", marks_growth(folder), "at most 10")
     show("diff at ten times the size, CPU / one time", growth(small, large), "about 10")
     record(small, large)
     recorded = relative(["-m", "coursekit", "diff", "--listings", str(small)])
