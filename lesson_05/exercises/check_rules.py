@@ -81,7 +81,7 @@ def prompt_for(agent: Any, **context: str) -> str:
 
 def expect_once(text: str, prompt: str, hint: str = "") -> None:
     if text not in prompt:
-        raise NotYet(f"в системном сообщении нет «{text}».", hint)
+        raise NotYet(f"нет «{text}» в системном сообщении.", hint)
     if prompt.count(text) > 1:
         raise NotYet(f"«{text}» стоит в системном сообщении не один раз.")
 

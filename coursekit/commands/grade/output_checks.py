@@ -79,7 +79,7 @@ def provider_failure(solution: Solution) -> Fault | None:
         if crash and not isinstance(crash, SystemExit):
             seen = f"Сбой «{what}» уронил скрипт. {failed.described(crash)}"
             if crash is error:
-                return Fault(seen, "Нужно поймать любой сбой. Как, учит exercises/8_failure.py.")
+                return Fault(seen, "Ловите любой сбой провайдера. Об этом exercises/8_failure.py.")
             is_sure = isinstance(crash, NO_ANSWER_ERRORS) or error in causes(crash)
             return Fault(seen, "Что выполняется после перехвата, когда ответа нет?", not is_sure)
         if not failed.journal.calls:
