@@ -22,7 +22,13 @@ def command(gradebook: Path, csv: Path | None) -> int:
         source = Book(gradebook)
     except OSError as error:
         raise UnusableInput(f"Файл {gradebook} не открывается: {error.strerror}.") from None
-    students = Roster(source.rows).students()
+    attempts = []
+    for row in source.rows:
+        if row.stamp or row[STATUS]:
+            attempts.append(row)
+        elif label := row[STUDENT] or row[SCORE]:  # such as a total
+            say(spelled_out(f"Строка «{label}» пропущена. Если это студент, впишите «{STATUS}»."))
+    students = Roster(attempts).students()
     if not students:
         raise UnusableInput(f"В {gradebook} нет ни одного студента.")
     students.sort(key=lambda rows: [plain(part) for part in name_and_id(rows[-1])])
@@ -43,7 +49,7 @@ def command(gradebook: Path, csv: Path | None) -> int:
         console, f"Студентов: {len(marks)}. Оценок, которые надо проверить: {unsettled}.", "bold"
     )
     if unsettled:
-        paragraph(console, f"Впишите в {gradebook} их «{SCORE}» и «{STATUS}»: passed или failed.")
+        paragraph(console, f"Впишите в ведомость их «{SCORE}» и «{STATUS}»: passed или failed.")
     return 1 if unsettled else 0
 
 

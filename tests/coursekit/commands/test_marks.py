@@ -103,6 +103,11 @@ def test_the_gradebook_of_each_release(marks, book, expected):
     assert ", ".join(" ".join(filter(None, (c[0], c[1], c[3]))) for c in found) == expected
 
 
+def test_a_row_of_totals_is_no_student_and_a_line_says_so(marks):
+    code, found, err = marks(row("Ли", "failed", 3, 1), "Итого;;3;;;")
+    assert (code, len(found)) == (0, 1) and "«Итого» пропущена" in err
+
+
 def test_marks_that_differ_are_kept_as_a_backup(marks):
     marks(row("Ли", "failed", 3, 1))
     first = Path("marks.csv").read_bytes()
