@@ -36,7 +36,7 @@ FOR_A_CLIENT = re.compile(
     r"|(?i:\w+_proxy)|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE"
 )
 # Its value is an address, perhaps with no scheme, as in HTTPS_PROXY=ivan:password@host.
-_ADDRESS = re.compile(r"(?i)\w+_(PROXY|BASE_URL|API_BASE|ENDPOINT)|OLLAMA_HOST")
+_ADDRESS = re.compile(r"(?i)\w+_(PROXY|BASE_URL|API_BASE)|(AZURE|LANG)\w+_ENDPOINT|OLLAMA_HOST")
 _LOGIN = re.compile(r"(?<=//)[^/\s]+(?=@)")
 _LOGIN_WITH_PASSWORD = re.compile(r"(?<=://)[^/\s:]*:[^/\s]+(?=@)")
 

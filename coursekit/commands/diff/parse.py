@@ -34,7 +34,7 @@ class Holds(Enum):
 
     OUTPUT = auto()
     MAYBE_OUTPUT = auto()  # an unmarked fence, which may as well be a file to create
-    MORE_THAN_OUTPUT = auto()  # a command, or the text after a fence that was never closed
+    MORE_THAN_OUTPUT = auto()  # a command, a second output, or the text after an unclosed fence
     PART_OF_A_FENCE = auto()  # code, or more output after a blank line, stands below it
 
 
@@ -160,6 +160,8 @@ class _Section:
         holder = next((fence for fence in self.fences if marker in fence.inside), None)
         if marker is not None:
             example.block = _below_marker(lines, marker, self.span, holder)
+            if any(f.inside.stop < marker and self._stands_as_output(f) for f in self.fences):
+                example.block.holds = Holds.MORE_THAN_OUTPUT  # it may be a second output
         else:
             example.block = self._next_fence(name, listings, end)
         output = example.block.first - 2 if example.block else end
@@ -187,6 +189,13 @@ class _Section:
             closed = fence if fence and fence.is_closed and code.start in fence.inside else None
             example.listing = Block(code.start + 1, indent, source.split("\n"), fence=closed)
         return example
+
+    def _stands_as_output(self, fence: Fence) -> bool:
+        """Tell whether it has text, and follows «Вывод:» or directly another fence."""
+        has_text = any(self.lines[index] for index in fence.inside)
+        above = line_above(self.lines, fence.inside.start - 1).strip()
+        follows_a_fence = above.startswith(("```", "~~~")) and fence.language in TEXT
+        return has_text and (follows_a_fence or _announces_output(above))
 
     def _end(self, listings: list[Fence]) -> int:
         """Return where the example ends: a listing under a heading as high is not its own."""

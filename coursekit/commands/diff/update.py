@@ -16,7 +16,7 @@ UNKNOWN = "its new lines are not known exactly; use --record --update"
 HAS_SECRET = "a new line holds a secret; use --record --update, which hides it"
 NOT_OUTPUT = (
     "the fence after its listing may hold something other than output; "
-    "close each fence, and put '# Вывод:' on the first line of the right one"
+    f"close each fence, put '# Вывод:' on the first line of the right one, and {SKIP} above others"
 )
 GOES_ON = "its fence goes on below the output; move that away, or put '#' on a blank line of output"
 NO_COPY = f"its listing shares no line with its file; if it is no copy, put {SKIP} above it"

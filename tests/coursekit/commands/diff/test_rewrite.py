@@ -30,6 +30,8 @@ def update(cli, script):
         f"```text\nCITY=Тула\n```\n```text\n{OLD}```\n",
         "Создайте `.env`:\n```text\nCITY=Тула\nраз\n```\n",
         "Допишите:\n```python\n# ваш код\n```\n",
+        f"```text\n{NEW}```\nЕсли заменить слово:\n```\n# Вывод:\n{OLD}```\n",
+        f"Вывод:\n```\n{NEW}```\nЕсли заменить слово:\n```\n# Вывод:\n{OLD}```\n",
         "```console\npip install rich\n```\n",
         "```bash\n# запустите его\n```\n",
         "```\npython a.py\n```\n",

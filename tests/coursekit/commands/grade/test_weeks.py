@@ -32,8 +32,8 @@ def judged_by_its_text(tasks):
 
 
 def week(chance):
-    """Write four exports. Return each person's best score."""
-    best = {}
+    """Write four exports. Return who handed in which score."""
+    attempts = set()
     for export in "abcd":
         for person in chance.sample(range(len(PEOPLE)), 5):
             entry, score = chance.choice(PEOPLE[person]), chance.choice([3, 7, 12])
@@ -44,15 +44,15 @@ def week(chance):
                 path = Path(export, entry.format(name))
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(text, "utf-8")
-            best[person] = max(score, best.get(person, 0))
-    return best
+            attempts.add((person, score))
+    return attempts
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_each_file_is_one_students_and_the_marks_are_the_same_in_any_order(cli, monkeypatch, seed):
     monkeypatch.setattr(command, "run_isolated", judged_by_its_text)
     chance = random.Random(seed)
-    best = week(chance)
+    attempts = week(chance)
     for export in "abcd":
         owned = [list(item.open()[0].values()) for item in whole_class(Path(export), [])]
         handed = [path.read_bytes() for path in Path(export).rglob("*.*")]
@@ -60,16 +60,15 @@ def test_each_file_is_one_students_and_the_marks_are_the_same_in_any_order(cli, 
         assert [len({data[:10] for data in files}) for files in owned] == [1] * 5
 
     expected = []
-    for person, score in best.items():
+    for person, score in dict(sorted(attempts)).items():  # the highest of each
         number = re.search(r"_(\d+)_", PEOPLE[person][0])
         expected.append((number[1] if number else "", str(score)))
-    counts = set()
-    for order in ("abcd", chance.sample("abcd", 4), chance.sample("abcdab", 6)):
-        book = f"{''.join(order)}{len(counts)}.csv"
+    orders = "abcd", chance.sample("abcd", 4), chance.sample("abcdab", 6)
+    for number, order in enumerate(orders):
+        book = f"{number}.csv"
         for export in order:
             cli("grade", "--class", export, "--csv", book)
         assert cli("marks", book, "--csv", "marks.csv").code == 0
         marks = csv.DictReader(Path("marks.csv").read_text("utf-8-sig").splitlines(), delimiter=";")
         assert sorted((row["ID в выгрузке"], row["Баллы"]) for row in marks) == sorted(expected)
-        counts.add(Path(book).read_bytes().count(b"\n"))
-    assert len(counts) == 1  # a note beside the same code is no attempt, whichever came first
+        assert Path(book).read_bytes().count(b"\n") == 1 + len(attempts)  # a note adds no row
