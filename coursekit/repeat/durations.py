@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 
+from coursekit.repeat.shared_lines import UNKNOWN
 from coursekit.runner.scripts import Workspace
 
 FIGURE = r"\d+(?:[.,:]\d+)*(?:e-\d+)?"
@@ -31,37 +32,41 @@ def text_hash(texts: Iterable[bytes]) -> str:
 def timed_lines(live: list[str], replayed: list[str], skewed: list[str]) -> dict[int, str]:
     """Return, by their index, the replay's lines with the live run's figure for each duration.
 
-    A duration is a number that the skewed clock changes. Any other may be a part of a secret.
+    A duration is a number that the skewed clock changes. Any other may be a part of a secret, so
+    where it is not clear which live line is this one's, the figure is `[…]`.
     """
     steady, found = set(skewed), {}
-    live_forms, skewed_forms = _by_words(live), _by_words(skewed)
-    for index, line in enumerate(replayed):
-        key = _words(line)
-        if not live_forms[key] or not skewed_forms[key]:
-            continue
-        own, late, real = NUMBER.findall(line), skewed_forms[key].pop(), live_forms[key].pop()
-        if line not in steady:
-            figures = [r if n != s else n for n, s, r in zip(own, late, real, strict=True)]
+    own_forms, skewed_forms, live_forms = map(_by_words, (replayed, skewed, live))
+    for key, own in own_forms.items():
+        late, real = skewed_forms[key], live_forms[key]
+        for place, index in enumerate(own[: len(late)]):
+            if replayed[index] in steady:
+                continue
+            numbers = NUMBER.findall(replayed[index])
+            figures = [re.sub(FIGURE, UNKNOWN, number) for number in numbers]
+            if len(real) == len(own):
+                figures = NUMBER.findall(live[real[place]])
+            for at, number in enumerate(NUMBER.findall(skewed[late[place]])):
+                if number == numbers[at]:
+                    figures[at] = number
             found[index] = "".join(map(str.__add__, key, [*figures, ""]))
     return found
 
 
 def with_live_figures(replayed: list[str], timed: dict[int, str]) -> list[str]:
     """Put each timed line in place of the nearest with its words: a race may have moved that."""
-    lines, places = list(replayed), defaultdict(list)
-    for index, line in enumerate(replayed):
-        places[_words(line)].append(index)
-    for index, line in timed.items():
+    lines, places = list(replayed), _by_words(replayed)
+    for index, line in sorted(timed.items()):
         if free := places[_words(line)]:
             lines[free.pop(min(bisect_left(free, index), len(free) - 1))] = line
     return lines
 
 
-def _by_words(lines: list[str]) -> dict[tuple[str, ...], list[list[str]]]:
-    """Return the numbers of the lines that have the same words, the first line's last."""
+def _by_words(lines: list[str]) -> dict[tuple[str, ...], list[int]]:
+    """Return the indexes of the lines that differ only in their numbers."""
     found = defaultdict(list)
-    for line in reversed(lines):
-        found[_words(line)].append(NUMBER.findall(line))
+    for index, line in enumerate(lines):
+        found[_words(line)].append(index)
     return found
 
 

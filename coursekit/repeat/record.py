@@ -159,7 +159,9 @@ def _replay(live: LiveRun, for_students: bool, workspace: Workspace) -> LiveRun 
     if replayed.clock.was_read or for_students:
         skewed = kind(workspace, recorded, skew=60 + SKEW).run.lines
     timed = durations.timed_lines(live.printed, lines, skewed)
-    shared = shared_lines(live.printed, durations.with_live_figures(lines, timed))
+    shared = shared_lines(
+        live.printed, [timed.get(index, line) for index, line in enumerate(lines)]
+    )
     differing = [line for _, line in shared if line is not None]
     if differing and workspace.wanted_network:  # it has caught the error
         return NotRecorded(Refusal.NETWORK)

@@ -98,3 +98,14 @@ def test_what_the_script_was_not_given_hides_no_word(record, provider, monkeypat
     provider.reply = completion("Use postgres for a user name")
     record("print(model.invoke('?').text)")
     assert output() == ["Use postgres for a user name"]
+
+
+def test_a_duration_beside_a_secret_takes_no_figure_from_it(record, check, monkeypatch):
+    monkeypatch.setenv("SERVICE_TOKEN", "12345678")
+    record(
+        "began, code = time.time(), os.environ['SERVICE_TOKEN'].encode().hex()\n"
+        "print(code)\nprint('итог')\nprint(int(time.time() - began))\nprint('ещё')\n"
+        "print('ушло', int(time.time() - began), 'с, код', code)"
+    )
+    assert output() == ["[…]", "итог", "[…]", "ещё", "ушло […] с, код […]"]
+    assert check()["status"] == "match"
