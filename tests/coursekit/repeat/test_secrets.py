@@ -34,7 +34,8 @@ FRAMES = [
 
 
 def pieces(text, size=6):
-    return {text[start : start + size] for start in range(len(text) - size + 1)}
+    found = {text[start : start + size] for start in range(len(text) - size + 1)}
+    return {piece for piece in found if any(map(str.isalnum, piece))}  # not only quotes
 
 
 def record_on_screen(cli, script, code):
