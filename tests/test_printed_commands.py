@@ -54,7 +54,6 @@ def test_the_guides_commands_work_in_the_folder_that_it_names(clone, python):
             assert done.code == expected, (args, done)
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
 def test_the_readmes_commands_work_in_the_root(clone, cli, provider, monkeypatch):
     (clone / "lesson.md").write_text(LESSON, encoding="utf-8")
     with zipfile.ZipFile(clone / "moodle.zip", "w") as archive:

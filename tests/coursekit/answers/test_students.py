@@ -14,8 +14,6 @@ from coursekit.repeat.record import STUDENTS_HASH_SEEDS
 from tests.conftest import read_answers
 from tests.server import calls_its_tool, completion, events
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 OPENING = """
 import asyncio
 from course_model import build_model

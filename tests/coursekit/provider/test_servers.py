@@ -280,7 +280,6 @@ def test_usage_in_a_stream_is_asked_of_known_servers_only(provider, monkeypatch,
     assert build_model(stream_usage=False).stream_usage is False
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
 def test_the_responses_api_warns_of_a_cut_and_replays_its_blocks(
     cli, provider, script, monkeypatch
 ):

@@ -8,8 +8,6 @@ import pytest
 from tests.coursekit.repeat.lesson import ANSWERS, LESSON, output
 from tests.server import completion
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 TIMED = "began = time.time()\nprint(f'{time.time() - began:.5f} с')\n"
 recorded = {}
 

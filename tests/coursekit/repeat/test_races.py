@@ -8,8 +8,6 @@ from coursekit.commands.diff import sources
 from tests.coursekit.repeat.lesson import UNCHANGED, edit, output
 from tests.server import completion, tool_call
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 AGENT = """\
 def find(city: str):
     "Найти."

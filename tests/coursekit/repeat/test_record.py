@@ -11,8 +11,6 @@ from coursekit.base.environment import environment
 from tests.coursekit.repeat.lesson import ANSWERS, LESSON, UNCHANGED, edit, output
 from tests.server import KEY, calls_its_tool, completion, events, tool_call
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 
 def calls_its_tool_twice_at_once(body):
     reply = calls_its_tool(body)

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 
 @pytest.fixture(autouse=True)
 def released(isolated):

@@ -8,8 +8,6 @@ import pytest
 from tests.coursekit.repeat.lesson import ANSWERS, LESSON, UNCHANGED, edit, output
 from tests.server import calls_its_tool, completion, events
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 CLIENT = """\
 from course_model import gateway_kwargs
 from langchain.chat_models import init_chat_model

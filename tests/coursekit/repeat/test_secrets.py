@@ -7,8 +7,6 @@ import pytest
 from tests.coursekit.repeat.lesson import ANSWERS, LESSON, OPENING, output
 from tests.server import completion, tool_call
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 IMPORTS = "import base64, codecs, json, textwrap, urllib.parse\n"
 CHANGES = [
     "urllib.parse.urlencode(dict(k={}))",

@@ -10,8 +10,6 @@ import pytest
 from tests.coursekit.commands.diff.lessons import ANSWER, ASKS, Example
 from tests.server import completion
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 LESSON, ANSWERS = Path("урок.md"), Path("урок.md.answers.json")
 EXAMPLES, SEEDS = 25, range(2)
 LOG = "ВНИМАНИЕ"

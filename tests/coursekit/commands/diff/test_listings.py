@@ -132,7 +132,6 @@ def test_a_deleted_listing_is_no_match(listings):
     assert listings("Пример a.py\n\n# Вывод:\n# 1\n") == (1, [("missing", [1])])
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
 @pytest.mark.processes
 def test_live(listings, provider):
     with offline_environment():  # a fork server, if there is one, starts with no provider

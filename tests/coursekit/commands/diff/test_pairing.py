@@ -108,7 +108,6 @@ def test_a_quoted_line_that_prints_nothing_is_no_match(check, output):
     assert (code, row["status"], after) == (1, "missing", text) and "lines 3, 7" in row["detail"]
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
 def test_nor_does_it_cost_the_example_its_answers(check, provider, tmp_path):
     asks = (
         "```python\nimport course_model\nprint(course_model.build_model().invoke('?').text)\n```\n"
@@ -144,7 +143,6 @@ def test_a_fenced_line_that_is_not_used_is_named(check, body, line):
 FAILING = "## Пример b.py\n```python\n1 / 0\n# Вывод:\n# ZeroDivisionError\n```\n"
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
 def test_a_refused_example_can_be_left_out_and_is_counted(cli, script, provider):
     provider.reply = completion()
     path = script(f"{HEAD}{NEW}{OUT}{OLD}{FAILING}", "урок.md")
@@ -156,7 +154,6 @@ def test_a_refused_example_can_be_left_out_and_is_counted(cli, script, provider)
     assert cli("diff", "--listings", "--only", "b", path).code == 2
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")
 def test_a_skipped_example_keeps_its_answers(check, provider, tmp_path):
     other = f"## Пример b.py\n{NEW}{OUT}"
     check(f"{HEAD}{NEW}{OUT}{other}", "--record")

@@ -11,8 +11,6 @@ import time_machine
 
 from tests.server import KEY, completion, events, tool_call
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 CODE = '''\
 import datetime
 from course_model import build_model

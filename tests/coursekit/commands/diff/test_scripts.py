@@ -7,8 +7,6 @@ import pytest
 
 from tests.server import completion
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the test's server
-
 CODE = "from course_model import GREETING\nitems = [...]\nprint(GREETING, len(items))\n"
 FORMS = {
     "fence": "## Пример 01_a.py\n\n```python\n{code}\n# Вывод:\n# {output}\n```\n",

@@ -74,7 +74,6 @@ def test_a_folder_gets_a_table_and_no_solution_affects_another(cli, script):
     assert "Зачтено: 2 из 3." in out
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")  # the thread is the test's server
 @pytest.mark.processes
 def test_no_key_no_env_file_and_no_network(hints, script, provider, env_file):
     peeks = f"import dotenv, os\ndotenv.load_dotenv({str(env_file('FROM_FILE=1'))!r})\n"
