@@ -10,6 +10,7 @@ _TOKEN = re.compile(r"""(?:[^\s'"()\[\]{},]|,(?=\S))+|\s+|.""")
 
 # A line as it is to be written, and the replay's own line if `[…]` hides a part of that.
 SharedLine = tuple[str, str | None]
+GAP: SharedLine = UNKNOWN, ""  # for lines that one run has more of than the other
 
 
 def words(lines: list[str]) -> Counter[str]:
@@ -30,12 +31,14 @@ def shared_lines(live: list[str], replayed: list[str]) -> list[SharedLine]:
         own = [line for line in replayed[first:last] if action != "equal" and only_replayed[line]]
         are_pairs = len(others) == len(own)
         for line in replayed[first:last]:
-            if line not in own:
+            if action == "equal" or not only_replayed[line]:
                 shared.append((line, None))
             elif are_pairs:
                 shared.append((shared_words(others.pop(0), line), line))
-        if not are_pairs:
-            shared.append((UNKNOWN, ""))
+            elif shared[-1:] != [GAP]:
+                shared.append(GAP)
+        if others and not own:
+            shared.append(GAP)
     return shared
 
 

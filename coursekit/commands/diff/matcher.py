@@ -57,8 +57,8 @@ class Matcher:
         """Return which expected lines may come next, if this one of the block stands at `place`."""
         if text in self.notes and not self.is_from_code(text):
             return self._rest_of_answer(place, new)
-        if place == new.stop:
-            return []
+        if place == new.stop:  # blank lines at the end do not count, also above a last `[…]`
+            return [place] if not text and place == len(self.expected) else []
         if self.expected[place] == MORE_ANSWER:
             return [] if self.is_from_code(text) else [place]
         if not self.fits(self.expected[place], text):

@@ -100,7 +100,8 @@ def read_examples(text: Markdown) -> list[Example]:
             if mark := text.marks[block.first - 2].rstrip():
                 block.margin = f"{mark} {block.margin}"
     outputs = {index for index, line in enumerate(lines) if OUTPUT.fullmatch(line)}
-    outputs |= {fence.inside.start for fence in text.fences if _is_announced(fence, text.lines)}
+    outputs |= {fence.inside.start for fence in text.fences if _is_announced(fence, lines)}
+    outputs -= {fence.inside.start for fence in skipped}
     return examples + [Example("", index + 1) for index in sorted(outputs - taken)]
 
 

@@ -65,7 +65,7 @@ def name_and_id(row: Row) -> tuple[str, str]:
         return name.removesuffix(f" ({stamp.number})"), stamp.number
     if in_name := re.fullmatch(r"(.*) \((\d+)\)", name):
         return in_name[1], in_name[2]
-    return name, _moodle_id(row)
+    return name, "" if stamp else _moodle_id(row)
 
 
 def doubts(students: Iterable[tuple[str, str]]) -> list[str]:

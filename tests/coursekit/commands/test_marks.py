@@ -103,6 +103,12 @@ def test_the_gradebook_of_each_release(marks, book, expected):
     assert ", ".join(" ".join(filter(None, (c[0], c[1], c[3]))) for c in found) == expected
 
 
+def test_a_folder_of_moodles_around_the_whole_class_joins_nobody(marks):
+    path = "Ли_7_assignsubmission_file_/a.py"
+    rows = [row(name, "failed", 3, 1, note=path) for name in ("Ли", "Ким")]
+    assert len(marks(*rows, header=HEADER.replace("Заметка", "Файл"))[1]) == 2
+
+
 def test_a_row_of_totals_is_no_student_and_a_line_says_so(marks):
     code, found, err = marks(row("Ли", "failed", 3, 1), "Итого;;3;;;")
     assert (code, len(found)) == (0, 1) and "«Итого» пропущена" in err
