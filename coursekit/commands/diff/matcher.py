@@ -58,7 +58,8 @@ class Matcher:
         if text in self.notes and not self.is_from_code(text):
             return self._rest_of_answer(place, new)
         if place == new.stop:  # blank lines at the end do not count, also above a last `[…]`
-            return [place] if not text and place == len(self.expected) else []
+            is_at_the_end = place == len(self.expected) and self.is_gap(self.texts[-1])
+            return [place] if is_at_the_end and not text else []
         if self.expected[place] == MORE_ANSWER:
             return [] if self.is_from_code(text) else [place]
         if not self.fits(self.expected[place], text):
