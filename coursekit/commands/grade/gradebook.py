@@ -85,11 +85,13 @@ class Gradebook:
                     self._notes.append(f"{item.student}: сейчас выходит {_result(item)}. {AGAIN}")
                 return row
         for row in own:
-            if not row.stamp and _has_checks_of(row, item):
+            if not _has_result_of(row, item):
+                continue
+            if not row.stamp:
                 self._roster.stamp(row, {STAMP: str(Stamp.of(item))})
                 self._index(row)
                 return row
-            if item.code and row[CODE] == item.code and _has_checks_of(row, item):
+            if item.code and row[CODE] == item.code:
                 return row  # the same solution, now with a note beside it
         return None
 
@@ -118,6 +120,12 @@ class Gradebook:
         row.fill({STAMP: str(stamp), ATTEMPT: str(item.attempt), CODE: item.code})
         self._roster.add(row)
         self._index(row)
+
+
+def _has_result_of(row: Row, item: Graded) -> bool:
+    """Where the teacher has deleted a column of checks, the score must agree too."""
+    shows_all = all(plain(check) in row.columns for check in CHECK_IDS)
+    return _has_checks_of(row, item) and (shows_all or row.points == item.verdict.score)
 
 
 def _has_checks_of(row: Row, item: Graded) -> bool:

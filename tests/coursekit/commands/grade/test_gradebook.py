@@ -16,6 +16,7 @@ from coursekit.commands.grade import command, pages, report
 from coursekit.commands.grade.gradebook import Gradebook
 from coursekit.commands.grade.stamps import checksum
 from coursekit.commands.grade.verdict import Fault, Graded, Verdict
+from tests.coursekit.commands.grade.edits import edited
 
 RELEASED = Path(__file__).with_name("released")
 PAGES = {"Иванов": "passed", "Ли": "failed", "Ким": "review", "Цой": "missing"}
@@ -217,6 +218,25 @@ def test_a_note_beside_the_same_code_does_not_undo_a_corrected_mark(grade, scrip
     script("Спасибо!", "g/Ли/note.txt")
     before = files()
     assert grade().err == "" and files() == before
+
+
+def test_with_no_columns_of_checks_the_same_code_is_not_taken_for_the_same_attempt(grade, script):
+    BOOK.write_text("Студент;Статус;Баллы\n", "utf-8")
+    script(edited("message.text[", "message.txt["), "g/Ли.py")
+    grade()
+    script(edited(), "g/Ли.py")  # an attribute's name does not count in the code's checksum
+    grade()
+    assert [row["Баллы"] for row in listed()] == ["0", "12"]
+
+
+@pytest.mark.parametrize(("score", "scores"), [("5", ["5", "12"]), ("12", ["12"])])
+def test_with_no_columns_of_checks_a_row_with_no_stamp_needs_the_same_score(
+    grade, script, score, scores
+):
+    BOOK.write_text(f"Студент;Статус;Баллы\nЛи;passed;{score}\n", "utf-8")
+    script(edited(), "g/Ли.py")
+    grade()
+    assert [row["Баллы"] for row in listed()] == scores
 
 
 def test_a_second_run_waits_and_keeps_the_rows_of_the_first(grade, students, monkeypatch):
