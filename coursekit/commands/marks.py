@@ -56,7 +56,7 @@ def command(gradebook: Path, csv: Path | None) -> int:
 def _mark(rows: list[Row]) -> list[str]:
     """Return the cells of COLUMNS for one student."""
     numbers = _numbers(rows)
-    best = max(rows, key=lambda row: row.rank)
+    best = book.best_of(rows)
     export_id = max(name_and_id(row)[1] for row in rows)
     faults = [f"попытка {numbers[row]}: {fault}" for row in rows if (fault := _unsettled(row))]
     name = name_and_id(rows[-1])[0]
@@ -105,7 +105,7 @@ def _write(
 
 def _teachers_cell(rows: list[Row], index: int) -> str:
     """Return the cell of the attempt that counts, or else the others', each with its number."""
-    if (own := max(rows, key=lambda row: row.rank).cells[index]).strip():
+    if (own := book.best_of(rows).cells[index]).strip():
         return own
     written = {row.cells[index].strip(): number for row, number in _numbers(rows).items()}
     return "; ".join(f"{text} (попытка {number})" for text, number in written.items() if text)

@@ -236,7 +236,9 @@ def _ends_with_an_answer(run: Run) -> Iterator[Mistake]:
 
     hooks = [layer for layer in run.hooks if layer.hook.startswith("before")]
     for call in run.calls:
-        for layer in [*hooks, *call.layers] if has_answer_last(call.received) else []:
+        if not has_answer_last(call.received):
+            continue
+        for layer in [*hooks, *call.layers]:
             if has_answer_last(layer.after) and not has_answer_last(layer.before):
                 cause = (
                     f"После {layer.name} запрос кончается сообщением самой модели, а не вопросом."

@@ -62,15 +62,8 @@ def compare(
         return result
     changes = list(find_changes(matcher)) or [(range(len(matcher.texts)), matcher.expected)]
     result.changes = [part for change in changes for part in _in_whole_block(change, indexes)]
-    lost = words([WILDCARDS.sub(" ", line) for line in result.old_lines])
-    unprinted = words([WILDCARDS.sub(" ", t) for t in matcher.texts if t not in matcher.notes])
-    unprinted -= words([line.text for line in expected])
-    result.is_reordered = bool(lost) and lost.keys().isdisjoint(unprinted)
-    if unshown := set(logged) - {"", *block.lines}:
-        candidates = [*unshown, *result.new_lines]
-        for index in (index for old, _ in result.changes for index in old):
-            if unshown.intersection(get_close_matches(block.lines[index], candidates, n=1)):
-                result.may_be_logged.append(block.first + index)
+    result.is_reordered = _is_reordered(result.old_lines, matcher, expected)
+    result.may_be_logged = list(_like_logged(result, logged))
     return result
 
 
@@ -81,6 +74,25 @@ def compare_listing(listing: Block, source: list[str]) -> Comparison:
     return Comparison(
         listing, [(range(a, b), list(map(Line, source[c:d]))) for a, b, c, d in changed]
     )
+
+
+def _is_reordered(old_lines: list[str], matcher: Matcher, expected: list[Line]) -> bool:
+    lost = words([WILDCARDS.sub(" ", line) for line in old_lines])
+    unprinted = words([WILDCARDS.sub(" ", t) for t in matcher.texts if t not in matcher.notes])
+    unprinted -= words([line.text for line in expected])
+    return bool(lost) and lost.keys().isdisjoint(unprinted)
+
+
+def _like_logged(result: Comparison, logged: Sequence[str]) -> Iterator[int]:
+    """Yield the lesson's lines that differ, and are nearest to one of stderr that it lacks."""
+    block = result.block
+    unshown = set(logged) - {"", *block.lines}
+    if not unshown:
+        return
+    candidates = [*unshown, *result.new_lines]
+    for index in (index for old, _ in result.changes for index in old):
+        if unshown.intersection(get_close_matches(block.lines[index], candidates, n=1)):
+            yield block.first + index
 
 
 def _logged_lines(block: Block, expected: list[Line], logged: Sequence[str]) -> list[int]:

@@ -18,7 +18,7 @@ from coursekit.commands.diff.markdown import SKIP
 from coursekit.commands.diff.races import with_races_rerun
 from coursekit.commands.diff.renames import movable, with_renamed_found
 from coursekit.commands.diff.result import Case, Method, Result, Status
-from coursekit.commands.diff.sources import GONE, OURS, Source, keys
+from coursekit.commands.diff.sources import GONE, OURS, Source, data_files, keys
 from coursekit.commands.diff.update import update
 from coursekit.commands.diff.verdicts import verdict
 from coursekit.commands.terminal import progress, show
@@ -168,13 +168,14 @@ class LessonCheck:
     def _record(self, case: Case, new: dict[str, file.ScriptAnswers]) -> Result:
         """Add the example's answers to `new`, and compare its block with the live run."""
         example = case.example
+        files = self.source.files(self.lesson, example)
         try:
-            live = record(self.source.files(self.lesson, example), example.name, self.provider)
+            live = record(files, example.name, self.provider)
         except NotRecorded as error:
             status = Status.SKIPPED if error.needs_package else Status.ERROR
             return Result(example.name, status, f"{NOT_RECORDED} {error.in_english}", error.line)
         if live.answers.follows_the_clock and not self.source.is_ours:
-            live.answers.data_files = self.source.data_files(self.lesson, example)
+            live.answers.data_files = data_files(self.lesson, files)
         new[case.key] = live.answers
         are_as_before = case.recorded is not None and case.recorded.texts == live.answers.texts
         expected = exact_lines(live.lines, live.answers.texts)

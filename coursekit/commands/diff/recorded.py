@@ -29,7 +29,7 @@ OTHER_LINES = "a replay does not print all that the live run did; --record write
 def on_recording(
     case: Case, recorded: ScriptAnswers, for_update: bool, workspace: Workspace
 ) -> Result:
-    hashes = [durations.source_hash(workspace, name) for name in ("", recorded.recorded_as)]
+    hashes = [durations.source_hash(workspace, name) for name in {"", recorded.recorded_as}]
     replayed = replay(workspace, recorded)
     result = _judged(case, replayed, recorded.source in hashes, for_update, workspace)
     return replace(result, requests=frozenset(replayed.requests))

@@ -82,8 +82,10 @@ class Source:
 
     def _doubt(self, lesson: Lesson, example: Example) -> str:
         """Name the rival listings of the example, or of one that it imports."""
+        if self.is_ours:
+            return ""
         imported = re.findall(r"(?:import|from) +(\w+)", example.source.decode())
-        for item in [] if self.is_ours else lesson.examples:
+        for item in lesson.examples:
             if item.rivals and (item is example or item.name[:-3] in imported):
                 lines = ", ".join(str(lesson.number(number)) for number in item.rivals)
                 return AMBIGUOUS.format(lines, item.name)
@@ -95,18 +97,6 @@ class Source:
         # One listing may import another.
         listings = {item.name: item.source for item in [*lesson.examples, example] if item.listing}
         return with_neighbours(lesson.path.parent, example.name, listings)
-
-    def data_files(self, lesson: Lesson, example: Example) -> dict[str, str]:
-        """Return a hash of each file that the example gets, but for Python and lessons' files."""
-        files = self.files(lesson, example)
-        others = [name for name in files if not name.endswith((".py", ".answers.json", ".bak"))]
-        return {name: text_hash([files[name]]) for name in others if name != lesson.path.name}
-
-    def _with_changed_files(self, lesson: Lesson, case: Case) -> Case:
-        if not case.recorded or case.recorded.data_files is None:
-            return case
-        changed = case.recorded.data_files.items() ^ self.data_files(lesson, case.example).items()
-        return replace(case, changed_files=tuple(sorted(name for name, _ in changed)))
 
     def run(self, lesson: Lesson, cases: list[Case], job: Job, online: bool) -> list[Result]:
         """Return each case's result. Any code but ours runs in a process of its own."""
@@ -121,19 +111,11 @@ class Source:
                 name = case.example.name
                 if self.is_ours and self.folder:
                     results[index] = job(case, Workspace(self.folder / name))
-                else:
-                    files = self.files(lesson, case.example)
-                    timeout = LIVE_TIMEOUT if online else time_limit(case.recorded)
-                    yield (
-                        index,
-                        Task(
-                            files,
-                            name,
-                            partial(job, self._with_changed_files(lesson, case)),
-                            timeout,
-                            online,
-                        ),
-                    )
+                    continue
+                files = self.files(lesson, case.example)
+                own_job = partial(job, _with_changed_files(lesson, case, files))
+                timeout = LIVE_TIMEOUT if online else time_limit(case.recorded)
+                yield index, Task(files, name, own_job, timeout, online)
 
         for index, result in run_isolated(tasks()):
             if isinstance(result, ProcessStopped):
@@ -166,6 +148,19 @@ def keys(lesson: Lesson) -> Iterator[str]:
     for example in lesson.examples:
         seen[example.name] += 1
         yield example.name if seen[example.name] == 1 else f"{example.name}#{seen[example.name]}"
+
+
+def data_files(lesson: Lesson, files: dict[str, bytes]) -> dict[str, str]:
+    """Return a hash of each file that an example gets, but for Python and lessons' files."""
+    others = [name for name in files if not name.endswith((".py", ".answers.json", ".bak"))]
+    return {name: text_hash([files[name]]) for name in others if name != lesson.path.name}
+
+
+def _with_changed_files(lesson: Lesson, case: Case, files: dict[str, bytes]) -> Case:
+    if not case.recorded or case.recorded.data_files is None:
+        return case
+    changed = case.recorded.data_files.items() ^ data_files(lesson, files).items()
+    return replace(case, changed_files=tuple(sorted(name for name, _ in changed)))
 
 
 def _is_named(example: str, wanted: str) -> bool:

@@ -58,6 +58,10 @@ class Row:
                 self.cells[self.columns[plain(column)]] = value
 
 
+def best_of(rows: list[Row]) -> Row:
+    return max(rows, key=lambda row: row.rank)
+
+
 class Book:
     def __init__(self, path: Path) -> None:
         """Read the file as a spreadsheet saves it, or start an empty gradebook."""

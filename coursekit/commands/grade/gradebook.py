@@ -17,6 +17,7 @@ from coursekit.commands.grade.book import (
     Row,
     as_csv,
     as_text,
+    best_of,
 )
 from coursekit.commands.grade.roster import Roster, doubts, name_and_id
 from coursekit.commands.grade.stamps import Stamp, plain
@@ -100,7 +101,7 @@ class Gradebook:
         name = item.name_beside(self._ids[stamp.name])
         item.attempt = max([len(own), *(row.attempt for row in own)]) + 1
         if own:
-            best = max(own, key=lambda row: row.rank)
+            best = best_of(own)
             before = f"{best[STATUS]} {best[SCORE]}".strip()
             self._notes.append(
                 f"{name}: попытка {item.attempt}, {_result(item)}. Лучшая из прежних: {before}."

@@ -65,10 +65,10 @@ class Pages:
         own = self._stamps[stamp.number or stamp.name]
         own = {key: own[key] for key in own if item.is_from_moodle or own[key].name == stamp.name}
         same = [key for key in own if own[key].files in item.checksums]
-        if any(item.has_settled_row or self._verdict_in(key) == _verdict(page) for key in same):
+        if any(self._stands_for(key, item, page) for key in same):
             return None
         key = self._unstamped.get(plain(_file_name(item.student)))
-        if key and not same and (item.has_settled_row or self._verdict_in(key) == _verdict(page)):
+        if key and not same and self._stands_for(key, item, page):
             del self._unstamped[plain(key[:-4])]
             self._remember(key, stamp, page)
             return None
@@ -86,9 +86,12 @@ class Pages:
         self._remember(key, stamp, page)
         return key, page
 
-    def _verdict_in(self, key: str) -> str:
+    def _stands_for(self, key: str, item: Graded, page: bytes) -> bool:
+        """Tell whether the written page makes a new one needless."""
+        if item.has_settled_row:
+            return True
         stored = self._stored.get(key, "").partition(" ")[2]
-        return stored or _verdict((self._folder / key).read_bytes())
+        return (stored or _verdict((self._folder / key).read_bytes())) == _verdict(page)
 
     def _remember(self, key: str, stamp: Stamp, page: bytes) -> None:
         self._stored[key] = f"{stamp} {_verdict(page)}"
