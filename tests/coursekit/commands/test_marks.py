@@ -94,6 +94,7 @@ def test_a_row_with_no_stamp_goes_to_the_only_student_of_its_name(marks, ids, st
         ("grades.csv", "Иванов 12, Ким, Ли 0, Цой"),
         ("version_2/book.csv", "Ким 102, Ли 101 0, Цой 103"),
         ("version_3/book.csv", "Ли 101 0, Ли 102 0, Пак 103 0, Цой 104"),
+        ("version_4/book.csv", "Ли 101 0, Ли 102 0, Пак 103 0, Цой 104"),
     ],
 )
 def test_the_gradebook_of_each_release(marks, book, expected):
@@ -101,6 +102,11 @@ def test_the_gradebook_of_each_release(marks, book, expected):
     code, found, _ = marks()
     assert code == 1  # each has an attempt to look at
     assert ", ".join(" ".join(filter(None, (c[0], c[1], c[3]))) for c in found) == expected
+
+
+def test_the_marks_of_version_4_are_no_gradebook(cli):
+    code, _, err = cli("marks", RELEASED / "version_4/marks.csv")
+    assert code == 2 and "итоговые оценки" in err
 
 
 def test_a_folder_of_moodles_around_the_whole_class_joins_nobody(marks):

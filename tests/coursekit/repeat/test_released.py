@@ -107,7 +107,18 @@ def test_format_4_as_first_released(cli):
     assert [row["status"] for row in rows] == ["needs_live", "needs_live", "drift"]
 
 
-@pytest.mark.parametrize(("number", "lines"), [(3, 10), (4, 6)])
+def test_format_4_with_the_fields_of_4_0_0(cli):
+    lesson = Path("format_4_in_4.0.0.md")
+    text = lesson.read_text("utf-8")
+    assert cli("diff", "--listings", "--update", lesson).code == 0
+    assert lesson.read_text("utf-8") == text
+    Path("weights.txt").write_text("4")
+    lesson.write_text(text.replace('"v0"', '"v1"').replace('"итого", 5', '"итого", 6'), "utf-8")
+    rows = json.loads(cli("diff", "--listings", "--json", lesson).out)
+    assert [row["status"] for row in rows] == ["needs_live", "needs_live", "drift"]
+
+
+@pytest.mark.parametrize(("number", "lines"), [(3, 10), (4, 6), ("4_in_4.0.0", 6)])
 def test_a_students_recording_prints_what_the_lesson_shows(cli, number, lines):
     shutil.copy(f"format_{number}.json", "recorded_answers.json")
     _, out, err = cli("run", shutil.copy(f"format_{number}_script.txt", "student.py"))

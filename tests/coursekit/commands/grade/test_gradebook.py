@@ -170,6 +170,24 @@ def test_the_files_of_version_3_take_the_same_hand_ins_and_stay_as_they_are(grad
     assert grade("second").err == grade("first").err == "" and files() == before
 
 
+VERSION_4 = {
+    "first/Ли_101_assignsubmission_file_/a.py": "1 / 0",
+    "first/Ли_102_assignsubmission_file_/a.py": "2 / 0",
+    "first/Ким_103_assignsubmission_file_/a.py": "import absent",
+    "first/Цой_104_assignsubmission_file_/a.txt": "Не успел.",
+    "second/Ли_101_assignsubmission_file_/a.py": "3 / 0",
+    "second/Пак_103_assignsubmission_file_/a.py": "4 / 0",
+}
+
+
+def test_so_do_those_of_version_4(grade, script):
+    shutil.copytree(RELEASED / "version_4", ".", dirs_exist_ok=True)
+    for name, text in VERSION_4.items():
+        script("", name).write_bytes(f"{text}\n".encode())
+    before = files()
+    assert grade("second").err == grade("first").err == "" and files() == before
+
+
 def test_a_deleted_row_is_judged_again_and_another_verdict_gets_a_page(cli, grade, script):
     script("import time\nwhile time.process_time() < 1: pass\n1 / 0", "g/Ли.py")
     script("1 / 0", "g/Ким.py")
