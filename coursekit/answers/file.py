@@ -9,7 +9,8 @@ from langchain_core.messages import AIMessage, AIMessageChunk
 from pydantic import AwareDatetime, BaseModel, Field
 
 from coursekit.base.errors import SettingsError
-from coursekit.base.text import Json, check_writable, save
+from coursekit.base.saving import check_writable, locked, save
+from coursekit.base.text import Json
 
 FORMAT = 4
 BESIDE_SCRIPTS = "recorded_answers.json"
@@ -76,6 +77,8 @@ class ScriptAnswers(BaseModel, extra="allow"):  # an older format's own fields s
     """By their index, the live lines with a duration or a time of day."""
     differs_from_live: bool = False
     """The first replay printed some other line otherwise than the live run."""
+    logged_live: list[str] = []
+    """A hash of each line of the lesson that only the live run's stderr had: the client's log."""
 
     @property
     def live_seconds(self) -> float:
@@ -133,12 +136,14 @@ def save_recording(
     path: Path, new: dict[str, ScriptAnswers], removed: Collection[str] = ()
 ) -> None:
     """Replace these scripts' answers, and keep the others' unless they are `removed`."""
-    merged = read_recording(path) | new
-    content = as_bytes({name: merged[name] for name in sorted(merged) if name not in removed})
-    if len(content) > MAX_BYTES:  # it could not be read again, and the old answers with it
-        cause = f"запись ответов {path} стала бы больше {MAX_BYTES >> 20} МБ, и она не изменена."
-        raise SettingsError(cause, "разнесите скрипты по разным урокам или папкам.")
-    with _explained_if_unwritable(path):
+    with _explained_if_unwritable(path), locked(path):
+        merged = read_recording(path) | new
+        content = as_bytes({name: merged[name] for name in sorted(merged) if name not in removed})
+        if len(content) > MAX_BYTES:  # it could not be read again, and the old answers with it
+            cause = (
+                f"запись ответов {path} стала бы больше {MAX_BYTES >> 20} МБ, и она не изменена."
+            )
+            raise SettingsError(cause, "разнесите скрипты по разным урокам или папкам.")
         save(path, content)
 
 

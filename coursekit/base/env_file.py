@@ -3,11 +3,13 @@
 import io
 import os
 import re
+import shlex
 import sys
 from collections.abc import Collection
 from pathlib import Path
 
 from coursekit.base.errors import ROOT, SettingsError, warn
+from coursekit.base.secrets import HIDDEN, holds_a_secret
 from coursekit.base.text import decode
 
 # What comes along when a value is pasted from a page, or set with quotes in cmd.exe.
@@ -43,6 +45,19 @@ def read_env_file(path: Path, settings: Collection[str]) -> dict[str, str]:
         if path.parent in (*_near(), ROOT) or "MODEL_" in text.upper():
             raise
         return {}
+
+
+def without_secrets(data: bytes) -> str:
+    """Return the file's variables with `***` for each secret. A comment may hold an old key."""
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(str(decode(data) or "")), interpolate=False)
+    lines = [
+        f"{name}={HIDDEN if holds_a_secret(name, value) else shlex.quote(value)}\n"
+        for name, value in values.items()
+        if value is not None
+    ]
+    return "".join(lines)
 
 
 def script_path() -> Path:

@@ -46,8 +46,14 @@ _model_files: set[str] = set()
 
 
 def remember_key(key: str) -> None:
-    """Hide the provider's key from now on, also where no variable holds it."""
+    """Hide the provider's key in messages from now on, however short it is."""
     _keys.add(key.strip())
+
+
+def remember_secret(value: str, name: str) -> None:
+    """Hide this value everywhere from now on, also where no variable holds it."""
+    if len(value) >= SECRET_LENGTH:
+        _remembered.setdefault(value, name)
 
 
 def remember_secrets(sources: Iterable[bytes]) -> None:
@@ -69,8 +75,12 @@ def remember_model(name: str) -> None:
 
 def known_secrets() -> dict[str, str]:
     """Return each value to hide, with the name of its variable."""
-    keys = {key: "OPENAI_API_KEY" for key in _keys if len(key) >= SECRET_LENGTH}
-    return keys | _remembered | _in_environment(tuple(os.environ.items()))
+    return _remembered | _in_environment(tuple(os.environ.items()))
+
+
+def holds_a_secret(name: str, value: str) -> bool:
+    """Tell whether a variable would be hidden if a script named it."""
+    return bool(_in_environment(((name, value),), (name,)))
 
 
 def secrets_in(text: str) -> list[str]:

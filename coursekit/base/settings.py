@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from coursekit.base.env_file import WRAPPING, find_env_file, read_env_file
 from coursekit.base.environment import export, shell_variables
 from coursekit.base.errors import SettingsError, warn
-from coursekit.base.secrets import remember_key
+from coursekit.base.secrets import remember_key, remember_secret
 from coursekit.base.text import Json, one_line
 
 NAME, ADDRESS, KEY = "MODEL_NAME", "MODEL_BASE_URL", "OPENAI_API_KEY"
@@ -94,6 +94,7 @@ def read_sources() -> Sources:
     shell = {name: value for name, value in shell.items() if value not in ("", in_file.get(name))}
     for source in (in_file, shell):
         remember_key(source.get(KEY, ""))
+        remember_secret(source.get(KEY, ""), KEY)
     exports: dict[str, str | None] = {k: v for k, v in in_file.items() if k not in shell}
     if KEY in shell and exports.keys() & {ADDRESS, *OPENAI_ADDRESSES}:
         warn(f"Внимание: {KEY} из окружения пропущен: с адресом из .env идёт только ключ из .env.")

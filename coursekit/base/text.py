@@ -1,13 +1,9 @@
-"""Users' text: decoding their files, saving them, and showing text with no key in it."""
+"""Users' text: decoding their files, and showing text with no key in it."""
 
 import json
-import os
 import re
-import shutil
-import tempfile
 import unicodedata
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from coursekit.base.secrets import redact
@@ -21,9 +17,6 @@ Json = dict[str, Any]
 # What editors save Russian text in. An open guess goes wrong on files as short as a `.env`.
 ENCODINGS = ["utf_8", "utf_16", "cp1251"]
 
-# Hidden, so that one which a killed process leaves among the hand-ins is no student.
-DRAFTS = ".coursekit-"
-
 _INVISIBLE = re.compile(r"\x1b\[[0-?]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -33,45 +26,15 @@ def decode(data: bytes, encodings: Sequence[str] = ENCODINGS) -> "CharsetMatch |
     from charset_normalizer import from_bytes
 
     # With one sample of one byte, no encoding is ranked by how noisy keys and code look in it.
+    # And an `encoding="cp1251"` in the text is about some other file.
     return from_bytes(
-        data, cp_isolation=list(encodings), threshold=10, steps=1, chunk_size=1
+        data,
+        cp_isolation=list(encodings),
+        threshold=10,
+        steps=1,
+        chunk_size=1,
+        preemptive_behaviour=False,
     ).best()
-
-
-def check_writable(path: Path) -> None:
-    """Raise the OSError that `save` would, as far as that can be known beforehand."""
-    target = path.resolve()
-    if target.exists() and not os.access(target, os.W_OK):
-        raise PermissionError("read-only")
-    tempfile.TemporaryDirectory(prefix=DRAFTS, dir=target.parent).cleanup()
-
-
-def save(path: Path, data: bytes) -> None:
-    """Replace a file in one step, so that a full disk leaves the old one whole."""
-    check_writable(path)
-    target = path.resolve()
-    try:
-        with tempfile.TemporaryDirectory(prefix=DRAFTS, dir=target.parent) as folder:
-            draft = Path(folder) / "draft"
-            draft.write_bytes(data)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        if error.errno:  # name the user's file, and not the draft
-            error.filename, error.filename2 = str(path), None
-        raise
-
-
-def back_up(path: Path, data: bytes) -> Path:
-    """Save a file's content as `NAME.bak`, or `NAME.2.bak` and so on: no backup is replaced."""
-    backup, number = path.with_name(f"{path.name}.bak"), 1
-    while os.path.lexists(backup):
-        number += 1
-        backup = path.with_name(f"{path.name}.{number}.bak")
-    save(backup, data)
-    shutil.copymode(path, backup)
-    return backup
 
 
 def tidy(line: str) -> str:

@@ -5,7 +5,8 @@ from pathlib import Path
 from rich.table import Table
 
 from coursekit.base.errors import UnusableInput, say
-from coursekit.base.text import back_up, save, spelled_out
+from coursekit.base.saving import back_up, save
+from coursekit.base.text import spelled_out
 from coursekit.commands.grade import book
 from coursekit.commands.grade.book import ATTEMPT, SCORE, STATUS, STUDENT, Book, Row
 from coursekit.commands.grade.roster import Roster, doubts, name_and_id

@@ -11,10 +11,12 @@ from unittest.mock import patch
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from pydantic import SecretStr
 
 from coursekit.base.request import Request
-from coursekit.base.secrets import HIDDEN
+from coursekit.base.secrets import HIDDEN, SECRET_LENGTH, remember_secret
 from coursekit.base.text import Json
+from coursekit.runner.scripts import Workspace
 
 # The steps of a chat model that send a request.
 SENDING = ("_generate", "_agenerate", "_stream", "_astream")
@@ -68,8 +70,12 @@ class Sender(Protocol):
 
 
 @contextmanager
-def sent_through(sender: Sender) -> Iterator[None]:
-    """Give the sender the requests of every client that is built inside the block."""
+def sent_through(sender: Sender, workspace: Workspace) -> Iterator[list[str]]:
+    """Give the sender the requests of every client that is built inside the block.
+
+    Yields the keys that the clients get. Each is a secret from then on, unless the script shows it.
+    """
+    keys: list[str] = []
     build, lock = BaseChatModel.__init__, threading.Lock()
     built: dict[int, tuple[BaseChatModel, Json]] = {}  # a client is kept, so its id is not reused
     patched: set[type] = set()
@@ -98,6 +104,10 @@ def sent_through(sender: Sender) -> Iterator[None]:
         build(client, *args, **arguments)
         if not (kind := _providers_class(client)):
             return
+        for key in _keys_in(arguments):
+            if len(key) >= SECRET_LENGTH and key.encode() not in workspace.script.read_bytes():
+                remember_secret(key, "the client's key")
+                keys.append(key)
         with lock:
             built[id(client)] = client, {"model": arguments.get("model_name")} | arguments
             if kind in patched:
@@ -108,7 +118,13 @@ def sent_through(sender: Sender) -> Iterator[None]:
                     patches.enter_context(patch.object(kind, name, step(kind, name)))
 
     with ExitStack() as patches, patch.object(BaseChatModel, "__init__", __init__):
-        yield
+        yield keys
+
+
+def _keys_in(arguments: Json) -> list[str]:
+    given = [value for name, value in arguments.items() if name.endswith("api_key")]
+    plain = [key.get_secret_value() if isinstance(key, SecretStr) else key for key in given]
+    return [key.strip() for key in plain if isinstance(key, str)]
 
 
 def _providers_class(model: BaseChatModel) -> type | None:

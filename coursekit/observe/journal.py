@@ -171,6 +171,7 @@ class Journal:
     runs: list[Run] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     not_middleware: list[str] = field(default_factory=list)  # what was listed as such
+    is_side_by_side: bool = False  # two threads or tasks printed, or ran tools or requests at once
     overlapping: bool = False  # a run began before the previous one had ended
     # The old and new text of each answer, tool argument and tool result that was edited.
     rewrites: list[tuple[str, str]] = field(default_factory=list)

@@ -19,6 +19,7 @@ from coursekit.base.text import as_json, shown_lines
 from coursekit.observe.follower import Follower, current
 from coursekit.observe.journal import Call, Journal, Run, parts_of
 from coursekit.observe.patches import Rewrite, followed, watch_every_run_first
+from coursekit.observe.workers import Workers
 from coursekit.provider import guard
 from coursekit.runner.scripts import Outcome, Output, Workspace, line_of_error, run_script
 
@@ -82,6 +83,7 @@ def watching(output: Output | None = None, rewrite: Rewrite | None = None) -> It
     finally:
         for run_id, call in keeper.calls.items():
             call.sent = run_id not in refused
+        journal.is_side_by_side = keeper.workers.were_side_by_side
         keeper.start(None, None)
 
 
@@ -97,7 +99,9 @@ class JournalKeeper(guard.Watcher):
     def start(self, journal: Journal | None, output: Output | None) -> None:
         self._is_idle = journal is None
         self._journal = journal or Journal()
-        self._output = output
+        self._output, self.workers = output, Workers()
+        if output:
+            output.on_write = self.workers.printed
         self._runs: dict[UUID | None, Run] = {}
         self._input_keys: dict[UUID | None, list[str]] = {}
         self.calls: dict[UUID, Call] = {}
@@ -111,7 +115,10 @@ class JournalKeeper(guard.Watcher):
 
     def on_chain_start(self, serialized: object, inputs: object, **kwargs: Any) -> None:
         super().on_chain_start(serialized, inputs, **kwargs)
-        if not self._is_idle and isinstance(inputs, dict):
+        if self._is_idle:
+            return
+        self.workers.started_a_step()
+        if isinstance(inputs, dict):
             self._input_keys[kwargs["run_id"]] = list(inputs)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: object) -> None:
@@ -129,6 +136,7 @@ class JournalKeeper(guard.Watcher):
     ) -> None:
         if self._is_idle:
             return
+        self.workers.asked(run_id)
         frame = current.get()
         run = frame.run if frame else self._run(self.graph_of(kwargs["parent_run_id"]) or run_id)
         params, about = kwargs.get("invocation_params") or {}, kwargs.get("metadata") or {}
@@ -154,8 +162,10 @@ class JournalKeeper(guard.Watcher):
             answers = guard.answers_in(response)
             call.answer = copy.copy(answers[0]) if answers else None  # a wrapper may edit it
             call.printed = self._output.length if self._output else 0
+            self.workers.got_an_answer(run_id, len(call.answer.tool_calls) if call.answer else 0)
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: object) -> None:
+        self.workers.got_an_answer(run_id, 0)
         if run_id in self.calls and isinstance(error, Exception):
             self.calls[run_id].error = error
 

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import permutations
 from time import monotonic, perf_counter, sleep
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor as Pool
 
 from coursekit.answers.file import RecordedAnswer
+from coursekit.observe.workers import in_this_thread
 
 # Seconds in which a thread or a task gets as far as its next request or its next `print`.
 HEAD_START = 0.03
@@ -26,11 +27,18 @@ POLL = 0.002
 ROUNDING = 0.001  # seconds by which requests made one after another may seem to overlap
 # Seconds that an answer waits for its turn beyond the time that it took live.
 PATIENCE = 1
-# For a rerun: the head starts that each of three jobs in a row waits. None is the usual order.
-RERUNS = [None, *permutations(range(3)), (0, 0, 0), (0, 0, 0)]
+# Seconds for which a tool keeps its result, so that the tools beside it can print first.
+HOLD = 0.3
 
 
-Delays = tuple[int, ...] | None
+class Order(NamedTuple):
+    delays: tuple[int, ...] = ()  # the head starts that each of three jobs in a row waits
+    hold: float = 0
+
+
+# The first is the usual one. A race is run again in each of them.
+ORDERS = [Order(), Order(hold=HOLD), *map(Order, permutations(range(3))), Order((0, 0, 0))]
+ORDERS += [Order((0, 0, 0)), Order(hold=HOLD)]
 
 
 class _Job:
@@ -40,7 +48,7 @@ class _Job:
         self.ended_at = math.inf
         self.has_started, self.has_yielded = threading.Event(), threading.Event()
 
-    def start(self, delays: Delays) -> None:
+    def start(self, delays: tuple[int, ...]) -> None:
         if delays:
             sleep(delays[self._number % len(delays)] * HEAD_START)
         elif self._previous:
@@ -57,24 +65,25 @@ class _Job:
 
 
 @contextmanager
-def threads_in_order(delays: Delays = None) -> Iterator[None]:
+def threads_in_order(order: Order) -> Iterator[None]:
     """Start each job of a pool when the one before has ended, paused or had a head start.
 
-    That makes one order likely, and no more. With `delays`, another order is the likely one.
+    That makes one order likely, and no more. With delays, another is the likely one.
     """
     real_submit, real_run_in_executor = Pool.submit, asyncio.BaseEventLoop.run_in_executor
-    own, latest = threading.local(), dict[object, _Job]()
+    latest: dict[object, _Job] = {}
 
     def submit(pool: object, send: Callable[..., Any], work: Callable[[], object]) -> Any:
         latest[pool] = job = _Job(latest.get(pool))
 
         def run() -> object:
-            own.job = job
-            job.start(delays)
+            in_this_thread.job = job
+            job.start(order.delays)
             try:
                 return work()
             finally:
                 job.ended_at = perf_counter()
+                sleep(order.hold)
 
         future = send(run)
         future.add_done_callback(job.end)
@@ -90,8 +99,8 @@ def threads_in_order(delays: Delays = None) -> Iterator[None]:
         return submit(loop, partial(real_run_in_executor, loop, None), partial(work, *args))
 
     def pause(seconds: float) -> None:
-        if hasattr(own, "job"):
-            own.job.has_yielded.set()
+        if hasattr(in_this_thread, "job"):
+            in_this_thread.job.has_yielded.set()
         sleep(seconds)
 
     with (

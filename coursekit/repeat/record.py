@@ -41,11 +41,13 @@ STUDENTS_HASH_SEEDS = (1, 2, 3, 4)
 class LiveRun:
     answers: ScriptAnswers
     hidden: list[str]  # the variables whose values became `***`
+    keys: list[str]  # that it gave a client, and that are not typed in it
     # These three are the live run's own words. They may hold a secret, and are never shown.
     printed: list[str]
     logged: list[str]
     crash: tuple[str, str, int | None] | None  # the error's class, its message and its line
     shared: list[SharedLine] = field(default_factory=list)  # what a replay printed too
+    logged_again: list[str] = field(default_factory=list)  # the replay's stderr
 
     @property
     def lines(self) -> list[str]:
@@ -77,6 +79,8 @@ def record(
     """Return answers that are known to replay, or raise NotRecorded."""
     with environment(**provider):
         live = _run(Task(files, script, partial(_live, for_students), LIVE_TIMEOUT, online=True))
+    for key in live.keys:  # it may have come from a file beside the script
+        files = {name: data.replace(key.encode(), b"*" * len(key)) for name, data in files.items()}
     limit = time_limit(live.answers)
     replay = Task(files, script, partial(_replay, live, for_students), limit)
     live = _run(replay)
@@ -119,7 +123,7 @@ def _live(for_students: bool, workspace: Workspace) -> LiveRun | Exception:
         variables |= PLACEHOLDERS
     model, zone = secrets.hide_secrets(settings.name), time.strftime("%Z")
     recorded = ScriptAnswers(format=FORMAT, model=model, recorded_at=now(), zone=zone)
-    with sent_through(capture):
+    with sent_through(capture, workspace) as keys:
         run = run_live(workspace)
     if run.outcome.skipped:
         return NotRecorded(Refusal.NEEDS_PACKAGE, run.outcome.message.strip())
@@ -141,11 +145,13 @@ def _live(for_students: bool, workspace: Workspace) -> LiveRun | Exception:
         recorded.profile = dict(connect(settings).profile or {}) or None
         others = {name: item for name, item in capture.profiles.items() if name != settings.name}
         recorded.other_profiles = secrets.hide_secrets(others)
+    else:
+        recorded.source = durations.source_hash(workspace)
     said = [f"{answer.message.text} {answer.message}" for answer in answers]
     hidden = secrets.secrets_in("\n".join([run.text, *said]))
     lines = secrets.hide_secrets("\n".join(run.lines)).split("\n")  # a key may have several lines
     crash = (type(run.outcome.error).__name__, *run.failure) if run.outcome.exit_code else None
-    return LiveRun(recorded, hidden, lines, run.logged, crash)
+    return LiveRun(recorded, hidden, keys, lines, run.logged, crash)
 
 
 def _replay(live: LiveRun, for_students: bool, workspace: Workspace) -> LiveRun | Exception:
@@ -166,12 +172,12 @@ def _replay(live: LiveRun, for_students: bool, workspace: Workspace) -> LiveRun 
     if differing and workspace.wanted_network:  # it has caught the error
         return NotRecorded(Refusal.NETWORK)
     if not for_students:
-        recorded.source, recorded.timed_lines = durations.source_hash(workspace), timed
+        recorded.timed_lines = timed
         recorded.follows_the_clock = words(skewed) != words(lines)
         recorded.differs_from_live = bool(differing)
     elif steady := [line for line in differing if line in skewed]:  # not a random value
         return NotRecorded(Refusal.OTHER_OUTPUT, steady[0] or "часть строк другая.")
-    return replace(live, shared=shared)
+    return replace(live, shared=shared, logged_again=replayed.run.logged)
 
 
 def _refusal(live: LiveRun, replayed: ReplayRun, workspace: Workspace) -> NotRecorded | None:

@@ -10,7 +10,7 @@ from coursekit.base.text import one_line
 from coursekit.observe.follower import running_tool
 from coursekit.observe.watch import ScriptRun, watch_script
 from coursekit.repeat.clock import Clock
-from coursekit.repeat.order import threads_in_order
+from coursekit.repeat.order import ORDERS, threads_in_order
 from coursekit.repeat.seeds import seeded
 from coursekit.runner.scripts import Workspace
 
@@ -42,7 +42,7 @@ def run_repeatably(
 def _run_seeded(workspace: Workspace, seed: int) -> ScriptRun:
     with (
         seeded(seed, running_tool),
-        threads_in_order(workspace.delays),
+        threads_in_order(ORDERS[workspace.order]),
         warnings.catch_warnings(record=True) as caught,
     ):
         run = watch_script(workspace)

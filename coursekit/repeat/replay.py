@@ -52,7 +52,10 @@ class ReplayRun:
         with time_zone(recorded.zone, recorded.recorded_at):
             self.clock = Clock(as_local_timestamp(recorded.recorded_at) + late, skew)
             variables = self._variables(workspace)
-            self.run = run_repeatably(workspace, self.clock, variables, self._models(workspace))
+            with self._models(workspace) as keys:
+                self.run = run_repeatably(workspace, self.clock, variables)
+        for key in keys or []:  # one from a file, which a replay can read too
+            self.run = replace(self.run, text=self.run.text.replace(key, HIDDEN))
         if not older_formats.shows_logins(recorded):
             self.run = replace(self.run, text=hide_logins(self.run.text))
 
@@ -81,8 +84,8 @@ class ReplayRun:
         for pause in self._pauses(answer):
             await asyncio.sleep(pause)
 
-    def _models(self, workspace: Workspace) -> AbstractContextManager[None]:
-        return sent_through(self)
+    def _models(self, workspace: Workspace) -> AbstractContextManager[list[str] | None]:
+        return sent_through(self, workspace)
 
     def _variables(self, workspace: Workspace) -> dict[str, str]:
         recorded = self.recorded

@@ -24,7 +24,7 @@ import psutil
 
 from coursekit.base.environment import whole_environment
 from coursekit.base.secrets import remember_secrets
-from coursekit.runner.guards import no_network, paths_written
+from coursekit.runner.guards import no_network, open_without_secrets, paths_written
 from coursekit.runner.scripts import Output, Workspace, line_in, place
 
 MAX_OUTPUT = 1_000_000  # bytes, in one run of a script
@@ -74,6 +74,7 @@ def run_task(task: Task[Result], folder: Path, parent: Parent) -> NoReturn:
         threading.Thread(target=workspace.stop_when_late, daemon=True).start()
         if not task.online:
             sys.addaudithook(partial(no_network, workspace))
+            builtins.open = io.open = partial(open_without_secrets, folder, io.open)
         sys.addaudithook(workspace.guard_files)
         with whole_environment(parent.variables):
             remember_secrets(task.files.values())

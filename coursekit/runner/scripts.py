@@ -56,10 +56,12 @@ class Output(io.BytesIO):
     def __init__(self, limit: int = sys.maxsize, overflow: Callable[[], None] = sys.exit) -> None:
         self._limit, self._overflow = limit, overflow
         self.length = 0  # in characters
+        self.on_write: Callable[[], None] = lambda: None
 
     def write(self, data: Any) -> int:
         if self.tell() + len(data) > self._limit:
             self._overflow()
+        self.on_write()
         self.length += len(bytes(data).decode(errors="replace"))
         return super().write(data)
 
@@ -98,7 +100,7 @@ class Workspace:
         self.files: dict[str, bytes] = {}  # what each run starts with, where it runs on a copy
         self.stray_write = ""  # says which write outside its folders was stopped, if one was
         self.wanted_network = False  # it tried to connect, and was stopped
-        self.delays: tuple[int, ...] | None = None  # for its threads, to try another order
+        self.order = 0  # which of the known orders its threads start in
         self.has_own_builder = False  # a `course_model.py` of the user's is to be run
 
     def start_run(self) -> TextIO:

@@ -1,19 +1,27 @@
-"""Which lines of a block to remove, and which to add, for it to hold the expected lines."""
+"""Which lines of a block to change, for it to hold the expected lines.
 
-from collections import Counter
+A changed line gives way to the printed line that resembles it, in order. Beside a gap nothing else
+will do: there a removed `print` looks just like a reworded one whose new line the gap has taken.
+"""
+
 from collections.abc import Iterator
-from difflib import SequenceMatcher, get_close_matches
+from difflib import SequenceMatcher
 from heapq import heappop, heappush
+from typing import NamedTuple
 
 from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line, with_sorted_sets
 from coursekit.commands.diff.matcher import Matcher
+from coursekit.commands.diff.successors import Likeness, in_new_form, likeness
 
-# With more lines than this missing from a block, their old forms are not looked for.
-MAX_EDITED = 20
-# Old lines times new ones. A larger stretch that differs is replaced whole.
-MAX_PAIRS = 40_000
-# To remove one of the author's lines costs more than to add any number.
-REMOVAL = MAX_PAIRS
+# Lines that agree on each side of a difference, and are searched with it.
+CONTEXT = 25
+# Old lines times new ones. In a larger stretch no line is paired.
+MAX_PAIRS = 500_000
+# What each step of the search costs. To lose a line of the author's is worse than to add any
+# number, and worse than to reword one; but a line that has only moved is not reworded twice over.
+ADDITION, REMOVAL = 1, MAX_PAIRS * 10
+PRICES = {Likeness.OTHER_NUMBERS: ADDITION, Likeness.OTHER_WORDS: 0.6 * REMOVAL}
+BY_POSITION = 0.9 * REMOVAL
 
 # Indexes of a block's lines, and what should stand in their place.
 Change = tuple[range, list[Line]]
@@ -21,82 +29,105 @@ Change = tuple[range, list[Line]]
 Position = tuple[int, int]
 
 
-def find_changes(matcher: Matcher) -> Iterator[Change]:
-    texts, expected = matcher.texts, matcher.expected
-    pairing = SequenceMatcher(None, _as_expected(matcher), expected)
-    for action, start, end, first, last in pairing.get_opcodes():
-        if action == "equal":
-            for index, line in enumerate(expected[first:last], start=start):
-                if not matcher.fits(line, texts[index]):
-                    yield range(index, index + 1), [line]
-            continue
-        if start and first and matcher.fits(expected[first - 1], texts[start - 1]):
-            start, first = start - 1, first - 1  # its `[…]` may cover a part of this stretch
-        old, new = range(start, end), range(first, last)
-        if len(old) * len(new) <= MAX_PAIRS:
-            yield from _fewest_changes(matcher, old, new)
-        elif not matcher.matches(old, new):
-            yield old, [line for line in expected[first:last] if line != MORE_ANSWER]
+class Step(NamedTuple):
+    price: float  # none where the block stays as it is
+    start: Position
+    end: Position
+    written: list[Line]
 
 
-def _fewest_changes(matcher: Matcher, old: range, new: range) -> list[Change]:
-    """Return the changes that keep most of the author's lines. It is Dijkstra's search."""
-    start, goal = (old.start, new.start), (old.stop, new.stop)
-    came_from: dict[Position, tuple[Position, bool]] = {}
-    queue = [(0, start, start, False)]
-    while goal not in came_from:
-        cost, position, previous, is_change = heappop(queue)
-        if position not in came_from:
-            came_from[position] = previous, is_change
-            for price, target in _steps(matcher, *position, old, new):
-                heappush(queue, (cost + price, target, position, price > 0))
+def find_changes(matcher: Matcher) -> tuple[list[Change], list[int]]:
+    """Return the changes, and the index of each gap, or line beside one, that they would lose."""
     changes: list[Change] = []
-    position, follows_a_change = goal, False
-    while position != start:
-        previous, is_change = came_from[position]
-        if is_change:
-            later, lines = changes.pop() if follows_a_change else (range(position[0]), [])
-            added = matcher.expected[previous[1] : position[1]]
-            changes.append((range(previous[0], later.stop), added + lines))
-        position, follows_a_change = previous, is_change
-    return changes[::-1]
+    lost, hides_code = [], False
+    for price, (index, place), (next_index, next_place), written in _steps(matcher):
+        old = range(index, next_index)
+        if not price:
+            is_hidden = not old and next_place > place
+            hides_code |= is_hidden and not matcher.expected[place].from_model
+            continue
+        if price >= BY_POSITION:
+            lost += [index for index in old if index in matcher.beside_gaps]
+        if changes and changes[-1][0].stop == index:
+            above, lines = changes.pop()
+            old, written = range(above.start, next_index), lines + written
+        changes.append((old, written))
+    # The lines of a new answer resemble nothing, and a gap that hides only those takes no check.
+    is_a_new_answer = not matcher.has_old_answers and not hides_code
+    return changes, [i for i in lost if not is_a_new_answer or matcher.is_gap(matcher.texts[i])]
 
 
-def _steps(
-    matcher: Matcher, index: int, place: int, old: range, new: range
-) -> Iterator[tuple[int, Position]]:
-    """Yield each way to go on, with its price: keep a line, remove it, add one, or replace it."""
-    if place < new.stop:
-        is_in_a_gap = index < old.stop and matcher.is_gap(matcher.texts[index])
-        is_free = is_in_a_gap or matcher.expected[place] == MORE_ANSWER
-        yield 0 if is_free else 1, (index, place + 1)
-    if index == old.stop:
-        return
-    text = matcher.texts[index]
-    for after in [place] if matcher.is_gap(text) else matcher.after(text, place, new):
-        yield 0, (index + 1, after)
-    yield REMOVAL, (index + 1, place)
-    if place < new.stop and not matcher.has_old_answers:
-        yield REMOVAL - 1, (index + 1, place + 1)  # or a `[…]` would hide all of a new answer
-
-
-def _as_expected(matcher: Matcher) -> list[Line | None]:
-    """Return, for each of the block's lines, the expected line that it fits or was edited from."""
+def _steps(matcher: Matcher) -> Iterator[Step]:
     texts, expected = matcher.texts, matcher.expected
-    with_text = [line for line in expected if line.text and line != MORE_ANSWER]
-    lines = {with_sorted_sets(line.text): line for line in with_text}
-    masked = [line for line in lines.values() if line.is_masked and str(line) != "[…]"]
-    found = []
-    for text in texts:
-        is_cut = WILDCARDS.search(text) and not WILDCARDS.fullmatch(text.strip())
-        fitting = (line for line in (lines.values() if is_cut else masked) if line.fits(text))
-        found.append(lines.get(with_sorted_sets(text)) or next(fitting, None))
-    absent = Counter(line for line in expected if line.text and not line.from_model)
-    absent -= Counter(filter(None, found))
-    unpaired = [i for i, t in enumerate(texts) if t not in matcher.notes and not matcher.is_gap(t)]
-    for line in absent.elements() if absent.total() <= MAX_EDITED else []:
-        size = len(str(line))
-        free = {texts[i][:size]: i for i in reversed(unpaired) if not found[i]}
-        if alike := get_close_matches(str(line), free, n=1, cutoff=0.5):
-            found[free[alike[0]]] = line
-    return found
+    printed = [with_sorted_sets(line.text) for line in expected]
+    pairing = SequenceMatcher(None, list(map(with_sorted_sets, texts)), printed)
+    for hunk in pairing.get_grouped_opcodes(CONTEXT):
+        old, new = range(hunk[0][1], hunk[-1][2]), range(hunk[0][3], hunk[-1][4])
+        is_plain = not any(WILDCARDS.search(texts[i]) or texts[i] in matcher.notes for i in old)
+        is_plain = is_plain and not any(expected[i].is_masked for i in new)
+        if not is_plain and len(old) * len(new) <= MAX_PAIRS:
+            yield from _cheapest_way(matcher, old, new)
+        elif not matcher.matches(old, new):
+            for action, start, end, first, last in hunk:
+                if action != "equal":
+                    lines = [line for line in expected[first:last] if line != MORE_ANSWER]
+                    yield Step(REMOVAL, (start, first), (end, last), lines)
+
+
+def _cheapest_way(matcher: Matcher, old: range, new: range) -> list[Step]:
+    """Return the steps that keep most of the author's lines. It is Dijkstra's search."""
+    start, goal = (old.start, new.start), (old.stop, new.stop)
+    last_step: dict[Position, Step] = {}
+    queue = [(0.0, Step(0, start, start, []))]
+    while goal not in last_step:
+        cost, step = heappop(queue)
+        if step.end not in last_step:
+            last_step[step.end] = step
+            for following in _ways_on(matcher, step.end, old, new):
+                heappush(queue, (cost + following.price, following))
+    steps = [last_step[goal]]
+    while steps[-1].start != start:
+        steps.append(last_step[steps[-1].start])
+    return steps[::-1]
+
+
+def _ways_on(matcher: Matcher, here: Position, old: range, new: range) -> Iterator[Step]:
+    """Yield each way to go on: add a printed line, or keep, remove or replace the block's."""
+    index, place = here
+    is_gap = index < old.stop and matcher.is_gap(matcher.texts[index])
+    if place < new.stop:
+        line = matcher.expected[place]
+        yield Step(
+            0 if is_gap or line == MORE_ANSWER else ADDITION, here, (index, place + 1), [line]
+        )
+    if is_gap:
+        yield Step(0, here, (index + 1, place), [])
+    if is_gap or index == old.stop:
+        return
+    for after in matcher.after(matcher.texts[index], place, new):
+        yield Step(0, here, (index + 1, after), [])
+    # If two lines resemble one printed line, the one beside a gap goes, and the update is refused.
+    yield Step(
+        REMOVAL - 1 if index in matcher.beside_gaps else REMOVAL, here, (index + 1, place), []
+    )
+    if place < new.stop and matcher.expected[place] != MORE_ANSWER:
+        yield from _replacements(matcher, here, new)
+
+
+def _replacements(matcher: Matcher, here: Position, new: range) -> Iterator[Step]:
+    index, place = here
+    text, line = matcher.texts[index], matcher.expected[place]
+    if matcher.has_unknown_answers:
+        # Nothing is written then. A misspelt line must not pass for more of the answer above it.
+        ratio = SequenceMatcher(None, text[: len(str(line))], str(line)).ratio()
+        if ratio >= 0.5:
+            yield Step(ADDITION / (1 + ratio), here, (index + 1, place + 1), [line])
+        return
+    successor = in_new_form(text, line) if matcher.has_old_answers else line
+    kind, distance = likeness(text, str(successor))
+    price = PRICES[kind] + distance if kind else BY_POSITION
+    if successor is not line:  # a `[…]` at its end still covers the rest of an answer
+        for after in matcher.after(str(successor), place, new):
+            yield Step(price, here, (index + 1, after), [successor])
+    elif kind or (line.from_model and not matcher.has_old_answers):
+        yield Step(price, here, (index + 1, place + 1), [line])

@@ -1,14 +1,13 @@
 """Runs one example and gives its block a status. It may happen in another process."""
 
 import re
-from dataclasses import replace
 from datetime import date, datetime
 
 from coursekit.commands.diff import stand_in
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.recorded import on_recording
 from coursekit.commands.diff.result import Case, Method, Result, Status
-from coursekit.commands.diff.verdicts import failure, of_run, verdict
+from coursekit.commands.diff.verdicts import failure, of_run, verdict, with_facts_of
 from coursekit.observe.watch import ScriptRun
 from coursekit.repeat.clock import Clock
 from coursekit.repeat.repeatable import run_live, run_repeatably
@@ -18,7 +17,7 @@ OTHER_STEPS = "The author's model may have taken other steps; a recording would 
 
 
 def check(method: Method, for_update: bool, case: Case, workspace: Workspace) -> Result:
-    workspace.delays = case.delays
+    workspace.order = case.order
     if case.recorded:
         return on_recording(case, case.recorded, for_update, workspace)
     if method is Method.GUIDE:
@@ -60,7 +59,7 @@ def _on_a_stand_in(example: Example, method: Method, workspace: Workspace) -> Re
     if run.journal.calls and result.status in (Status.DRIFT, Status.ERROR):
         result.detail = f"{result.detail}\n    {OTHER_STEPS}".strip()
     if result.output and not models:
-        result.is_exact = "[…]" not in "".join(result.output.new_lines)
+        result.is_exact = not any(line.is_masked for line in result.output.added)
     return result
 
 
@@ -76,4 +75,4 @@ def _with_masks(
     is_whole = not run.journal.calls and not any(line.is_masked for line in expected)
     if result.status is Status.MATCH and not is_whole:
         result.status = Status.PARTIAL
-    return replace(result, warnings=list(run.deprecations))
+    return with_facts_of(run, result)

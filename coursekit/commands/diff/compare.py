@@ -10,7 +10,6 @@ from coursekit.commands.diff.changes import Change, find_changes
 from coursekit.commands.diff.expected import WILDCARDS, Line
 from coursekit.commands.diff.matcher import Matcher
 from coursekit.commands.diff.parse import Block
-from coursekit.repeat.shared_lines import words
 
 
 @dataclass
@@ -23,9 +22,9 @@ class Comparison:
     """The lesson's lines that the script wrote to stderr."""
     may_be_logged: list[int] = field(default_factory=list)
     """Lines that differ and look like stderr's, as a log's line with another time does."""
-    has_output: bool = False
-    is_reordered: bool = False
-    """The script printed every word of the lines that differ, so this may be a race."""
+    without_successor: list[int] = field(default_factory=list)
+    """Lines beside a gap that differ, and that no printed line resembles."""
+    printed: list[Line] = field(default_factory=list, compare=False)
 
     @property
     def lines(self) -> list[int]:
@@ -39,8 +38,12 @@ class Comparison:
         return [self.block.lines[index] for old, _ in self.changes for index in old]
 
     @property
+    def added(self) -> list[Line]:
+        return [line for _, new in self.changes for line in new]
+
+    @property
     def new_lines(self) -> list[str]:
-        return [str(line) for _, new in self.changes for line in new]
+        return list(map(str, self.added))
 
 
 def compare(
@@ -50,7 +53,7 @@ def compare(
     aside = set(_logged_lines(block, expected, logged))
     indexes = [index for index in range(len(block.lines) + 1) if index not in aside]
     matcher = Matcher([block.lines[index] for index in indexes[:-1]], expected, allows_notes)
-    result = Comparison(block, [], has_output=bool(matcher.expected))
+    result = Comparison(block, [], printed=matcher.expected)
     result.logged = [block.first + index for index in sorted(aside)]
     if matcher.matches_whole():
         unused = Counter(line.text for line in expected)
@@ -60,9 +63,11 @@ def compare(
             if index in aside or "[…]" in text or (text and unused[text] < 0):
                 result.not_compared.append(block.first + index)
         return result
-    changes = list(find_changes(matcher)) or [(range(len(matcher.texts)), matcher.expected)]
+    changes, lost = find_changes(matcher)
+    if not changes:  # a `[...]` that the script prints, or a note, agreed only as text
+        changes, lost = [(range(len(matcher.texts)), matcher.expected)], sorted(matcher.beside_gaps)
     result.changes = [part for change in changes for part in _in_whole_block(change, indexes)]
-    result.is_reordered = _is_reordered(result.old_lines, matcher, expected)
+    result.without_successor = [block.first + indexes[index] for index in lost]
     result.may_be_logged = list(_like_logged(result, logged))
     return result
 
@@ -74,13 +79,6 @@ def compare_listing(listing: Block, source: list[str]) -> Comparison:
     return Comparison(
         listing, [(range(a, b), list(map(Line, source[c:d]))) for a, b, c, d in changed]
     )
-
-
-def _is_reordered(old_lines: list[str], matcher: Matcher, expected: list[Line]) -> bool:
-    lost = words([WILDCARDS.sub(" ", line) for line in old_lines])
-    unprinted = words([WILDCARDS.sub(" ", t) for t in matcher.texts if t not in matcher.notes])
-    unprinted -= words([line.text for line in expected])
-    return bool(lost) and lost.keys().isdisjoint(unprinted)
 
 
 def _like_logged(result: Comparison, logged: Sequence[str]) -> Iterator[int]:
@@ -116,5 +114,6 @@ def _in_whole_block(change: Change, indexes: list[int]) -> Iterator[Change]:
         yield range(indexes[old.start], indexes[old.start]), new
     for _, run in groupby(old, key=lambda index: indexes[index] - index):
         own = [indexes[index] for index in run]
-        yield range(own[0], own[-1] + 1), new
-        new = []
+        count = len(new) if own[-1] == indexes[old[-1]] else len(own)
+        yield range(own[0], own[-1] + 1), new[:count]
+        new = new[count:]

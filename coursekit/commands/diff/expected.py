@@ -23,7 +23,11 @@ ANY_MASK = re.compile(f"[{''.join(MASKS)}]")
 class Line:
     text: str
     from_model: bool = False  # a line of an answer, which the author may cut
-    replayed: str | None = None  # the line in full, if --record has put `[…]` into `text`
+    replayed: str | None = None  # the line in full, if `[…]` has been put into `text`
+
+    @property
+    def in_full(self) -> str:
+        return self.replayed or self.text
 
     @property
     def is_masked(self) -> bool:
@@ -77,3 +81,8 @@ def with_sorted_sets(text: str) -> str:
     return re.sub(
         r"(?<=\{)[^{}:]+(?=\})", lambda items: ", ".join(sorted(items[0].split(", "))), text
     )
+
+
+def label_of(text: str) -> str:
+    """Return what stands before a colon or `=`, without its numbers."""
+    return re.sub(r"\d+", "", re.split(r"[:=]", text)[0])

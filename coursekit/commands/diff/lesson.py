@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from coursekit.base.errors import UnusableInput
-from coursekit.base.text import back_up, check_writable, decode, save, tidy
+from coursekit.base.saving import back_up, check_writable, save
+from coursekit.base.text import decode, tidy
 from coursekit.commands.diff.markdown import Markdown
 from coursekit.commands.diff.page import read_page
 from coursekit.commands.diff.parse import Example, not_run, read_examples

@@ -10,7 +10,7 @@ from coursekit.answers import file
 from coursekit.base.environment import environment
 from coursekit.base.errors import say
 from coursekit.base.text import printable
-from coursekit.commands.diff import report
+from coursekit.commands.diff import live_log, report
 from coursekit.commands.diff.check import check
 from coursekit.commands.diff.expected import Line, exact_lines
 from coursekit.commands.diff.lesson import Lesson
@@ -82,7 +82,7 @@ class LessonCheck:
             if case.doubt:
                 say(printable(f"Not recorded: {case.example.name}, as a listing is in doubt."))
             else:
-                live[case.key] = self.source.placed(self._record(case, new), case.example)
+                live[case.key] = self._record(case, new)
         # Beside any other fault, an example that seems gone may only have a damaged heading.
         is_whole = lesson.is_unchanged and not self.only and len(new) == len(cases)
         is_whole = is_whole and all(fault.detail == GONE for fault in faults)
@@ -96,8 +96,9 @@ class LessonCheck:
         self._recorded |= new
         lesson.check_unchanged()
         if self.update:
-            report.print_diffs(self.console, lesson, list(live.values()))
-            update(self.console, lesson, list(live.values()))
+            recorded = [self.source.placed(live[c.key], c.example) for c in cases if c.key in new]
+            report.print_diffs(self.console, lesson, recorded)
+            update(self.console, lesson, recorded)
         results = self._check(live)
         report.print_diffs(self.console, lesson, results)
         return results
@@ -115,6 +116,8 @@ class LessonCheck:
             lines.append(f"{case.key} ran on the answers of {case.borrowed}; --update moves them.")
         if self.source.is_ours and self.method is not Method.GUIDE:
             lines.append("The scripts of lesson_05 were run, and not the listings: see --listings.")
+        if self.method is Method.STAND_IN_FOR_OURS:  # --update would put our answers in its text
+            return lines + [report.of_published_text(results, exact)]
         if exact and any(result.status is Status.PARTIAL for result in results):
             lines.append("Only a full check passes. To accept a partial one, add --no-exact.")
         open_statuses = Status.PARTIAL, Status.NEEDS_LIVE, Status.DRIFT
@@ -132,8 +135,9 @@ class LessonCheck:
     def _check(self, live: dict[str, Result]) -> list[Result]:
         """Run the examples. `live` has the results of those just recorded, or refused."""
         cases, faults = self.source.cases(self.lesson, self._recorded, self.only)
-        refused = {key: result for key, result in live.items() if not result.is_exact}
-        cases = [case for case in cases if case.key not in refused]
+        refused = [case for case in cases if case.key in live and not live[case.key].is_exact]
+        faults = [self.source.placed(live[case.key], case.example) for case in refused] + faults
+        cases = [case for case in cases if case not in refused]
         job = partial(check, self.method, self.update)
         run = partial(self.source.run, self.lesson, job=job, online=self.live)
         if self.live or self.source.is_ours:
@@ -152,7 +156,7 @@ class LessonCheck:
         for case in self._renamed:  # the example that had its name before may be gone
             if case.key in self._recorded and case.key not in found:
                 faults.append(Result(f"the former {case.key}", Status.MISSING, GONE))
-        return [*results, *refused.values(), *faults]
+        return results + faults
 
     def _file_under_new_names(self) -> None:
         moves = movable(self._renamed, self._recorded)
@@ -184,6 +188,8 @@ class LessonCheck:
                 expected[index] = Line(text, replayed=replayed)
         result = verdict(example, expected, live.logged, allows_notes=are_as_before)
         result.is_exact = True
+        if result.output:
+            live.answers.logged_live = live_log.hashes(result.output, live.logged_again)
         if live.has_cut_answer:
             result.warnings.append(CUT)
         if live.answers.differs_from_live:
@@ -210,7 +216,7 @@ def _unless_in_doubt(result: Result, case: Case) -> Result:
     """Let a guessed listing pass only if it prints the output that the text shows."""
     if not case.doubt:
         return result
-    has_printed = case.example.output.strip() and result.output and result.output.has_output
+    has_printed = case.example.output.strip() and result.output and result.output.printed
     if not has_printed or not result.agrees:
         return Result(result.example, Status.MISSING, case.doubt, case.example.line)
     if result.status is Status.PARTIAL:

@@ -2,7 +2,7 @@
 
 import re
 
-from coursekit.commands.diff.expected import ANY_MASK, MORE_ANSWER, WILDCARDS, Line
+from coursekit.commands.diff.expected import ANY_MASK, MORE_ANSWER, WILDCARDS, Line, label_of
 
 NOTE = re.compile(r"^ *\[вывод подрезан(?:.+\n)*?.*\]$", re.MULTILINE)
 HEADING = re.compile(r"[А-ЯЁ]{2,}(?:,? [А-ЯЁ]+)+(?::.*)?")
@@ -18,10 +18,17 @@ class Matcher:
         own = {line for line in expected if line.text.strip() and not line.from_model}
         self._plain = {line.text for line in own}
         self._masked = [line for line in own if line.is_masked and re.search(r"\w", line.text)]
-        self._labels = {_label(text) for text in self._plain if ":" in ANY_MASK.split(text)[0]}
+        self._labels = {label_of(text) for text in self._plain if ":" in ANY_MASK.split(text)[0]}
         self._literal = {line.text for line in expected if "[...]" in line.text}
         self.has_old_answers = allows_notes
+        self.has_unknown_answers = MORE_ANSWER in self.expected
         self._has_headings = any(map(HEADING.fullmatch, self._plain))
+        # The indexes of the gaps, and of the nearest line with text on each side of one.
+        self.beside_gaps: set[int] = set()
+        with_text = [index for index, text in enumerate(self.texts) if text]
+        for number, index in enumerate(with_text):
+            if self.is_gap(self.texts[index]):
+                self.beside_gaps.update(with_text[max(number - 1, 0) : number + 2])
 
     def matches_whole(self) -> bool:
         return self.matches(range(len(self.texts)), range(len(self.expected)))
@@ -47,7 +54,7 @@ class Matcher:
 
     def is_from_code(self, text: str) -> bool:
         """Tell a line such as `ИТОГ: 5` from more of the answer above it, by the code's labels."""
-        if text in self._plain or (":" in text and _label(text) in self._labels - {""}):
+        if text in self._plain or (":" in text and label_of(text) in self._labels - {""}):
             return True
         if self._has_headings and HEADING.fullmatch(text):
             return True
@@ -75,7 +82,3 @@ class Matcher:
         while places[-1] < new.stop and self.expected[places[-1]].from_model:
             places.append(places[-1] + 1)
         return places
-
-
-def _label(text: str) -> str:
-    return re.sub(r"\d+", "", re.split(r"[:=]", text)[0])

@@ -7,11 +7,12 @@ from dataclasses import replace
 from coursekit.answers import older_formats
 from coursekit.answers.file import ScriptAnswers
 from coursekit.base.environment import PLACEHOLDERS
+from coursekit.commands.diff import live_log
 from coursekit.commands.diff.compare import Comparison
 from coursekit.commands.diff.expected import NUMBER, WILDCARDS, exact_lines
 from coursekit.commands.diff.parse import Example
 from coursekit.commands.diff.result import Case, Result, Status
-from coursekit.commands.diff.verdicts import failure, of_run, verdict
+from coursekit.commands.diff.verdicts import failure, of_run, verdict, with_facts_of
 from coursekit.observe.watch import ScriptRun
 from coursekit.repeat import durations
 from coursekit.repeat.clock import SKEW
@@ -39,7 +40,10 @@ def _judged(
     case: Case, replayed: ReplayRun, is_same_text: bool, for_update: bool, workspace: Workspace
 ) -> Result:
     example, recorded = case.example, replayed.recorded
-    run, is_older = replayed.run, older_formats.is_older(recorded)
+    run, is_older = (
+        live_log.added_to(replayed.run, example, recorded),
+        older_formats.is_older(recorded),
+    )
     if replayed.miss:
         why = f"a request is not in the recording, so record again. {replayed.miss.in_english()}"
         return Result(example.name, Status.NEEDS_LIVE, why)
@@ -79,10 +83,10 @@ def _judged(
 
 def _holds_live_too(output: Comparison, steady: set[str]) -> bool:
     """Tell whether the new lines are the same in each run, and have no placeholder in them."""
-    new = [line for _, lines in output.changes for line in lines]
-    by_the_code = "\n".join(line.text for line in new if not line.from_model)
+    new = output.added
+    by_the_code = "\n".join(line.in_full for line in new if not line.from_model)
     has_placeholder = any(value in by_the_code for value in (UNKNOWN, *PLACEHOLDERS.values()))
-    return steady.issuperset(line.text for line in new) and not has_placeholder
+    return steady.issuperset(line.in_full for line in new) and not has_placeholder
 
 
 def _has_hidden_what_differs(output: Comparison) -> bool:
@@ -97,7 +101,7 @@ def _without_figures(example: Example, run: ScriptRun, skewed: list[str]) -> Res
     for line in exact_lines(run.lines, [answer.text for answer in run.journal.answers]):
         masked = re.sub(rf"( ?) *{durations.FIGURE}", rf"\g<1>{NUMBER}", line.text)
         expected.append(line if line.text in steady else replace(line, text=masked))
-    result = verdict(example, expected, run.logged)
+    result = with_facts_of(run, verdict(example, expected, run.logged))
     if result.status is Status.MATCH:
         result.status, result.detail = Status.PARTIAL, OLD_FIGURES
     return result

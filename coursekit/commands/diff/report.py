@@ -61,12 +61,12 @@ def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> No
     statuses = Counter(result.status for result in results)
     total = ", ".join(f"{count} {status}" for status, count in statuses.items())
     if statuses.keys() <= {Status.MATCH, Status.PARTIAL}:
-        lines = [line for r in results if r.output for line in r.output.block.lines if line]
-        left = sum(len(result.not_compared) for result in results)
-        agree = _counted(len(lines) - left, "line agrees", "lines agree")
-        total += f". No difference found: {agree}"
-        if left:
-            total += f", and {_counted(left, 'was', 'were')} not compared in full"
+        agreeing, left = _line_counts(results)
+        if agreeing:
+            total += f". No difference found: {_counted(agreeing, 'line agrees', 'lines agree')}"
+            total += f", and {_counted(left, 'was', 'were')} not compared in full" if left else ""
+        else:
+            total += ". No whole line was compared" if left else ". Nothing was compared"
     show(console, f"  {total}.")
     if lesson.not_run:
         blocks = _counted(len(lesson.not_run), "block was", "blocks were")
@@ -74,6 +74,22 @@ def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> No
         show(console, f"  {blocks} neither run nor compared: {where}.", "yellow")
     for warning, names in warned.items():
         show(console, f"  Warning in {', '.join(names)}: {warning}", "yellow")
+
+
+def of_published_text(results: list[Result], exact: bool) -> str:
+    """Return the last word on a text whose model's answers nobody has recorded."""
+    if not all(result.agrees for result in results):
+        return "Correct what differs by hand: the answers in this text are its author's model's."
+    agreeing, left = _line_counts(results)
+    told = f"The code's {agreeing} lines agree. The model's {left} were not compared"
+    return f"{told}, so this fails; --no-exact accepts that." if exact else f"{told}."
+
+
+def _line_counts(results: list[Result]) -> tuple[int, int]:
+    """Return how many lines with text agree, and how many were not compared in full."""
+    lines = [line for r in results if r.output for line in r.output.block.lines if line]
+    left = sum(len(result.not_compared) for result in results)
+    return len(lines) - left, left
 
 
 def _detail(lesson: Lesson, result: Result) -> str:

@@ -34,7 +34,7 @@ class Case:
     recorded: ScriptAnswers | None
     doubt: str = ""  # says which fences may be its listing. It may then pass, and is not rewritten
     borrowed: str = ""  # the key of `recorded`, if that is another name's
-    delays: tuple[int, ...] | None = None  # for a rerun with its threads in another order
+    order: int = 0  # in which its threads start; a rerun takes another of `ORDERS`
     changed_files: tuple[str, ...] = ()  # since it was recorded; known only if it prints a duration
 
 
@@ -48,9 +48,8 @@ class Result:
     listing: Comparison | None = None  # against its file, under `--scripts`
     is_exact: bool = False  # the new lines are known exactly, so `--update` may write them
     warnings: list[str] = field(default_factory=list)
-    requests: frozenset[str] = (
-        frozenset()
-    )  # their hashes, by which a renamed example finds its answers
+    requests: frozenset[str] = frozenset()  # by their hashes a renamed example finds its answers
+    is_side_by_side: bool = False  # so another run may print its lines in another order
 
     @property
     def agrees(self) -> bool:

@@ -6,13 +6,14 @@ from coursekit.base.errors import say
 from coursekit.base.secrets import hide_secrets
 from coursekit.base.text import printable, tidy
 from coursekit.commands.diff.compare import Comparison
+from coursekit.commands.diff.expected import WILDCARDS
 from coursekit.commands.diff.lesson import Lesson
 from coursekit.commands.diff.markdown import SKIP
 from coursekit.commands.diff.parse import Block, Example, Holds, find_examples
 from coursekit.commands.diff.result import Result
 from coursekit.commands.terminal import show
 
-UNKNOWN = "its new lines are not known exactly; use --record --update"
+UNKNOWN = "its new lines are not known exactly; correct them yourself, or record the example"
 HAS_SECRET = "a new line holds a secret; use --record --update, which hides it"
 NOT_OUTPUT = (
     "the fence after its listing may hold something other than output; "
@@ -22,19 +23,29 @@ GOES_ON = "its fence goes on below the output; move that away, or put '#' on a b
 NO_COPY = f"its listing shares no line with its file; if it is no copy, put {SKIP} above it"
 PRINTS_NOTHING = "it prints nothing, so its listing may be only a part; if not, delete the output"
 MAY_BE_LOGGED = "line {} may be from stderr, which is not rewritten; correct it, or write […] in it"
+NO_SUCCESSOR = (
+    "line {} stands beside […], and nothing like it is printed now; "
+    "write its new form there yourself, or delete it if its print is gone"
+)
+GAP_SPELLED_OUT = (
+    "it would add {} lines, which its […] may be meant to hide; "
+    "correct the block yourself, or delete the […] to have every line written"
+)
 BREAKS_BLOCK = "a new line would be read as the end of the block, or as a new example"
+MAX_ADDED = 20  # lines of the code's that an update may add to a block with a gap
 
 
 def update(console: Console, lesson: Lesson, results: list[Result]) -> bool:
     """Rewrite what drifted, and return whether the file has changed."""
-    names, chosen = [], []
+    names, chosen, shift = [], [], 0
     for result in results:
         for item in result.differences:
-            if why := _objection(lesson, item, result):
+            if why := _objection(lesson, item, result, shift):
                 say(printable(f"Left alone: {result.example} in {lesson.path}: {why}."))
             else:
                 names.append(result.example)
                 chosen.append(item)
+                shift += len(item.new_lines) - len(item.old_lines)
     lines = _rewritten(lesson, chosen) if chosen else None
     if lines:
         done = f"Updated {', '.join(dict.fromkeys(names))} in {lesson.path}"
@@ -42,7 +53,8 @@ def update(console: Console, lesson: Lesson, results: list[Result]) -> bool:
     return bool(lines)
 
 
-def _objection(lesson: Lesson, comparison: Comparison, result: Result) -> str | None:
+def _objection(lesson: Lesson, comparison: Comparison, result: Result, shift: int) -> str | None:
+    """Say why the block stays as it is. The blocks above it have grown by `shift` lines."""
     block = comparison.block
     written = len([line for line in block.lines if line])
     lost = len([line for line in comparison.old_lines if line])
@@ -56,10 +68,18 @@ def _objection(lesson: Lesson, comparison: Comparison, result: Result) -> str | 
         return NO_COPY
     if comparison is result.output and not result.is_exact:
         return UNKNOWN
-    if comparison is result.output and not comparison.has_output:
+    if comparison is result.output and not comparison.printed:
         return PRINTS_NOTHING
     if comparison.may_be_logged:
-        return MAY_BE_LOGGED.format(comparison.may_be_logged[0])
+        return MAY_BE_LOGGED.format(comparison.may_be_logged[0] + shift)
+    if comparison.without_successor:
+        return NO_SUCCESSOR.format(comparison.without_successor[0] + shift)
+    added = len([line for line in comparison.added if not line.from_model])
+    has_gap = comparison is result.output and any(
+        map(WILDCARDS.fullmatch, map(str.strip, block.lines))
+    )
+    if has_gap and added - lost > MAX_ADDED:
+        return GAP_SPELLED_OUT.format(added - lost)
     if hide_secrets(comparison.new_lines) != comparison.new_lines:
         return HAS_SECRET
     return None if _rewritten(lesson, [comparison]) else BREAKS_BLOCK

@@ -23,7 +23,7 @@ def of_run(example: Example, run: ScriptRun, lines: list[str]) -> Result:
         if opening in changed and opening not in example.output:  # a note is about the old answer
             result = verdict(example, expected, run.logged, allows_notes=False)
             break
-    return replace(result, is_exact=True, warnings=list(run.deprecations))
+    return with_facts_of(run, replace(result, is_exact=True))
 
 
 def verdict(
@@ -39,4 +39,9 @@ def verdict(
 
 def failure(example: Example, run: ScriptRun) -> Result:
     status = Status.SKIPPED if run.outcome.skipped else Status.ERROR
-    return Result(example.name, status, *run.failure, warnings=list(run.deprecations))
+    return with_facts_of(run, Result(example.name, status, *run.failure))
+
+
+def with_facts_of(run: ScriptRun, result: Result) -> Result:
+    is_side_by_side = run.journal.is_side_by_side
+    return replace(result, warnings=list(run.deprecations), is_side_by_side=is_side_by_side)

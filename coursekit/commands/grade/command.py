@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock
-
 from coursekit.base.errors import ROOT, UnusableInput, say
-from coursekit.base.text import check_writable, spelled_out
+from coursekit.base.saving import check_writable, locked
+from coursekit.base.text import spelled_out
 from coursekit.commands.grade import notebooks, report
 from coursekit.commands.grade.book import Book, explained_if_unwritable
 from coursekit.commands.grade.fake_model import warm_up
@@ -78,10 +77,10 @@ def command(
         # First, as nobody may read the report to its end. The teacher may have saved them since.
         with explained_if_unwritable():
             if csv:
-                with _lock(csv):
+                with locked(csv):
                     Gradebook(csv).write(rows)
             if feedback:
-                with _lock(feedback / STAMPS_FILE):
+                with locked(feedback / STAMPS_FILE):
                     Pages(feedback).write(rows)
     finally:
         if as_json:
@@ -91,12 +90,6 @@ def command(
         else:
             report.print_table(make_console(), rows, as_class)
     return 0 if all(row.verdict.status is Status.PASSED for row in rows) else 1
-
-
-def _lock(path: Path) -> FileLock:
-    """Return what makes another `grade` wait, or its save would drop the rows of this one."""
-    target = path.resolve()
-    return FileLock(target.with_name(f".{target.name}.lock"))
 
 
 def grade(submissions: list[Submission], timeout: float, as_class: bool = False) -> list[Graded]:

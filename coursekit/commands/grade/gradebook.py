@@ -4,7 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from coursekit.base.errors import say
-from coursekit.base.text import one_line, save, spelled_out
+from coursekit.base.saving import save
+from coursekit.base.text import one_line, spelled_out
 from coursekit.commands.grade.book import (
     ATTEMPT,
     CODE,

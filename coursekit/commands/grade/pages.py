@@ -11,7 +11,8 @@ from pathlib import Path
 from rich.console import Console
 
 from coursekit.base.errors import UnusableInput, say
-from coursekit.base.text import save, spelled_out
+from coursekit.base.saving import save
+from coursekit.base.text import spelled_out
 from coursekit.commands.grade.report import JUDGED, STATUSES, print_one
 from coursekit.commands.grade.stamps import Stamp, checksum, plain
 from coursekit.commands.grade.verdict import Graded

@@ -1,5 +1,6 @@
 """The file of recorded answers."""
 
+import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -71,3 +72,21 @@ def test_a_folder_that_is_not_there(act):
 def test_half_of_an_emoji_does_not_stop_the_saving():
     save_recording(FILE, {"a.py": answers("Да\ud83d")})
     assert read_recording(FILE)["a.py"].answers[0].message.text.startswith("Да")
+
+
+def test_two_saves_at_once_keep_both_scripts(monkeypatch):
+    path, read = Path("a.json"), recording.read_recording
+    answers = recording.ScriptAnswers(model="m", recorded_at="2026-01-01T00:00:00Z")
+    other = threading.Thread(target=save_recording, args=(path, {"b.py": answers}))
+
+    def read_and_let_the_other_try(path):
+        found = read(path)
+        if not other.ident:
+            other.start()
+            other.join(0.3)  # in vain, as it waits for this one
+        return found
+
+    monkeypatch.setattr(recording, "read_recording", read_and_let_the_other_try)
+    save_recording(path, {"a.py": answers})
+    other.join()
+    assert list(read(path)) == ["a.py", "b.py"] and list(Path().iterdir()) == [path]

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.coursekit.repeat.lesson import ANSWERS, LESSON, OPENING, output
+from tests.coursekit.repeat.lesson import ANSWERS, LESSON, OPENING, edit, output
 from tests.server import completion, tool_call
 
 IMPORTS = "import base64, codecs, json, textwrap, urllib.parse\n"
@@ -108,3 +108,38 @@ def test_a_duration_beside_a_secret_takes_no_figure_from_it(record, check, monke
     )
     assert output() == ["[…]", "итог", "[…]", "ещё", "ушло […] с, код […]"]
     assert check()["status"] == "match"
+
+
+@pytest.mark.parametrize("read", ["dotenv.dotenv_values(path)['{}']", "own(path)['{}']"])
+def test_a_env_file_that_is_read_by_its_path_has_no_secret_in_a_replay(record, check, script, read):
+    path = script("# OLD=QZXWqzxw99\nMODEL_NAME=tiny\nSIGNER=qzxwQZXW12\n", "elsewhere/.env")
+    row = record(
+        f"import dotenv, pathlib\npath = pathlib.Path({str(path)!r})\n"
+        "def own(path): return dict(line.split('=') for line in path.read_text().splitlines())\n"
+        f"print('ключ', {read.format('SIGNER')}[:6], 'модель', {read.format('MODEL_NAME')})\n"
+        "print(open(path).read()[:12])\n"
+        "path = pathlib.Path('.env'); path.write_text('SIGNER=my-own-value')\n"
+        f"print({read.format('SIGNER')})"
+    )
+    assert output() == ["ключ […] модель tiny", "[…]", "my-own-value"]
+    assert row["status"] == check()["status"] == "match"
+
+
+def test_a_key_that_a_client_gets_from_a_file_is_a_secret(record, check, provider, script):
+    script("qzxwQZXW12\n", "token.txt")
+    provider.reply = completion("Ваш ключ qzxwQZXW12")
+    record(
+        "key = open('token.txt').read().strip()\n"
+        "print(build_model(api_key=key).invoke('?').text)\n"
+        "print('весь', key)\nprint('часть', key[:6])"
+    )
+    assert output() == ["Ваш ключ ***", "весь ***", "часть […]"]
+    edit("'весь'", "'целиком'")
+    assert check("--update")["actual"] == ["целиком ***"] and output()[1] == "весь ***"
+    assert "qzxw" not in ANSWERS.read_text("utf-8")
+
+
+def test_one_that_is_typed_in_the_script_is_not(record, provider):
+    provider.reply = completion("Пишите lm-studio")
+    record("print(build_model(api_key='lm-studio').invoke('?').text)")
+    assert output() == ["Пишите lm-studio"]

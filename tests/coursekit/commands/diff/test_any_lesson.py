@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.coursekit.commands.diff.lessons import ANSWER, ASKS, Example
+from tests.coursekit.commands.diff.trimmed import Trimmed
 from tests.server import completion
 
 LESSON, ANSWERS = Path("урок.md"), Path("урок.md.answers.json")
@@ -100,3 +101,22 @@ def test_a_false_line_fails_or_is_named(cli, examples, chance):
     unnamed = [n for name, n in falsified.items() if name in passing and n not in named]
     assert [lines[number - 1] for number in unnamed] == []
     assert 0 < len(set(passing) & set(falsified)) < EXAMPLES
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_trimmed_block_shows_all_that_it_showed_or_is_left_as_it_is(cli, in_this_process, seed):
+    chance = random.Random(seed)
+    examples = [Trimmed(chance, f"{number:02}_step.py") for number in range(60)]
+    before = write(lines_of(examples))
+    statuses, after = updated(cli)
+    starts = [index for index, line in enumerate(after) if line.startswith("## Пример")]
+    for example, start, end in zip(examples, starts, [*starts[1:], None], strict=True):
+        written = after[start:end]
+        if statuses[example.name] == "drift":
+            assert written == example.lines() and example.may_be_refused, written
+        else:
+            assert statuses[example.name] == "match"
+            assert example.faults_in(written) == [], written
+    assert after != before and "drift" in statuses.values()
+    assert cli("diff", "--listings", "--update", LESSON).code == 1
+    assert LESSON.read_text("utf-8").split("\n") == after

@@ -47,11 +47,16 @@ def test_the_report_of_a_difference(cli, lesson):
     ]
 
 
-def test_only_a_full_check_passes_and_the_report_gives_both_ways_on(cli, lesson):
+def test_only_a_full_check_passes_and_a_published_text_is_not_to_be_updated(cli, lesson):
     code, out, _ = cli("diff", lesson(TEXT), "--only", "03")
     assert code == 1 and "partial  not compared in full: lines 62, 67" in out
     assert "No difference found: 6 lines agree, and 2 were not compared in full" in out
-    assert "add --no-exact" in out and "diff --record --update" in out
+    assert "--update" not in out and out.endswith(
+        "The code's 6 lines agree. The model's 2 were not compared, so this fails; "
+        "--no-exact accepts that.\n"
+    )
+    drifted = cli("diff", lesson(TEXT.replace("30 знаков", "31 знак")), "--only", "03").out
+    assert "--update" not in drifted and "Correct what differs by hand" in drifted
     assert cli("diff", lesson(TEXT), "--only", "03", "--exact").code == 1
     assert cli("diff", lesson(TEXT), "--only", "03", "--no-exact").code == 0
 

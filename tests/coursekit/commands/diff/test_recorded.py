@@ -295,3 +295,47 @@ def test_our_scripts_are_recorded_too(cli, provider, script):
     with time_machine.travel(time.time() + 99 * 86400):
         assert cli("diff", "--only", "05", path).code == 0
     assert len(provider.bodies) == 1
+
+
+def test_a_trimmed_answer_is_recorded_again_and_stays_trimmed(check, provider, script):
+    code = ASK + "print(ask('?'))\nprint('конец')\n"
+    provider.reply = completion("Один.\nДва.\nТри.")
+    path = script(example(code, "# Прежнее начало.\n# […]\n# конец\n"), "урок.md")
+    assert check("--record", "--update") == (0, ["match"])
+    assert path.read_text("utf-8") == example(code, "# Один.\n# […]\n# конец\n")
+
+    provider.reply = completion("Иное.\nЕщё.")
+    text = example(code.replace("'конец')", "'финал')\nprint(7)"), "# […]\n# конец\n# […]\n")
+    script(text, "урок.md")
+    assert check("--record", "--update") == (1, ["drift"]) and path.read_text("utf-8") == text
+
+
+def test_a_cut_answer_stays_cut_under_a_new_label(record, check, script):
+    code = ASK + "print('ответ:', ask('?'))\n"
+    record(example(code))
+    path = script(example(code.replace("ответ:", "модель:"), "# ответ: Долгов […]\n"), "урок.md")
+    assert check("--update") == (0, ["match"])
+    assert path.read_text("utf-8").endswith("# Вывод:\n# модель: Долгов […]\n\n")
+
+
+def test_a_line_that_only_the_live_client_logs_stays_and_is_named(record, check, script, cli):
+    code = "import logging\nlogging.basicConfig(level='INFO', force=True)\n"
+    code += ASK + "logging.info('начало')\nprint('ответ:', ask('?')[:6])\n"
+    shown = "# INFO:root:начало\n# INFO:httpx2:HTTP Request: POST […]\n# ответ: Долгов\n"
+    assert record(example(code, shown)) == example(code, shown)
+    assert "HTTP" not in Path("урок.md.answers.json").read_text("utf-8")
+    path = script(example(code, shown.replace("ответ:", "итог:")), "урок.md")
+    assert check("--update") == (0, ["match"]) and path.read_text("utf-8") == example(code, shown)
+    assert "not compared in full: lines 9-10" in cli("diff", "--listings", path).out
+
+    pasted = shown + "# INFO:httpx2:HTTP Request: […]\n"
+    for text in (example(code, pasted), example(code.replace("начало", "пуск"), shown)):
+        script(text, "урок.md")
+        assert check() == (1, ["drift"])
+
+
+def test_a_failure_below_a_block_that_grew_has_its_line_in_the_saved_file(cli, provider, script):
+    text = example("print('1\\n2\\n3')\n") + example("x = 1\n1 / 0\n", name="b.py")
+    path = script(text, "урок.md")
+    rows = json.loads(cli("diff", "--listings", "--record", "--update", "--json", path).out)
+    assert rows[1]["lines"] == [path.read_text("utf-8").splitlines().index("1 / 0") + 1] == [10]

@@ -70,8 +70,8 @@ def test_a_failed_write_leaves_the_file_whole(update, lesson, monkeypatch):
     path, write = lesson(DRIFTED), Path.write_bytes
 
     def disk_full(file, data):
-        write(file, data[:9] if file.name == "draft" else data)
-        if file.name == "draft":
+        write(file, data[:9] if file.name.startswith(".coursekit-") else data)
+        if file.name.startswith(".coursekit-"):
             raise OSError("disk full")
 
     monkeypatch.setattr(Path, "write_bytes", disk_full)

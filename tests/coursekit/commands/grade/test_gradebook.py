@@ -65,8 +65,8 @@ def test_a_full_disk_leaves_the_old_gradebook(cli, students, monkeypatch):
     write = Path.write_bytes
 
     def full(path, data):
-        write(path, data[:9] if path.name == "draft" else data)
-        if path.name == "draft":
+        write(path, data[:9] if path.name.startswith(".coursekit-") else data)
+        if path.name.startswith(".coursekit-"):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     Path("book.csv").write_bytes(TABLE)
@@ -261,7 +261,7 @@ def test_a_second_run_waits_and_keeps_the_rows_of_the_first(grade, students, mon
     has_read, write = threading.Event(), Gradebook.write
 
     def first_run():
-        with command._lock(BOOK):
+        with command.locked(BOOK):
             book = Gradebook(BOOK)
             has_read.set()
             has_written.wait(0.3)  # in vain, as the second run waits for this one
@@ -296,9 +296,9 @@ def test_the_next_run_completes_the_pages_after_ctrl_c(grade, students, script, 
 
 def test_what_an_interrupted_save_leaves_is_no_student(cli, students, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("tempfile.TemporaryDirectory._rmtree", lambda *_, **__: None)
-        pages.save(Path("g/book.csv"), TABLE)
-    assert len(list(Path("g").iterdir())) == 7
+        patch.setattr(Path, "unlink", lambda *_: None)
+        command.check_writable(Path("g/book.csv"))
+    assert len(list(Path("g").iterdir())) == 5
     assert "Зачтено: 0 из 4.\n" in cli("grade", "--class", "g").out
 
 
