@@ -14,9 +14,10 @@ from coursekit.commands.grade.stamps import Stamp, plain
 from coursekit.commands.grade.verdict import CHECK_IDS, Status
 
 STUDENT, STATUS, SCORE = "Студент", "Статус", "Баллы"
-TEXTS = REASON, COPIES, FILE = "Причина", "Тот же код", "Файл"
+REASON, COPIES, FILE = "Причина", "Тот же код", "Файл"
 OWN_COLUMNS = STAMP, ATTEMPT, CODE = "Отпечаток работы", "Попытка", "Отпечаток кода"
-HEADER = [STUDENT, STATUS, SCORE, *CHECK_IDS, *TEXTS, *OWN_COLUMNS]
+ANSWER = "В итог"  # only the teacher writes here
+HEADER = [STUDENT, STATUS, SCORE, *CHECK_IDS, REASON, COPIES, FILE, *OWN_COLUMNS, ANSWER]
 EXPORT_ID = "ID в выгрузке"  # a column of the final marks, which are no gradebook
 NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 MAX_BYTES = 5 * 2**20
@@ -43,19 +44,42 @@ class Row:
 
     @property
     def points(self) -> float | None:
-        text = self[SCORE].lstrip("'")
-        return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
+        return _number(self[SCORE])
 
     @property
-    def rank(self) -> tuple[bool, float, bool, int, int]:
-        """Return what is greatest for the attempt that counts: the best, and of those the later."""
-        is_handed_in = self[STATUS] != Status.MISSING
-        return self.points is not None, self.points or 0, is_handed_in, self.attempt, self.place
+    def checks_passed(self) -> float:
+        return sum(_number(self[check]) or 0 for check in CHECK_IDS)
+
+    @property
+    def status(self) -> str:
+        return plain(self[STATUS])
+
+    @property
+    def answer(self) -> str:
+        return plain(self[ANSWER]).replace(" ", "")
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        """Return what is greatest for the best attempt: among equals a pass, then the later."""
+        score = self.points is not None, self.points or 0
+        standing = self.status == Status.PASSED, self.status != Status.MISSING
+        return score, standing, self.attempt, self[STAMP], self.place
+
+    def is_earlier_than(self, other: "Row") -> bool:
+        """Attempts are numbered under one name and id. The order of the rows tells nothing."""
+        own, others = self.stamp, other.stamp
+        is_one_series = own and others and (own.name, own.number) == (others.name, others.number)
+        return bool(is_one_series) and 0 < self.attempt < other.attempt
 
     def fill(self, values: dict[str, str]) -> None:
         for column, value in values.items():
             if plain(column) in self.columns and not self[column]:
                 self.cells[self.columns[plain(column)]] = value
+
+
+def _number(cell: str) -> float | None:
+    text = cell.lstrip("'")
+    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
 
 
 def best_of(rows: list[Row]) -> Row:
@@ -83,8 +107,11 @@ class Book:
         if EXPORT_ID in self.header and STAMP not in self.header:
             raise UnusableInput(f"В {path} итоговые оценки, а нужна ведомость из grade --csv.")
         self.header += [""] * (max(map(len, self.table)) - len(self.header))
-        self.header += [name for name in OWN_COLUMNS if plain(name) not in map(plain, self.header)]
+        self.lacked = [n for n in (*OWN_COLUMNS, ANSWER) if plain(n) not in map(plain, self.header)]
+        self.header += self.lacked
         self.columns = {plain(name): n for n, name in reversed(list(enumerate(self.header)))}
+        ours = {self.columns.get(plain(name)) for name in HEADER}
+        self.teachers_columns = [index for index in range(len(self.header)) if index not in ours]
         self.rows = [self._row(cells, place) for place, cells in enumerate(below, header_at + 1)]
 
     def new_row(self) -> Row:

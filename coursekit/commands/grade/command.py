@@ -25,7 +25,7 @@ from coursekit.commands.grade.submissions import (
     single,
     whole_class,
 )
-from coursekit.commands.grade.verdict import Fault, Graded, Status, Verdict
+from coursekit.commands.grade.verdict import Attempt, Fault, Graded, Status, Verdict
 from coursekit.commands.terminal import make_console, progress
 from coursekit.observe.patches import check_private_names
 from coursekit.runner.child import GIGABYTE, ProcessStopped, Task
@@ -50,38 +50,16 @@ def command(
 ) -> int:
     if not 0 < timeout <= MAX_TIMEOUT:
         raise UnusableInput(f"--timeout: нужно число секунд больше 0 и не больше {MAX_TIMEOUT}.")
-    if as_class and len(paths) > 1:
-        raise UnusableInput("--class: нужна одна папка или один zip.")
-    outputs = [path.resolve() for path in (csv, feedback) if path]
-    if as_class:
-        submissions = whole_class(Path(paths[0]), outputs)
-    else:
-        found = [item for path in paths for item in single(Path(path), outputs)]
-        submissions = list({item.origin: item for item in found}.values())
-    if feedback and as_class and feedback.resolve() == Path(paths[0]).resolve():
-        raise UnusableInput("--feedback: отзывам нужна своя папка, не та, где лежат работы.")
+    submissions = _submissions(paths, as_class, csv, feedback)
     with explained_if_unwritable():
-        if csv:
-            Book(csv)
-            csv.parent.mkdir(parents=True, exist_ok=True)
-            check_writable(csv)
-        if feedback:
-            feedback.mkdir(parents=True, exist_ok=True)
-            Pages(feedback)
-            check_writable(feedback / STAMPS_FILE)
+        _check_outputs(csv, feedback)
         rows = grade(submissions, timeout, as_class)
     if as_class and not csv:  # a gradebook knows the earlier students too, and says it itself
         for line in doubts((row.name, row.number) for row in rows):
             say(spelled_out(line))
     try:
-        # First, as nobody may read the report to its end. The teacher may have saved them since.
-        with explained_if_unwritable():
-            if csv:
-                with locked(csv):
-                    Gradebook(csv).write(rows)
-            if feedback:
-                with locked(feedback / STAMPS_FILE):
-                    Pages(feedback).write(rows)
+        with explained_if_unwritable():  # first, as nobody may read the report to its end
+            _write_outputs(rows, csv, feedback)
     finally:
         if as_json:
             report.print_json(rows)
@@ -90,6 +68,43 @@ def command(
         else:
             report.print_table(make_console(), rows, as_class)
     return 0 if all(row.verdict.status is Status.PASSED for row in rows) else 1
+
+
+def _submissions(
+    paths: list[str], as_class: bool, csv: Path | None, feedback: Path | None
+) -> list[Submission]:
+    outputs = [path.resolve() for path in (csv, feedback) if path]
+    if not as_class:
+        found = [item for path in paths for item in single(Path(path), outputs)]
+        return list({item.origin: item for item in found}.values())
+    if len(paths) > 1:
+        raise UnusableInput("--class: нужна одна папка или один zip.")
+    if feedback and feedback.resolve() == Path(paths[0]).resolve():
+        raise UnusableInput("--feedback: отзывам нужна своя папка, не та, где лежат работы.")
+    return whole_class(Path(paths[0]), outputs)
+
+
+def _check_outputs(csv: Path | None, feedback: Path | None) -> None:
+    """Refuse what cannot be read or written, before the class is graded."""
+    if csv:
+        Book(csv)
+        csv.parent.mkdir(parents=True, exist_ok=True)
+        check_writable(csv)
+    if feedback:
+        feedback.mkdir(parents=True, exist_ok=True)
+        Pages(feedback)
+        check_writable(feedback / STAMPS_FILE)
+
+
+def _write_outputs(rows: list[Graded], csv: Path | None, feedback: Path | None) -> None:
+    """Read each again, as the teacher or another `grade` may have saved it meanwhile."""
+    attempts = [Attempt(row, row.checksum) for row in rows]
+    if csv:
+        with locked(csv):
+            attempts = Gradebook(csv).write(rows)
+    if feedback:
+        with locked(feedback / STAMPS_FILE):
+            Pages(feedback).write(attempts)
 
 
 def grade(submissions: list[Submission], timeout: float, as_class: bool = False) -> list[Graded]:

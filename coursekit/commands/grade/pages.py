@@ -13,9 +13,9 @@ from rich.console import Console
 from coursekit.base.errors import UnusableInput, say
 from coursekit.base.saving import save
 from coursekit.base.text import spelled_out
-from coursekit.commands.grade.report import JUDGED, STATUSES, print_one
+from coursekit.commands.grade.report import STATUSES, print_one
 from coursekit.commands.grade.stamps import Stamp, checksum, plain
-from coursekit.commands.grade.verdict import Graded
+from coursekit.commands.grade.verdict import JUDGED, Attempt, Graded
 
 STAMPS_FILE = "coursekit-stamps.json"  # apart from the pages, which students get as they are
 _RESERVED = r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))"  # names that Windows refuses
@@ -42,9 +42,9 @@ class Pages:
             else:
                 self._unstamped[plain(path.stem)] = path.name
 
-    def write(self, graded: list[Graded]) -> None:
+    def write(self, attempts: list[Attempt]) -> None:
         """Write every page that can be written, and then raise the first failure."""
-        new = [(item, *found) for item in graded if (found := self._new_page(item))]
+        new = [(item.graded, *found) for item in attempts if (found := self._new_page(item))]
         # First: a stamp with no page is passed over, so the next run writes what Ctrl+C left out.
         save(self._file, json.dumps(self._stored, indent=1).encode())
         failures = []
@@ -60,25 +60,26 @@ class Pages:
         if failures:
             raise failures[0]
 
-    def _new_page(self, item: Graded) -> tuple[str, bytes] | None:
+    def _new_page(self, attempt: Attempt) -> tuple[str, bytes] | None:
         """Return the name and the text of its page, unless it has one."""
-        stamp, page = Stamp.of(item), _page(item)
+        item = attempt.graded
+        stamp, page = Stamp.of(item)._replace(files=attempt.checksum), _page(item)
         own = self._stamps[stamp.number or stamp.name]
         own = {key: own[key] for key in own if item.is_from_moodle or own[key].name == stamp.name}
-        same = [key for key in own if own[key].files in item.checksums]
-        if any(self._stands_for(key, item, page) for key in same):
+        same = [key for key in own if own[key].files in (stamp.files, *item.checksums)]
+        if any(self._stands_for(key, attempt, page) for key in same):
             return None
         key = self._unstamped.get(plain(_file_name(item.student)))
-        if key and not same and self._stands_for(key, item, page):
+        if key and not same and self._stands_for(key, attempt, page):
             del self._unstamped[plain(key[:-4])]
             self._remember(key, stamp, page)
             return None
         if own and not item.has_files:
             return None
         name = _file_name(item.name_beside(self._ids[stamp.name]))
-        attempt = item.attempt or len({stamp.files} | {other.files for other in own.values()})
-        if attempt > 1:
-            name += f", попытка {attempt}"
+        count = attempt.number or len({stamp.files} | {other.files for other in own.values()})
+        if count > 1:
+            name += f", попытка {count}"
         key, number = f"{name}.txt", 1
         while plain(key) in self._taken:
             number += 1
@@ -87,9 +88,9 @@ class Pages:
         self._remember(key, stamp, page)
         return key, page
 
-    def _stands_for(self, key: str, item: Graded, page: bytes) -> bool:
+    def _stands_for(self, key: str, attempt: Attempt, page: bytes) -> bool:
         """Tell whether the written page makes a new one needless."""
-        if item.has_settled_row:
+        if attempt.is_settled:
             return True
         stored = self._stored.get(key, "").partition(" ")[2]
         return (stored or _verdict((self._folder / key).read_bytes())) == _verdict(page)

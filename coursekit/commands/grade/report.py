@@ -9,7 +9,7 @@ from rich.text import Text
 
 from coursekit.base.text import one_line, printable
 from coursekit.commands.grade.judge import CHECKS
-from coursekit.commands.grade.verdict import Fault, Graded, Mark, Status
+from coursekit.commands.grade.verdict import JUDGED, Fault, Graded, Mark, Status
 from coursekit.commands.terminal import paragraph
 
 STATUSES = {
@@ -18,7 +18,6 @@ STATUSES = {
     Status.REVIEW: "нужна ручная проверка",
     Status.MISSING: "не сдано",
 }
-JUDGED = (Status.PASSED, Status.FAILED)
 MARKS = {
     Mark.PASSED: Text("✓", "green"),
     Mark.FAILED: Text("✗", "red"),

@@ -30,6 +30,9 @@ class Status(StrEnum):
     MISSING = "missing"
 
 
+JUDGED = (Status.PASSED, Status.FAILED)
+
+
 class Mark(Enum):
     """The result of one check."""
 
@@ -91,13 +94,10 @@ class Graded:
     code: str = ""  # the same for solutions that differ only in names and layout
     same_as: list[str] = field(default_factory=list)
     is_from_moodle: bool = False
-    checksum_in_row: str = ""  # of its row's files, which may have lacked a note that it has
-    attempt: int = 0  # its number in the gradebook
-    has_settled_row: bool = False  # one that an older version or the teacher judged
 
     @property
     def checksums(self) -> tuple[str, ...]:
-        return self.checksum, self.error_checksum, self.checksum_in_row
+        return self.checksum, self.error_checksum
 
     @property
     def name(self) -> str:
@@ -107,3 +107,13 @@ class Graded:
         """Return the name, with the id if it is a namesake's. `ids` are of all who bear it."""
         has_namesake = self.number and ids - {self.number}
         return f"{self.name} ({self.number})" if has_namesake else self.student
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The gradebook's word on a hand-in. With no gradebook, each set of files is an attempt."""
+
+    graded: Graded
+    checksum: str  # of its row's files, which may lack a note that came later
+    number: int = 0
+    is_settled: bool = False  # an older version or the teacher has judged it, and not this run

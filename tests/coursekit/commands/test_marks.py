@@ -66,7 +66,90 @@ def test_the_highest_score_counts_as_it_was_left_and_among_equals_the_later(mark
 )
 def test_an_attempt_that_is_not_settled_is_named(marks, status, score, told):
     code, (found,), _ = marks(row("Ли", status, score, 1), row("Ли", "passed", 12, 2))
-    assert (code, found[3:6]) == (1, ["12", "2", f"попытка 1: {told}"])
+    assert (code, found[3:5]) == (1, ["12", "2"])
+    assert found[5].startswith(f"попытка 1: {told}, впишите")
+
+
+def attempts(marks, *cells):
+    """Each is a status, a score, «В итог», and R1 and R2. Return the exit code and the mark."""
+    lines = []
+    for number, text in enumerate(cells, start=1):
+        status, score, answer, *checks = (*text.split("|"), "", "")
+        lines.append(row("Ли", status, score, number, note=f"{answer};{checks[0]};{checks[0]}"))
+    header = HEADER.replace("Заметка", "в ИТОГ;R1;R2")
+    code, (found,), _ = marks(*lines, header=header)
+    assert marks(*reversed(lines), header=header)[:2] == (code, [found])
+    return code, " ".join(found[2:5]), found[5]
+
+
+@pytest.mark.parametrize(
+    ("cells", "mark"),
+    [
+        (["passed|11", "failed|11"], "passed 11 1"),
+        (["failed|7||0"], "failed 7 1"),
+        (["failed|0| Д а |1"], "failed 0 1"),
+        (["passed|85|да", "passed|12"], "passed 85 1"),
+        (["review|", "pased|115", "passed|12", "failed|3|да"], "failed 3 4"),
+        (["failed|0|да|1", "passed|12|НЕТ"], "failed 0 1"),
+        (["failed|5", "review||нет"], "failed 5 1"),
+        (["passed|9|да", "failed|9", "missing|"], "passed 9 1"),
+    ],
+)
+def test_a_mark_is_final_where_the_rows_can_be_read_in_one_way(marks, cells, mark):
+    assert attempts(marks, *cells) == (0, mark, "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "asked"),
+    [
+        (["pased|12"], "1: в «Статус» стоит «pased»"),
+        (["|12"], "1: в «Статус» стоит «»"),
+        (["passed|13"], "1: баллов 13 из 12"),
+        (["passed|115"], "1: баллов 115, впишите число от 0 до 12"),
+        (["failed|-1"], "1: баллов -1"),
+        (["failed|12"], "1: failed при 12"),
+        (["failed|0||1", "passed|12"], "1: баллов 0, а зачтённых пунктов 2"),
+        (["passed|9", "failed|11"], "1: она зачтена"),
+        (["failed|0|да", "failed|1"], "2: она лучше"),
+        (["failed|11|да", "passed|9"], "2: она лучше"),
+        (["passed|12|да", "review|"], "2: нужна ручная проверка"),
+        (["failed|3|да", "failed|5|да"], "1: «да» стоит не только у неё"),
+        (["failed|3|нет", "failed|5|нет"], "2: «нет» стоит у всех"),
+        (["failed|3|+", "failed|5|да"], "1: в столбце «В итог» стоит «+»"),
+        (["review|11|да"], "1: у неё стоит «да», впишите"),
+        (["passed|46153|да"], "1: у неё стоит «да», впишите"),
+    ],
+)
+def test_otherwise_it_asks(marks, cells, asked):
+    code, _, question = attempts(marks, *cells)
+    assert code == 1 and question.startswith(f"попытка {asked}") and "добавьте" not in question
+
+
+def test_a_question_says_to_add_the_column_if_there_is_none(marks):
+    assert "столбец «В итог» добавьте" in marks(row("Ли", "failed", 12, 1))[1][0][5]
+
+
+def test_an_attempt_under_another_id_is_never_earlier(marks):
+    rows = row("Ли", "failed", 3, 2, "101", "да"), row("Ли (101)", "passed", 12, 1, "102", "", "Ли")
+    code, (found,), _ = marks(*rows, header=HEADER.replace("Заметка", "В итог"))
+    assert (code, found[:4]) == (1, ["Ли", "101", "failed", "3"])
+
+
+def test_a_number_that_no_export_gave_joins_no_two_ids(marks):
+    rows = [row("Ли (214)", "failed", 3, 1, number, stamped_as="Ли") for number in ("101", "102")]
+    _, found, err = marks(*rows)
+    assert [cells[:2] for cells in found] == [["Ли (214)", "101"], ["Ли (214)", "102"]]
+    assert "имя у них одно" in err
+
+
+def test_it_joins_two_rows_with_no_id(marks):
+    rows = [row("Ли (7)", "failed", 3, 1, stamped_as=name) for name in ("Ли", "li")]
+    assert [cells[:2] for cells in marks(*rows)[1]] == [["Ли (7)", ""]]
+
+
+def test_a_corrected_name_outlasts_a_second_attempt(marks):
+    rows = row("Ли Анна", "failed", 3, 1, stamped_as="li"), row("li", "passed", 12, 2)
+    assert [cells[:4] for cells in marks(*rows)[1]] == [["Ли Анна", "", "passed", "12"]]
 
 
 @pytest.mark.parametrize(("cells", "code"), [("1;1;;0", 1), ("1;1;0;0", 0), ("2;1;;0", 0)])

@@ -162,12 +162,14 @@ VERSION_3 = {
 }
 
 
-def test_the_files_of_version_3_take_the_same_hand_ins_and_stay_as_they_are(grade, script):
+def test_the_files_of_version_3_take_the_same_hand_ins_and_keep_every_cell(grade, script):
     shutil.copytree(RELEASED / "version_3", ".", dirs_exist_ok=True)
     for name, text in VERSION_3.items():
         script("", name).write_bytes(f"{text}\n".encode())
-    before = files()
-    assert grade("second").err == grade("first").err == "" and files() == before
+    before, old = files(), listed()
+    assert grade("second").err == grade("first").err == ""
+    assert listed() == [row | {"В итог": ""} for row in old]
+    assert files() | {BOOK: b""} == before | {BOOK: b""}
 
 
 VERSION_4 = {
@@ -184,8 +186,10 @@ def test_so_do_those_of_version_4(grade, script):
     shutil.copytree(RELEASED / "version_4", ".", dirs_exist_ok=True)
     for name, text in VERSION_4.items():
         script("", name).write_bytes(f"{text}\n".encode())
-    before = files()
-    assert grade("second").err == grade("first").err == "" and files() == before
+    before, old = files(), listed()
+    assert grade("second").err == grade("first").err == ""
+    assert listed() == [row | {"В итог": ""} for row in old]
+    assert files() | {BOOK: b""} == before | {BOOK: b""}
 
 
 def test_a_deleted_row_is_judged_again_and_another_verdict_gets_a_page(cli, grade, script):
@@ -231,11 +235,61 @@ def test_a_note_beside_the_same_code_does_not_undo_a_corrected_mark(grade, scrip
     script("1 / 0", "g/Ким.py")
     grade()
     table = rows()
-    table["Ли"] |= {"Статус": "failed", "Баллы": "1", "R1": "1"}
+    table["Ли"] |= {"Статус": "failed", "Баллы": "1"}
     save_as_a_teacher(table)
     script("Спасибо!", "g/Ли/note.txt")
     before = files()
     assert grade().err == "" and files() == before
+
+
+def test_an_attempt_that_differs_only_in_its_imports_gets_its_row_and_page(grade, script):
+    script("absent.run()", "g/Ли.py")
+    grade()
+    script("import absent\nabsent.run()", "g/Ли.py")
+    grade()
+    first, second = listed()
+    assert first["Отпечаток кода"] == second["Отпечаток кода"]
+    assert (first["Статус"], second["Статус"]) == ("failed", "review")
+    assert page_names() == ["Ли", "Ли, попытка 2"]
+
+
+def test_nobody_is_advised_to_delete_a_row_that_has_an_answer(grade, students):
+    grade()
+    table = rows()
+    table["Ли"] |= {"R1": "1", "В итог": "да"}
+    table["Ким"] |= {"R1": "1"}
+    save_as_a_teacher(table)
+    assert grade().err.splitlines() == [
+        "Ким: сейчас выходит failed 0. Чтобы проверить попытку заново, удалите её строку.",
+        "Ли: сейчас выходит failed 0.",
+    ]
+
+
+def test_two_ids_of_moodles_stay_one_student_after_a_third_attempt(cli, grade, script):
+    script("1 / 0", "g/Ли_101_assignsubmission_file_/a.py")
+    script("2 / 0", "g/Ли_102_assignsubmission_file_/a.py")
+    grade()
+    BOOK.write_bytes(BOOK.read_bytes().replace('"Ли (102)";'.encode(), '"Ли (101)";'.encode()))
+    script("3 / 0", "late/Ли_102_assignsubmission_file_/a.py")
+    assert "разными" not in grade("late").err
+    code, out, err = cli("marks", BOOK)
+    assert (code, out.splitlines()[1].split(), err) == (0, ["Ли", "101", "failed", "0", "3"], "")
+    assert "Студентов: 1." in out
+
+
+def test_a_gradebook_that_is_open_in_excel_is_refused_before_the_grading(
+    grade, students, monkeypatch
+):
+    def shared_for_reading(path, mode="r", *args, real=Path.open, **kwargs):
+        if path.name == BOOK.name and mode != "rb":
+            raise PermissionError(errno.EACCES, "Файл занят")
+        return real(path, mode, *args, **kwargs)
+
+    BOOK.write_bytes(TABLE)
+    monkeypatch.setattr(command, "grade", None)
+    monkeypatch.setattr(Path, "open", shared_for_reading)
+    code, _, err = grade()
+    assert code == 2 and "book.csv: Файл занят" in err and "Excel" in err
 
 
 def test_with_no_columns_of_checks_the_same_code_is_not_taken_for_the_same_attempt(grade, script):
@@ -377,10 +431,10 @@ def test_no_week_changes_what_is_written_or_lists_an_attempt_twice(seed):
         table = listed() if BOOK.exists() else []
         texts = {path: path.read_bytes() for path in Path("pages").glob("*.txt")}
         archive = [hand_in(*who, chance.randrange(4)) for who in chance.sample(people, 3)]
-        Gradebook(BOOK).write(archive)
+        attempts = Gradebook(BOOK).write(archive)
         handed |= {item.checksum for item in archive}
         if chance.random() < 0.7:
-            pages.Pages(Path("pages")).write(archive)
+            pages.Pages(Path("pages")).write(attempts)
             paged |= {item.checksum for item in archive}
         assert listed()[: len(table)] == table
         assert all(path.read_bytes() == data for path, data in texts.items())
