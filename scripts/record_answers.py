@@ -3,7 +3,28 @@
     python -m scripts.record_answers [EXAMPLE...]                 ours, with the guide's edits
     python -m scripts.record_answers --lesson FILE [EXAMPLE...]   the lesson's own listings
 
-Whatever a run does not record keeps its answers.
+A run saves nothing unless each of its scripts is recorded, and keeps all other answers. Read each
+answer, and correct what the guide says of it; a test checks each suggested edit. Of the lesson's
+listings the file holds hashes, the start of each question and the answers, and no code.
+
+The shipped answers are SmolLM3-3B's, converted to GGUF in Q8_0 and served by Ollama on a processor.
+Its own chat template adds today's date, which would spoil 05, thinks before it answers, and drops
+earlier tool calls. The template used does none of that. It keeps the model's own words around the
+list of tools, and follows a tool's result with a request to answer the user, without which the
+model answers in JSON.
+
+With Ollama's default `repeat_penalty`, without which 03's long prompt skips its tool call:
+
+    01 02 03 04 05 06 extra_templates extra_mcp_analyst
+    --lesson FILE 01 02 03 06                       its 04 and 05 ask what ours do
+
+With a `repeat_penalty` of 1, without which the model changes a code instead of copying it:
+
+    07
+    --lesson FILE 07
+
+The other companions are simulated: in extra_currency.py the model ignores the changing style, and
+in the solution it gives an empty answer.
 """
 
 import argparse
