@@ -73,9 +73,9 @@ def run(prompt: str) -> None:
     # Обработчик пропускает ответ, если в нём нет расхода или имени модели.
     answers = [message for message in state["messages"] if isinstance(message, AIMessage)]
     if not all(answer.usage_metadata for answer in answers):
-        if answers[-1].response_metadata.keys() & {"simulation", "recorded"}:
+        details = answers[-1].response_metadata
+        if "simulation" in details or "recorded" in details:  # ответил не провайдер
             print("  цена неизвестна: оценку имитации нельзя сравнить с токенами из записи.")
-            print("  Чтобы сравнить оценки обоих промптов, впишите в .env: MODEL_NAME=offline")
         else:
             print("  цена неизвестна: провайдер не сообщил расход токенов")
         return

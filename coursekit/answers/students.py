@@ -24,14 +24,16 @@ from coursekit.offline.model import NOTICE
 from coursekit.offline.request import LABEL
 
 DATE_FORMS = ("%Y-%m-%d", "%d.%m.%Y")
+TO_COMPARE = (
+    "Чтобы получить оценку токенов для всех запросов, впишите в .env строку MODEL_NAME=offline."
+)
 MISS = (
     "Такого запроса в записи нет{}. "
     "Офлайн-модель промпту не следует, и судить о нём по её ответам нельзя.\n"
-    "Её ответы помечены [имитация], и токены в них не считаются. Чтобы получить оценку токенов "
-    "для всех запросов, впишите в .env строку MODEL_NAME=offline."
+    f"Её ответы помечены [имитация], и токены в них не считаются. {TO_COMPARE}"
 )
 BRIEF = 60  # characters
-NO_COUNT = "Токены из записи скрыты: с оценкой имитации их сравнивать нельзя."
+NO_COUNT = f"Токены из записи скрыты: с оценкой имитации их сравнивать нельзя. {TO_COMPARE}"
 
 
 def recorded_model(settings: Settings, name: str | None, **options: Any) -> RecordedModel | None:
@@ -58,11 +60,13 @@ def _answers_for(file: Path, script: str, _saved_at: int) -> "StudentAnswers | N
 class StudentAnswers:
     """Looks in the script's own answers, then in the newest others: a script may be a copy.
 
+    A variant, such as `01_system_prompt.py, edit 1`, comes last, or a copy would get its answers.
+
     A script gets a provider's token counts or the simulation's estimates, and never both.
     """
 
     def __init__(self, script: str, scripts: dict[str, ScriptAnswers]) -> None:
-        order = sorted(scripts, key=lambda name: (name == script, scripts[name].recorded_at))
+        order = sorted(scripts, key=lambda n: (n == script, ", " not in n, scripts[n].recorded_at))
         self._indexes = [index_of(scripts[name], repeats=True) for name in reversed(order)]
         # True for a recorded script, and for a copy of one from its first recorded answer on.
         self._follows_a_recording = script in scripts

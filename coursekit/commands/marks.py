@@ -57,11 +57,21 @@ def _mark(student: Student, source: Book) -> list[str]:
     """Return the cells of COLUMNS, and then those of the teacher's own columns."""
     numbers = {row: row.attempt or place for place, row in enumerate(student.rows, start=1)}
     best, questions = decide(student.rows)
-    asked = "; ".join(f"попытка {numbers[row]}: {question}" for row, question in questions)
+    asked = "; ".join(f"{_named(row, numbers)}: {question}" for row, question in questions)
     if ANSWER in asked and ANSWER in source.lacked:
         asked += f"; столбец «{ANSWER}» добавьте в ведомость сами"
     cells = [student.name, student.number, best[STATUS], best[SCORE], str(numbers[best]), asked]
     return cells + [_teachers_cell(best, numbers, index) for index in source.teachers_columns]
+
+
+def _named(row: Row, numbers: dict[Row, int]) -> str:
+    """A student who was joined from two has two first attempts."""
+    is_unique = list(numbers.values()).count(numbers[row]) == 1
+    return (
+        f"попытка {numbers[row]}"
+        if is_unique
+        else f"попытка {numbers[row]} ({row[book.FILE] or row[book.STAMP]})"
+    )
 
 
 def _write(path: Path, gradebook: Path, source: Book, marks: list[list[str]]) -> None:

@@ -45,9 +45,14 @@ NO_CREDIT = Cause(
 )
 TOO_LONG = Cause(
     "запрос слишком велик для сервера или модели",
-    "сократите промпт или историю, а у своего сервера увеличьте длину контекста.",
+    "сократите промпт или историю, уменьшите MODEL_MAX_TOKENS, а у своего сервера увеличьте "
+    "длину контекста.",
 )
-TOO_OFTEN = Cause("слишком много запросов", "{wait}. Лимит бывает и минутным, и суточным.")
+TOO_OFTEN = Cause(
+    "слишком много запросов",
+    "{wait}. Лимит бывает и минутным, и суточным. Если его превышает один запрос, ждать "
+    "бесполезно: уменьшите MODEL_MAX_TOKENS или сократите запрос.",
+)
 UNKNOWN = Cause("причина не распознана", f"прочитайте ответ сервера; {TRY_LATER}")
 WRONG_KEY = Cause("сервер не принял ключ", "сверьте OPENAI_API_KEY и MODEL_BASE_URL.", True)
 NO_API = Cause("по адресу {address} нет API этой модели", f"{CHECK_ADDRESS} Сверьте и MODEL_NAME.")
@@ -205,6 +210,8 @@ def _refusal(
 ) -> openai.APIStatusError:
     status, reason = error.status_code, _reason(error.body)
     known = by_words(reason, error.code, error.type)
+    if status == 413 and known is TOO_OFTEN:  # this one request is over the limit for a minute
+        known = None
     kind: type[openai.APIStatusError] = type(error)
     if known is TOO_LONG or isinstance(error, ContextOverflowError):
         known, kind = TOO_LONG, RequestTooLongError

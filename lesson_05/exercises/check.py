@@ -3,9 +3,10 @@
 Этот файл править не нужно. Ответов на упражнения в нём нет.
 """
 
+import logging
 import sys
 import traceback
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 
@@ -38,12 +39,21 @@ def show_crash(error: BaseException, solution: Solution) -> None:
     print(f"Ваш код упал{where}. {name}: {str(error).removeprefix(f'{name}: ')}")
 
 
+def listen_to_logging() -> None:
+    """Обработчики logging, созданные до проверки, помнят настоящий экран и пишут мимо неё."""
+    for logger in (logging.root, *logging.root.manager.loggerDict.values()):
+        for handler in getattr(logger, "handlers", []):
+            if getattr(handler, "stream", None) in (sys.stdout, sys.stderr):
+                handler.setStream(printed)
+
+
 def check(number: int, solution: Solution) -> None:
     judge, wanted = EXERCISES[number]
     print(f"Упражнение {number}. Нужно: {wanted}")
     print("Вместо модели здесь имитация, она только запоминает запросы.\n", flush=True)
+    listen_to_logging()
     try:
-        with redirect_stdout(printed):
+        with redirect_stdout(printed), redirect_stderr(printed):
             judge(solution)
     except NotYet as verdict:
         show_what_happened()

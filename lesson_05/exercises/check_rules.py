@@ -60,7 +60,14 @@ def prompt_edits(mark: str = "") -> Iterator[list[Edit]]:
 def send(agent: Any, messages: list[BaseMessage], **context: str) -> tuple[str, list[Any], Any]:
     """Запустить агента. Вернуть промпт, остальные сообщения запроса и сообщения состояния."""
     before = len(received)
-    state = agent.invoke({"messages": messages}, context=context or None)
+    try:
+        state = agent.invoke({"messages": messages}, context=context or None)
+    except AttributeError as error:  # LangChain ищет result в том, что вернула обёртка
+        if error.name != "result":
+            raise
+        what = "запрос" if isinstance(error.obj, ModelRequest) else type(error.obj).__name__
+        returned = "ничего не вернула" if error.obj is None else f"вернула {what}"
+        raise NotYet(f"обёртка {returned}, а должна вернуть ответ, который даёт handler.") from None
     if len(received) != before + 1:
         raise NotYet(f"на один вопрос нужен один запрос, а их было {len(received) - before}.")
     system = [message for message in received[-1] if isinstance(message, SystemMessage)]
@@ -138,16 +145,19 @@ def lost_block(make_agent: Solution) -> None:
 
 
 def role(make_agent: Solution) -> None:
-    agent, reading, editing = make_agent(Listener()), "только чтение", "можно править"
-    viewer, editor = prompt_for(agent, role="viewer"), prompt_for(agent, role="editor")
-    if viewer == editor and (reading in viewer) != (editing in viewer):
-        hint = "роль приходит с каждым запуском. Откуда её берёт промпт в примере 04, а откуда ваш?"
+    agent, rights = make_agent(Listener()), {"viewer": "только чтение", "editor": "можно править"}
+    # Роли идут не по очереди: иначе хватило бы менять переменную после каждого запуска.
+    roles = ["viewer", "editor", "editor", "viewer"]
+    prompts = [prompt_for(agent, role=name) for name in roles]
+    hint = "роль приходит с каждым запуском. Откуда её берёт промпт в примере 04, а откуда ваш?"
+    if len(set(prompts)) == 1 and sum(text in prompts[0] for text in rights.values()) == 1:
         raise NotYet("обе роли получили одни и те же права.", hint)
-    for prompt, own, other in ((viewer, reading, editing), (editor, editing, reading)):
+    for number, (name, prompt) in enumerate(zip(roles, prompts, strict=True), start=1):
         expect_once("Вы помощник команды.", prompt)
-        expect_once(own, prompt)
-        if other in prompt:
-            raise NotYet(f"роль с правами «{own}» получила ещё и «{other}».")
+        for other, text in rights.items():
+            if other != name and text in prompt:
+                raise NotYet(f"запуск {number} был от {name}, а получил чужие права: «{text}».")
+        expect_once(rights[name], prompt)
 
 
 def examples(make_agent: Solution) -> None:
@@ -159,7 +169,10 @@ def examples(make_agent: Solution) -> None:
         prompt, talk, state = send(agent, asked)
         runs.append((asked, prompt, talk))
     if any(message.text in EXAMPLES for message in state):
-        hint = "состояние живёт весь разговор. Как пример 07 меняет только один запрос?"
+        hint = (
+            "состояние живёт весь разговор. Как пример 07 меняет только один запрос? "
+            "Понадобится строка: from langchain.agents.middleware import wrap_model_call"
+        )
         raise NotYet("примеры остались в состоянии.", hint)
     for asked, prompt, talk in runs:
         expect_once("Оцените отзыв одним словом.", prompt)
@@ -219,7 +232,7 @@ EXERCISES: dict[int, tuple[Callable[[Solution], None], str]] = {
     2: (lost_rules, WITH_PROJECT),
     3: (observer, "модель получает правило и проект запуска, и то же самое печатает наблюдатель."),
     4: (lost_block, WITH_PROJECT),
-    5: (role, "первый запуск, от viewer, получает «только чтение», а второй — «можно править»."),
+    5: (role, "после первой фразы промпта у viewer «только чтение», а у editor «можно править»."),
     6: (examples, "модель получает примеры по одному разу, за ними разговор. В состоянии их нет."),
     7: (usage, "функция возвращает входные токены всех запросов своего прогона, и только его."),
     8: (failure, "при любом сбое провайдера напечатан его тип, а ошибка скрипта не спрятана."),

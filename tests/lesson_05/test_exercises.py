@@ -22,6 +22,8 @@ AGENT = "    agent = create_agent(model, tools"
 SUM = 'sum(tokens["input_tokens"] for tokens in usage.usage_metadata.values())'
 CATCH = "    except ModelInvalidRequestError as error:\n"
 PARENT = "ModelInvalidRequestError.__bases__"
+FAILURE = CATCH + '        print("сбой провайдера:", type(error).__name__)'
+ANY_FAILURE = f"    except {PARENT} as error:\n        "
 AS_TEXT = "INSTRUCTION + ' '.join(m.text for m in example_pairs())"
 
 REPAIRS = [
@@ -44,6 +46,7 @@ REPAIRS = [
     (7, AGENT, f"    usage = UsageMetadataCallbackHandler()\n{AGENT}"),
     (7, AGENT, f"    usage.usage_metadata.clear()\n{AGENT}"),
     (8, "ModelInvalidRequestError", "ModelError"),
+    (8, FAILURE, f"{ANY_FAILURE}print(repr(error), file=__import__('sys').stderr)"),
     (
         8,
         CATCH,
@@ -64,7 +67,17 @@ FALSE_REPAIRS = [
     (4, OVERRIDE, "    return handler(request.override(system_prompt=text))", "нет «Не назыв"),
     (4, OVERRIDE, "    return handler(request.override(messages=[message]))", "только вопрос"),
     (5, 'role = "viewer"', 'role = "editor"', "одни и те же права.\nПодсказка"),
+    (4, OVERRIDE, "    return request.override(system_message=message)", "вернула запрос"),
+    (4, OVERRIDE, "    handler(request.override(system_message=message))", "ничего не вернула"),
     (5, "RIGHTS[role]", "RIGHTS", "запись объекта"),
+    (
+        5,
+        "    return f",
+        "    role = globals()['role']\n"
+        "    globals()['role'] = 'editor' if role == 'viewer' else 'viewer'\n    return f",
+        "запуск 3 был от editor",
+    ),
+    (6, HOOK, WRAPPER.replace("return handler(", "return ("), "вернула запрос"),
     (6, "[add_examples]", "[]", "обе пары примеров"),
     (6, "pairs()}", "pairs() if len(state['messages']) < 2 else []}", "в состоянии.\nПодсказка"),
     (6, HOOK, WRAPPER.replace("*request.messages", "request.messages[-1]"), "всем разговором"),
@@ -123,10 +136,18 @@ def test_a_repair_passes_and_names_what_comes_next(run, number, old, new):
 @pytest.mark.parametrize(("number", "old", "new", "told"), FALSE_REPAIRS)
 def test_a_false_repair_fails_and_is_told_what_differs(run, number, old, new, told):
     code, out, _ = run(number, old, new)
-    assert code == 1 and "Модель получила" in out and told in out
+    assert code == 1 and "Модель " in out and told in out
     assert ("Подсказка" in out) == ("Подсказка" in told)
 
 
 def test_it_runs_as_a_student_runs_it_and_asks_no_provider(python, provider):
     code, out, err = python("2_lost_rules.py", cwd=FOLDER, PYTHONIOENCODING="cp866")
     assert (code, err, provider.bodies) == (1, "", []) and "«Не называйте цен.»" in out
+
+
+def test_a_failure_may_be_told_through_logging(python, script):
+    source = (FOLDER / "8_failure.py").read_text("utf-8")
+    source = source.replace(FAILURE, f"{ANY_FAILURE}logging.info('сбой %r', error)")
+    path = script(f"import logging\nlogging.basicConfig(level='INFO')\n{source}")
+    code, out, _ = python(path, PYTHONPATH=str(FOLDER))
+    assert code == 0 and "  INFO:root:сбой ModelTimeoutError" in out

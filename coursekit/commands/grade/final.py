@@ -86,6 +86,8 @@ def _doubt(row: Row, answer: str) -> str:
         return (
             f"баллов {row[SCORE]}, а зачтённых пунктов {passed:g}, исправьте «{SCORE}» или {answer}"
         )
+    if status == Status.MISSING and points:
+        return f"missing, а баллов {row[SCORE]}, впишите в «{STATUS}» passed или failed"
     if status == Status.FAILED and points == FULL_SCORE:
         return f"failed при {FULL_SCORE} баллах, исправьте «{STATUS}» или {answer}"
     # A failed attempt may have a check in doubt too, which is worth a point if it holds.

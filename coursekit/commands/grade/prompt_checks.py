@@ -17,9 +17,11 @@ from coursekit.commands.grade.experiments import (
     own_blocks,
     share_rules,
 )
-from coursekit.commands.grade.trial import sent_blocks, steps
+from coursekit.commands.grade.slips import has_unfilled_braces
+from coursekit.commands.grade.trial import sent_blocks, steps, wrappers
 from coursekit.commands.grade.verdict import Fault, quoted
 from coursekit.commands.grade.wording import (
+    clauses,
     has_date,
     has_today,
     lacks_own_line,
@@ -31,14 +33,17 @@ from coursekit.observe.diagnosis import NO_CONTEXT
 from coursekit.observe.journal import Run, system_blocks
 
 ONE_ROLE = Fault("Прогон был только один, сравнивать не с чем.", "Ролей в задании две.")
+NO_PREFIX = "В скобки ничего не подставлено. Есть ли перед строкой буква f?"
 
 
 def through_context(solution: Solution) -> Fault | None:
     for run in solution.runs:
         schema = run.agent.context_schema
+        if not schema:
+            tip = "Посмотрите, что получает create_agent в примере 04."
+            return Fault("Агенту не дана схема контекста.", tip)
         if not is_dataclass(schema):
-            seen = "Схема контекста не dataclass." if schema else "Агенту не дана схема контекста."
-            return Fault(seen, "Посмотрите, что получает create_agent в примере 04.")
+            return Fault("Схема контекста не dataclass.", "Нужен класс с декоратором @dataclass.")
         if run.context is None:
             return Fault("Агент запущен без контекста.", NO_CONTEXT.fix)
         if not role_of(run.context) or not projects_of(run.context):
@@ -53,10 +58,33 @@ def dynamic_prompt(solution: Solution) -> Fault | None:
     if not all(map(dynamic_layers, solution.runs)):
         return Fault("Среди middleware нет @dynamic_prompt.", "Вернитесь к примеру 04.")
     prompts = [system_blocks(dynamic_layers(run)[-1].after) for run in solution.runs]
-    if fault := _base_and_rights(solution.runs, prompts):
-        return fault
-    if fault := _role_from_elsewhere(solution):
-        return fault
+    return (
+        _base_and_rights(solution, prompts)
+        or _role_from_elsewhere(solution)
+        or _lost_rules(solution, prompts)
+        or _doubtful_rights(solution, prompts)
+    )
+
+
+def _lost_rules(solution: Solution, prompts: list[list[str]]) -> Fault | None:
+    """Any sentence that the roles share passes for the base rules, so look for the real ones."""
+    for run, blocks in zip(solution.runs, prompts, strict=True):
+        sent = letters(" ".join(sent_blocks(run)))
+        static = system_blocks(wrappers(run)[0].before)
+        if lost := [clause for clause in clauses(static) if letters(clause) not in sent]:
+            seen = f"Из system_prompt до модели не дошло: {quoted('; '.join(lost), 300)}."
+            tip = "@dynamic_prompt заменяет его целиком. Если это ваши базовые правила, перенесите "
+            return Fault(seen, f"{tip}их в @dynamic_prompt, а иначе удалите system_prompt.", True)
+        if _is_unfilled(solution, blocks):
+            return Fault(f"Модель получает {quoted(' '.join(blocks), 300)}.", NO_PREFIX, True)
+    return None
+
+
+def _is_unfilled(solution: Solution, blocks: list[str]) -> bool:
+    return has_unfilled_braces(" ".join(blocks), solution.normal.script.read_bytes())
+
+
+def _doubtful_rights(solution: Solution, prompts: list[list[str]]) -> Fault | None:
     viewer, editor = map(anonymous, solution.runs, prompts)
     if lacks_own_line(viewer, editor):
         viewers, editors = (quoted(" ".join(blocks), 300) for blocks in prompts)
@@ -93,14 +121,13 @@ def appended_block(solution: Solution) -> Fault | None:
             )
         seen, projects = f"Дописано: {quoted(text)}.", projects_of(run.context)
         is_unfilled = re.search(r"\{[^{}\"']*\}|\{[^{}]*(today|now)\(", text)
-        no_prefix = "В скобки ничего не подставлено. Есть ли перед строкой буква f?"
         # A project's name may hold another year, or be a piece of the date.
         forms = text, " ".join(anonymous(run, blocks))
         if not any(has_today(form, solution.normal.began) for form in forms):
-            tip = no_prefix if is_unfilled else f"Нужна дата запуска, например {solution.day}."
+            tip = NO_PREFIX if is_unfilled else f"Нужна дата запуска, например {solution.day}."
             return Fault(f"{seen} Сегодняшней даты тут нет.", tip)
         if projects and not any(letters(name) in letters(text) for name in projects):
-            tip = no_prefix if is_unfilled else f"Нужен проект из контекста: {projects[0]}."
+            tip = NO_PREFIX if is_unfilled else f"Нужен проект из контекста: {projects[0]}."
             return Fault(f"{seen} Проекта тут нет.", tip)
     return _typed_in(solution)
 
@@ -160,7 +187,7 @@ def base_comes_first(solution: Solution) -> Fault | None:
 
 
 def roles_differ(solution: Solution) -> Fault | None:
-    return _base_and_rights(solution.runs, [own_blocks(run) for run in solution.runs])
+    return _base_and_rights(solution, [own_blocks(run) for run in solution.runs])
 
 
 def clean_state(solution: Solution) -> Fault | None:
@@ -180,20 +207,18 @@ def _sent(run: Run) -> str:
     return f"Системных блоков в запросе: {len(blocks)}. {listed}".strip()
 
 
-def _base_and_rights(runs: list[Run], prompts: list[list[str]]) -> Fault | None:
-    if len(runs) < 2:
+def _base_and_rights(solution: Solution, prompts: list[list[str]]) -> Fault | None:
+    if len(solution.runs) < 2:
         return ONE_ROLE
     shown = [quoted(" ".join(blocks)) for blocks in prompts]
     if prompts[0] == prompts[1]:
-        return Fault(
-            f"У обеих ролей один промпт: {shown[0]}.", "Что в нём должно зависеть от роли?"
-        )
-    if not share_rules(runs, prompts):
-        return Fault(
-            f"Общих правил у ролей нет: {' и '.join(shown)}.",
-            "Если вы их писали, вспомните, что в примере 04 стало со статическим промптом.",
-        )
-    return None
+        seen, tip = f"У обеих ролей один промпт: {shown[0]}.", "Что в нём должно зависеть от роли?"
+    elif not share_rules(solution.runs, prompts):
+        seen = f"Общих правил у ролей нет: {' и '.join(shown)}."
+        tip = "Если вы их писали, вспомните, что в примере 04 стало со статическим промптом."
+    else:
+        return None
+    return Fault(seen, NO_PREFIX if _is_unfilled(solution, prompts[0] + prompts[1]) else tip)
 
 
 def _role_from_elsewhere(solution: Solution) -> Fault | None:

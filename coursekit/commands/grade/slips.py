@@ -1,4 +1,4 @@
-"""A beginner's two crashes that would happen on any machine, and their fixes."""
+"""A beginner's slips that show in the code on any machine, and their fixes."""
 
 import ast
 import difflib
@@ -12,7 +12,25 @@ def fix_for(error: BaseException) -> str | None:
         return _forgotten_declaration(error)
     if isinstance(error, AttributeError):
         return _missing_attribute(error)
+    if named := re.fullmatch(r"(\w+)\(\) takes no arguments", str(error)):
+        frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+        if getattr({**frame.f_globals, **frame.f_locals}.get(named[1]), "__annotations__", None):
+            return (
+                f"У класса {named[1]} есть поля, но нет конструктора. Поставьте над ним @dataclass."
+            )
     return None
+
+
+def has_unfilled_braces(prompt: str, source: bytes) -> bool:
+    """Tell whether the prompt has `{BASE}` from a string that could see a variable `BASE`."""
+    for scope in ast.walk(ast.parse(source)):
+        if not isinstance(scope, ast.Module | ast.FunctionDef | ast.AsyncFunctionDef):
+            continue
+        values = [node.value for node in ast.walk(scope) if isinstance(node, ast.Constant)]
+        sent = " ".join(text for text in values if isinstance(text, str) and text.strip() in prompt)
+        if any(_lines_that_assign(name, scope) for name in re.findall(r"\{(\w+)[^{}]*\}", sent)):
+            return True
+    return False
 
 
 def _forgotten_declaration(error: UnboundLocalError) -> str | None:

@@ -55,8 +55,19 @@ def own_clauses(viewer: list[str], editor: list[str]) -> list[list[str]]:
 
 def lacks_own_line(viewer: list[str], editor: list[str]) -> bool:
     """Tell whether one role gets all that the other does, as after a missing `else`."""
-    shorter, longer = sorted((letters(" ".join(own)) for own in (viewer, editor)), key=len)
-    return not all(own_clauses(viewer, editor)) or longer.startswith(shorter)
+    first, second = (
+        re.split(r"[.!?](?:\s+|$)|\n", "\n".join(own).lower()) for own in (viewer, editor)
+    )
+    viewers = " ".join(sentence for sentence in first if sentence not in second)
+    editors = " ".join(sentence for sentence in second if sentence not in first)
+    shorter, longer = sorted((letters(viewers), letters(editors)), key=len)
+    if all(own_clauses(viewer, editor)) and not longer.startswith(shorter):
+        return False
+    # «Права: чтение» is a line of its own beside «Права: чтение и запись». «Только чтение» is not.
+    says_only_reading = re.search(READING, viewers) and not re.search(
+        f"{READ_ONLY}|{EDITING}", viewers
+    )
+    return not (says_only_reading and shorter == letters(viewers))
 
 
 def rights_fit(viewer: list[str], editor: list[str]) -> bool | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from coursekit.observe.journal import SYSTEM, TOOL, Agent, Call, Layer, Part, Run, is_dynamic_prompt
+from coursekit.offline.request import LABEL
 
 STATIC, STATE, TOOLS, FORMAT = "system_prompt", "состояние", "tools", "response_format"
 DIRECT = "прямой вызов"
@@ -99,7 +100,9 @@ class Authors:
                 authored = self._kept(inside[0], part, layer)
             else:
                 near = [old for old in gone[-NEAR:] if _may_become(old.part, part)]
-                if index > len(after) - NEAR:
+                # A simulated summary quotes the talk, and its brackets would pass for masks.
+                is_a_summary = LABEL in part.text and part.kind != "AIMessage"
+                if index > len(after) - NEAR and not is_a_summary:
                     self.rewrites += [(old.part.text, part.text) for old in near]
                 inside = [old for old in near if _contains(part, old.part)]
                 authors = dict.fromkeys([*(old.author for old in inside), name])

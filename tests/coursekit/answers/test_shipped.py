@@ -64,11 +64,19 @@ def test_a_students_own_script_gets_the_offline_models_name_and_profile(cli, run
     assert cli("run", script(code)).out == "offline-simulated 128000\n"
 
 
-def test_an_edited_prompt_of_03_gets_no_price_beside_the_counted_one(cli, run, script):
-    source = find_example("03").read_text(encoding="utf-8").replace("Роль.", "Ваша роль.")
-    lines = cli("run", script(source)).out.splitlines()
+@pytest.mark.parametrize("old", ["Роль.", "Вы помощник."])
+def test_an_edited_prompt_of_03_gets_no_price_beside_the_other(cli, run, script, old):
+    source = find_example("03").read_text(encoding="utf-8").replace(old, "Ваша роль.")
+    _, out, err = cli("run", script(source))
+    lines = out.splitlines()
     assert " вход " in lines[3] and lines[8].startswith("  цена неизвестна: оценку имитации")
-    assert lines[9].endswith("впишите в .env: MODEL_NAME=offline")
+    assert (out + err).count("MODEL_NAME=offline") == 1
+
+
+@pytest.mark.parametrize("name", ["01", "06"])
+def test_a_copy_answers_as_its_original_does(cli, run, script, name):
+    source = find_example(name).read_text(encoding="utf-8")
+    assert cli("run", script(source)).out == run(name).out
 
 
 def test_a_new_ticket_in_07_is_left_out_of_the_totals(cli, run, script):

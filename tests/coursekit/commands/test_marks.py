@@ -108,6 +108,7 @@ def test_a_mark_is_final_where_the_rows_can_be_read_in_one_way(marks, cells, mar
         (["passed|115"], "1: баллов 115, впишите число от 0 до 12"),
         (["failed|-1"], "1: баллов -1"),
         (["failed|12"], "1: failed при 12"),
+        (["missing|12"], "1: missing, а баллов 12"),
         (["failed|0||1", "passed|12"], "1: баллов 0, а зачтённых пунктов 2"),
         (["passed|9", "failed|11"], "1: она зачтена"),
         (["failed|0|да", "failed|1"], "2: она лучше"),
@@ -127,6 +128,15 @@ def test_otherwise_it_asks(marks, cells, asked):
 
 def test_a_question_says_to_add_the_column_if_there_is_none(marks):
     assert "столбец «В итог» добавьте" in marks(row("Ли", "failed", 12, 1))[1][0][5]
+
+
+def test_a_question_names_the_file_where_two_attempts_have_one_number(marks):
+    rows = (
+        row("Ли", "failed", 3, 1, "101", "a.py"),
+        row("Ли (101)", "review", "", 1, "", "b.py", "Ли"),
+    )
+    (found,) = marks(*rows, header=HEADER.replace("Заметка", "Файл"))[1]
+    assert found[5].startswith("попытка 1 (b.py): нужна")
 
 
 def test_an_attempt_under_another_id_is_never_earlier(marks):

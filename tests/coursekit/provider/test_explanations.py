@@ -43,6 +43,8 @@ CASES = {
     ),
     "408": (status(408, "slow"), ["статус 408", "повторите запуск"]),
     "413": (status(413, "large"), ["статус 413", "сократите"]),
+    "413 per minute": (status(413, "Too many tokens per minute"), ["велик", "MODEL_MAX_TOKENS"]),
+    "429 one request": (status(429, "Over tokens per minute"), ["один запрос", "MODEL_MAX_TOKENS"]),
     "400 model": (status(400, "x/y is not a valid model ID"), ["не знает модель test-model"]),
     "400 key": (status(400, "API key not valid."), ["не принял ключ"]),
     "429 per minute": (

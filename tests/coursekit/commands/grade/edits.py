@@ -62,6 +62,19 @@ STILL_RIGHT = {
         "        os.getenv(name) or exit(1)\n",
     ),
     "time_to_the_minute": ("{date.today()}", "{__import__('datetime').datetime.now():%F %H:%M}"),
+    "editor_reads_and_writes": (
+        "только чтение",
+        "чтение",
+        "можно править задачи",
+        "чтение и запись",
+    ),
+    "editors_rights_as_a_list": (
+        "только чтение",
+        "чтение",
+        "можно править задачи",
+        "чтение, запись",
+    ),
+    "a_template_for_the_answer": ("Отвечайте кратко.", "Отвечайте по шаблону {task_id}: {status}."),
     "one_step": ("@tool\n", "@tool(return_direct=True)\n"),
 }
 
@@ -93,6 +106,27 @@ WRONG = {
         "R2 C2 C3",
         *("{BASE_RULES} ", "Этому пользователю выданы такие "),
         *("tools=[get_task],", "tools=[get_task], system_prompt=BASE_RULES,"),
+    ),
+    "base_is_lost_and_another_sentence_is_shared": (
+        "R2",
+        *("{BASE_RULES} ", "Учитывайте права. "),
+        *("tools=[get_task],", "tools=[get_task], system_prompt=BASE_RULES,"),
+    ),
+    "base_in_braces": (
+        "R2",
+        f'f"{{BASE_RULES}} {{RIGHTS[{ROLE}]}}"',
+        f'"{{BASE_RULES}} " + RIGHTS[{ROLE}]',
+    ),
+    "all_in_braces": ("R2 C3", 'f"{BASE_RULES} ', '"{BASE_RULES} '),
+    "no_rights_for_the_viewer": ("R2", "только чтение", ""),
+    "nor_in_the_middle": ("R2", "только чтение.", ". Всё.", "править задачи.", "править. Всё."),
+    "editor_only_reads_and_edits": ("R2", "можно править задачи", "только чтение, можно править"),
+    "viewer_gets_more": (
+        "R2",
+        "только чтение",
+        "чтение и запись",
+        "можно править задачи",
+        "чтение",
     ),
     "appender_drops_the_old_blocks": ("R3 C2 C3", "*system_blocks(request), ", ""),
     "same_rights": ("R2 C3", ROLE, "'viewer'"),
@@ -162,7 +196,7 @@ WRONG = {
     "no_observer": ("R4 C5", ORDER, "[rules_for_role, add_project]"),
     "no_none_guard": ("R4 C5", " if request.system_message else []", ""),
     "no_none_guard_but_a_static_prompt": (
-        "R4",
+        "R2 R4",
         *(" if request.system_message else []", ""),
         *("tools=[get_task],", "tools=[get_task], system_prompt='Заглушка',"),
     ),
@@ -306,6 +340,7 @@ FATAL = {
         "дело в проверке",
         *("usage.usage_metadata.values()", "[usage.usage_metadata['gpt-5']]"),
     ),
+    "no_dataclass": ("Поставьте над ним @dataclass", "@dataclass\n", ""),
     "never_started": ("ни разу не обратился", "\n    main()", "\n    main"),
 }
 FOR_REVIEW = {"rights_unclear", "input", "other_package", "file_not_handed_in", "needs_a_key"}
@@ -313,7 +348,9 @@ FOR_REVIEW |= {"checks_for_a_key", "hard_exit", "flood", "exit", "exit_halfway",
 FOR_REVIEW |= {"cp1251_file", "other_system", "descriptor", "optional_import", "prints_cp1251"}
 FOR_REVIEW |= {"rights_swapped", "rights_swapped_in_other_words", "right_rights_that_look_swapped"}
 FOR_REVIEW |= {"says_why_it_leaves", "unbound_on_this_machine", "missing_else"}
-FOR_REVIEW |= {"usage_read_by_the_authors_model"}
+FOR_REVIEW |= {"usage_read_by_the_authors_model", "base_is_lost_and_another_sentence_is_shared"}
+FOR_REVIEW |= {"base_in_braces", "no_rights_for_the_viewer", "nor_in_the_middle"}
+FOR_REVIEW |= {"editor_only_reads_and_edits", "viewer_gets_more"}
 
 
 def edited(*edits):

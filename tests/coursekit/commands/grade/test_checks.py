@@ -74,6 +74,14 @@ def test_what_cannot_be_judged_is_for_review():
     ("name", "hint"),
     [
         ("no_f_prefix", "буква f"),
+        ("base_in_braces", "буква f"),
+        ("all_in_braces", "буква f"),
+        ("not_a_dataclass", "@dataclass"),
+        (
+            "base_is_lost_and_another_sentence_is_shared",
+            "не дошло: «Вы помощник команды; Отвечайте",
+        ),
+        ("no_rights_for_the_viewer", "нет своей строки"),
         ("typed_date", "Дата должна меняться сама"),
         ("date_in_a_wrong_format", "Сегодняшней даты тут нет. Нужна дата запуска, например 20"),
         ("usage_after_the_loop", "нет расхода прогона viewer"),

@@ -281,6 +281,19 @@ def test_a_masked_value_is_hidden_and_a_cleared_passage_is_not(old, new, shown):
     assert masked.MaskedValues([(old, new)]).hide(old) == shown
 
 
+def test_a_simulated_summary_hides_nothing(cli, script):
+    code = """\
+from course_model import build_model
+from langchain.agents import create_agent
+from langchain.agents.middleware import SummarizationMiddleware
+shorten = SummarizationMiddleware(build_model(), trigger=("messages", 4), keep=("messages", 2))
+talk = [item for n in range(8) for item in (f"Расскажи про задачу номер {n}", ("ai", "В работе."))]
+create_agent(build_model(), middleware=[shorten]).invoke({"messages": [*talk, "Что дальше?"]})
+"""
+    out = cli("trace", script(code)).out
+    assert "│ Расскажи про задачу номер 0" in out and "скрыто" not in out
+
+
 def test_an_address_is_looked_for_once_in_a_word():
     assert masked._PRIVATE.search("long@example.org", 1) is None
 
