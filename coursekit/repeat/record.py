@@ -20,7 +20,7 @@ from coursekit.repeat.capture import Capture, as_stored, now
 from coursekit.repeat.clock import SKEW, TO_ANOTHER_YEAR, Clock
 from coursekit.repeat.refusals import NotRecorded, Refusal
 from coursekit.repeat.repeatable import run_live, run_repeatably
-from coursekit.repeat.replay import ReplayRun, StudentsReplayRun
+from coursekit.repeat.replay import ReplayRun, StudentsReplayRun, without_keys
 from coursekit.repeat.shared_lines import (
     UNKNOWN,
     SharedLine,
@@ -79,8 +79,7 @@ def record(
     """Return answers that are known to replay, or raise NotRecorded."""
     with environment(**provider):
         live = _run(Task(files, script, partial(_live, for_students), LIVE_TIMEOUT, online=True))
-    for key in live.keys:  # it may have come from a file beside the script
-        files = {name: data.replace(key.encode(), b"*" * len(key)) for name, data in files.items()}
+    files = without_keys(files, live.keys)
     limit = time_limit(live.answers)
     replay = Task(files, script, partial(_replay, live, for_students), limit)
     live = _run(replay)

@@ -54,7 +54,8 @@ class ReplayRun:
             variables = self._variables(workspace)
             with self._models(workspace) as keys:
                 self.run = run_repeatably(workspace, self.clock, variables)
-        for key in keys or []:  # one from a file, which a replay can read too
+        self.keys = keys or []
+        for key in self.keys:  # one from a file, which a replay can read too
             self.run = replace(self.run, text=self.run.text.replace(key, HIDDEN))
         if not older_formats.shows_logins(recorded):
             self.run = replace(self.run, text=hide_logins(self.run.text))
@@ -156,11 +157,21 @@ def load_client() -> None:
 
 def replay(workspace: Workspace, recorded: ScriptAnswers) -> ReplayRun:
     replayed = ReplayRun(workspace, recorded)
+    if (files := without_keys(workspace.files, replayed.keys)) != workspace.files:
+        workspace.files = files
+        replayed = ReplayRun(workspace, recorded)
     miss = replayed.miss
     if miss and workspace.has_own_builder and older_formats.lacks_option_of_builder(recorded, miss):
         del workspace.files["course_model.py"]
         return ReplayRun(workspace, recorded)
     return replayed
+
+
+def without_keys(files: dict[str, bytes], keys: list[str]) -> dict[str, bytes]:
+    """Put stars in place of a client's key, or a script could print a part of it in a replay."""
+    for key in keys:
+        files = {name: data.replace(key.encode(), b"*" * len(key)) for name, data in files.items()}
+    return files
 
 
 def _result(answer: RecordedAnswer, outgoing: Outgoing) -> ChatResult:

@@ -11,7 +11,13 @@ from typing import NamedTuple
 
 from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line, with_sorted_sets
 from coursekit.commands.diff.matcher import Matcher
-from coursekit.commands.diff.successors import Likeness, in_new_form, likeness
+from coursekit.commands.diff.successors import (
+    Likeness,
+    cut_like,
+    in_new_form,
+    likeness,
+    without_numbers,
+)
 
 # Lines that agree on each side of a difference, and are searched with it.
 CONTEXT = 25
@@ -37,24 +43,33 @@ class Step(NamedTuple):
 
 
 def find_changes(matcher: Matcher) -> tuple[list[Change], list[int]]:
-    """Return the changes, and the index of each gap, or line beside one, that they would lose."""
+    """Return the changes, and the index of each line that they might lose to a gap."""
     changes: list[Change] = []
-    lost, hides_code = [], False
+    dropped: list[int] = []
+    hidden: list[Line] = []
     for price, (index, place), (next_index, next_place), written in _steps(matcher):
         old = range(index, next_index)
         if not price:
-            is_hidden = not old and next_place > place
-            hides_code |= is_hidden and not matcher.expected[place].from_model
+            hidden += [] if old else matcher.expected[place:next_place]
             continue
         if price >= BY_POSITION:
-            lost += [index for index in old if index in matcher.beside_gaps]
+            dropped += old
         if changes and changes[-1][0].stop == index:
             above, lines = changes.pop()
             old, written = range(above.start, next_index), lines + written
         changes.append((old, written))
+    return changes, _in_doubt(matcher, dropped, hidden)
+
+
+def _in_doubt(matcher: Matcher, dropped: list[int], hidden: list[Line]) -> list[int]:
+    """Return those of the dropped lines whose new form may be among the hidden ones."""
     # The lines of a new answer resemble nothing, and a gap that hides only those takes no check.
-    is_a_new_answer = not matcher.has_old_answers and not hides_code
-    return changes, [i for i in lost if not is_a_new_answer or matcher.is_gap(matcher.texts[i])]
+    if not matcher.has_old_answers and all(line.from_model for line in hidden):
+        return [index for index in dropped if matcher.is_gap(matcher.texts[index])]
+    forms = {without_numbers(line.text) for line in hidden if line.text}  # a `print` may have moved
+    return [
+        i for i in dropped if i in matcher.beside_gaps or without_numbers(matcher.texts[i]) in forms
+    ]
 
 
 def _steps(matcher: Matcher) -> Iterator[Step]:
@@ -123,7 +138,7 @@ def _replacements(matcher: Matcher, here: Position, new: range) -> Iterator[Step
         if ratio >= 0.5:
             yield Step(ADDITION / (1 + ratio), here, (index + 1, place + 1), [line])
         return
-    successor = in_new_form(text, line) if matcher.has_old_answers else line
+    successor = in_new_form(text, line) if matcher.has_old_answers else cut_like(text, line)
     kind, distance = likeness(text, str(successor))
     price = PRICES[kind] + distance if kind else BY_POSITION
     if successor is not line:  # a `[…]` at its end still covers the rest of an answer

@@ -58,6 +58,8 @@ def _on_a_stand_in(example: Example, method: Method, workspace: Workspace) -> Re
     result = _with_masks(example, workspace, run, run)
     if run.journal.calls and result.status in (Status.DRIFT, Status.ERROR):
         result.detail = f"{result.detail}\n    {OTHER_STEPS}".strip()
+    elif result.status is Status.ERROR and method is Method.RECORDED:
+        result.detail += "\n    It is not in the recording, so it ran without your settings."
     if result.output and not models:
         result.is_exact = not any(line.is_masked for line in result.output.added)
     return result

@@ -23,7 +23,7 @@ class Comparison:
     may_be_logged: list[int] = field(default_factory=list)
     """Lines that differ and look like stderr's, as a log's line with another time does."""
     without_successor: list[int] = field(default_factory=list)
-    """Lines beside a gap that differ, and that no printed line resembles."""
+    """Lines that would go, though a gap may be hiding their new form."""
     printed: list[Line] = field(default_factory=list, compare=False)
 
     @property

@@ -42,7 +42,18 @@ def in_new_form(shown: str, line: Line) -> Line:
     return Line(text, line.from_model, replayed=line.text) if is_true else line
 
 
+def cut_like(shown: str, line: Line) -> Line:
+    """Return the first line of a new answer, with a `[…]` at its end if the old one had that."""
+    if shown.endswith(("[…]", "[...]")) and line.text and not WILDCARDS.search(str(line)):
+        return Line(f"{line.text} […]", line.from_model, replayed=line.text)
+    return line
+
+
+def without_numbers(text: str) -> str:
+    return _NUMBER.sub("0", text)
+
+
 @functools.lru_cache(maxsize=10_000)
 def _parts(text: str) -> tuple[str, str, set[str]]:
     label = label_of(text) if ":" in text else ""
-    return _NUMBER.sub("0", text), label, set(re.findall(r"\w+", text.casefold()))
+    return without_numbers(text), label, set(re.findall(r"\w+", text.casefold()))

@@ -24,8 +24,8 @@ NO_COPY = f"its listing shares no line with its file; if it is no copy, put {SKI
 PRINTS_NOTHING = "it prints nothing, so its listing may be only a part; if not, delete the output"
 MAY_BE_LOGGED = "line {} may be from stderr, which is not rewritten; correct it, or write […] in it"
 NO_SUCCESSOR = (
-    "line {} stands beside […], and nothing like it is printed now; "
-    "write its new form there yourself, or delete it if its print is gone"
+    "nothing like line {} is printed in its place, and […] may hide its new form; "
+    "put that into the block yourself, or delete the line if its print is gone"
 )
 GAP_SPELLED_OUT = (
     "it would add {} lines, which its […] may be meant to hide; "

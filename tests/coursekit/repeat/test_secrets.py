@@ -135,7 +135,9 @@ def test_a_key_that_a_client_gets_from_a_file_is_a_secret(record, check, provide
     )
     assert output() == ["Ваш ключ ***", "весь ***", "часть […]"]
     edit("'весь'", "'целиком'")
-    assert check("--update")["actual"] == ["целиком ***"] and output()[1] == "весь ***"
+    edit("# Вывод:", "print('хвост', key[6:])\n# Вывод:")
+    assert check("--update")["actual"] == ["целиком ***", "хвост ****"]
+    assert output()[1] == "весь ***"
     assert "qzxw" not in ANSWERS.read_text("utf-8")
 
 

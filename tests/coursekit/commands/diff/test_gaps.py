@@ -60,11 +60,16 @@ def test_a_changed_line_gives_way_to_the_one_that_resembles_it(update, code, old
 @pytest.mark.parametrize(
     ("code", "old", "told"),
     [
-        (TWENTY + "print('steps:', 21)", "шаг 1|шаг 2|[…]|шагов: 20", "line 6 stands beside […]"),
-        ("print('Да.\\n4711')", "Да.|[…]|итого 5", "line 6 stands beside […]"),
-        (ROWS.format(5), "ряд 1|[…]|итого 5", "line 7 stands beside […]"),
-        ("print('а\\nб\\n\\nв')", "[…]||итого 5", "line 6 stands beside […]"),
-        ("print('итого 6\\nвсего 7')", "итого 5|итого 7|[…]", "line 5 stands beside […]"),
+        (TWENTY + "print('steps:', 21)", "шаг 1|шаг 2|[…]|шагов: 20", "like line 6 is"),
+        ("print('Да.\\n4711')", "Да.|[…]|итого 5", "like line 6 is"),
+        (ROWS.format(5), "ряд 1|[…]|итого 5", "like line 7 is"),
+        ("print('а\\nб\\n\\nв')", "[…]||итого 5", "like line 6 is"),
+        ("print('итого 6\\nвсего 7')", "итого 5|итого 7|[…]", "like line 5 is"),
+        (
+            "print('итого 9')\n" + TWENTY + "print('всё')",
+            "[…]|ряд 20|итого 8|всё",
+            "like line 8 is",
+        ),
         ("print('итого 2')\n" + ROWS.format(30), "[…]|итого 5", "it would add 30 lines"),
     ],
 )
@@ -76,7 +81,7 @@ def test_with_no_such_line_the_block_is_left_as_it_is(update, code, old, told):
 def test_the_line_is_named_as_it_stands_in_the_saved_file(update):
     text = example("print('1\\n2\\n3')", "1") + example("print('а')", "[…]|итого 5", "b.py")
     _, saved, err = update(text)
-    assert f"line {saved.splitlines().index('# итого 5') + 1} stands" in err and saved != text
+    assert f"line {saved.splitlines().index('# итого 5') + 1} is" in err and saved != text
 
 
 def test_a_stretch_too_large_to_search_loses_no_gap(update, monkeypatch):

@@ -310,12 +310,17 @@ def test_a_trimmed_answer_is_recorded_again_and_stays_trimmed(check, provider, s
     assert check("--record", "--update") == (1, ["drift"]) and path.read_text("utf-8") == text
 
 
-def test_a_cut_answer_stays_cut_under_a_new_label(record, check, script):
+def test_a_cut_answer_stays_cut_under_a_new_label_and_when_it_is_new(
+    record, check, script, provider
+):
     code = ASK + "print('ответ:', ask('?'))\n"
     record(example(code))
     path = script(example(code.replace("ответ:", "модель:"), "# ответ: Долгов […]\n"), "урок.md")
     assert check("--update") == (0, ["match"])
     assert path.read_text("utf-8").endswith("# Вывод:\n# модель: Долгов […]\n\n")
+    provider.reply = completion("Иное.\nЕщё.")
+    assert check("--record", "--update") == (0, ["match"])
+    assert path.read_text("utf-8").endswith("# Вывод:\n# модель: Иное. […]\n\n")
 
 
 def test_a_line_that_only_the_live_client_logs_stays_and_is_named(record, check, script, cli):

@@ -44,11 +44,15 @@ class Trimmed:
         return Print(len(self._labels), self._chance.choice(FORMS), label, number)
 
     def _edit(self, item):
-        at, kind = self.new.index(item), self._chance.randrange(6)
+        at, kind = self.new.index(item), self._chance.randrange(7)
         if kind < 2:
             self.new[at] = replace(item, number=self._chance.randrange(-9, 99_999))
         elif kind == 2:
             self.new.insert(at + self._chance.randrange(2), self._print())
+        elif kind == 6:
+            self.new.insert(self._chance.randrange(len(self.new)), self.new.pop(at))
+            self.may_be_refused = True
+            self.hidden = set()  # a line that has moved may stand among the shown ones
         else:
             longer = replace(item, label=f"{item.label} всего")
             self.new[at : at + 1] = [[longer], [replace(item, label=self._labels.pop())], []][
