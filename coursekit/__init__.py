@@ -1,3 +1,3 @@
 """The machinery under and over the lesson's examples. See docs/development.md."""
 
-__version__ = "4.0.0"
+__version__ = "5.0.0"

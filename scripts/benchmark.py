@@ -4,6 +4,7 @@ Run from the root, on Linux or macOS: python -m scripts.benchmark
 """
 
 import os
+import re
 import runpy
 import shutil
 import statistics
@@ -33,7 +34,7 @@ class Cost(NamedTuple):
     mib: float
 
 
-def cost(args: list[str]) -> Cost:
+def cost(args: list[str], exit_code: int = 0) -> Cost:
     start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *args],
@@ -42,7 +43,7 @@ def cost(args: list[str]) -> Cost:
         stderr=subprocess.DEVNULL,
     )
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) != exit_code:
         raise SystemExit(f"Failed: python {' '.join(args)}")
     mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, mib)
@@ -116,6 +117,31 @@ def marks_growth(folder: Path) -> float:
     return seconds(10_000) / seconds(1000)
 
 
+def stale_cost(lesson: Path) -> float:
+    """Compare the checks of a recorded lesson with one false line in each output, and with none."""
+    stale = lesson.with_name("stale.md")
+    text = lesson.read_text(encoding="utf-8")
+    stale.write_text(re.sub(r"(# Вывод:\n# \S+) \S+", r"\1", text), encoding="utf-8")
+    shutil.copy(f"{lesson}.answers.json", f"{stale}.answers.json")
+    check = ["-m", "coursekit", "diff", "--listings"]
+    pairs = [(cost([*check, str(lesson)]), cost([*check, str(stale)], 1)) for _ in range(ROUNDS)]
+    return statistics.median(own.wall / true.wall for true, own in pairs)
+
+
+def update_growth(folder: Path) -> float:
+    """Compare the updates of one changed line, in outputs of 5,000 and of 500 lines."""
+
+    def seconds(size: int) -> float:
+        shown = [f"# ряд {n}" for n in range(size)]
+        shown[size // 2] = "# ряд устарел"
+        code = f"for n in range({size}): print('ряд', n)"
+        lesson = folder / "rows.md"
+        lesson.write_text("\n".join(["Пример a.py", code, "# Вывод:", *shown]), encoding="utf-8")
+        return cost(["-m", "coursekit", "diff", "--listings", "--update", str(lesson)]).wall
+
+    return statistics.median(seconds(5000) / seconds(500) for _ in range(3))
+
+
 def record(*lessons: Path) -> None:
     """Record the lessons on the tests' loopback server."""
     server = runpy.run_path(str(LESSON.parent / "tests" / "server.py"))["Server"]()
@@ -147,7 +173,7 @@ def main(folder: Path) -> None:
         print(f"{what:<44} {value:6.2f}   {goal}", flush=True)
 
     window = relative([str(LESSON / "02_window.py")])
-    show("02 recorded, CPU / import", window.cpu, "at most 0.8")
+    show("02 recorded, CPU / import", window.cpu, "at most 0.7")
     show("02 recorded, peak MiB", window.mib, "at most 125")
     show("a request ten times as large, CPU / one time", request_growth(), "about 10")
     show("trace of ten times the history, CPU / one time", trace_growth(folder), "about 10")
@@ -168,10 +194,12 @@ def main(folder: Path) -> None:
     show("diff at ten times the size, CPU / one time", growth(small, large), "about 10")
     record(small, large)
     recorded = relative(["-m", "coursekit", "diff", "--listings", str(small)])
-    show("diff --listings, recorded, wall / import", recorded.wall, "at most 2.5")
+    show("diff --listings, recorded, wall / import", recorded.wall, "at most 1.5")
     show("  its peak MiB", recorded.mib, "at most 200")
+    show("  a stale line in each, wall / none", stale_cost(small), "at most 1.5")
     longer = relative(["-m", "coursekit", "diff", "--listings", str(large)], rounds=3)
     show("  ten times the lesson, wall / one time", longer.wall / recorded.wall, "at most 10")
+    show("--update of one line in 5,000, wall / in 500", update_growth(folder), "at most 10")
     show("one import, seconds", statistics.median(cost(BASELINE).wall for _ in range(ROUNDS)), "")
 
 

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from coursekit.base.errors import ROOT
+from tests.coursekit.commands.diff.sample import TEXT
 
 LESSON = """\
 ## Пример 01_hello.py
@@ -58,6 +59,7 @@ def test_the_readmes_commands_work_in_the_root(clone, cli, provider, monkeypatch
     (clone / "lesson.md").write_text(LESSON, encoding="utf-8")
     with zipfile.ZipFile(clone / "moodle.zip", "w") as archive:
         archive.write(clone / "lesson_05/solution_prompt_report.py", "student.py")
+    (clone / "lesson.txt").write_text(TEXT, encoding="utf-8")
     monkeypatch.chdir(clone)
     for command in printed("README.md"):
         assert command[:3] == ["python", "-m", "coursekit"]

@@ -27,7 +27,30 @@ def test_an_old_python_gets_one_line(python, start):
     assert (code, out, err.count("\n")) == (1, "", 1) and "Python 3.10, а нужен 3.11" in err
 
 
-def test_an_example_needs_no_private_name(cli, provider, monkeypatch, env_file):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "dotenv.parser:parse_stream",
+        "dotenv.main:resolve_variables",
+        "langchain.chat_models.base:_BUILTIN_PROVIDERS",
+        "langsmith.utils:get_env_var.cache_clear",
+        "langchain_openai:ChatOpenAI._use_responses_api",
+        "langchain_openai:ChatOpenAI._create_chat_result",
+        "langchain_openai:ChatOpenAI._convert_chunk_to_generation_chunk",
+        "langchain_core.language_models:BaseChatModel._combine_llm_outputs",
+        "langchain_core.language_models:BaseChatModel._get_ls_params",
+        "langchain_core.language_models:BaseChatModel._identifying_params",
+        "time_machine:Traveller.time_ns",
+        "markdown_it.rules_block:StateBlock.is_code_block",
+        "multiprocessing.util:get_temp_dir",
+    ],
+)
+def test_a_name_that_no_library_promises_is_still_there(name):
+    """With those of `patches.py`, which the commands check themselves, these are all."""
+    assert pkgutil.resolve_name(name)
+
+
+def test_an_example_runs_without_langsmiths_cache(cli, provider, monkeypatch, env_file):
     cached = pkgutil.resolve_name("langsmith.utils:get_env_var")
     monkeypatch.setattr("langsmith.utils.get_env_var", cached.__wrapped__)
     env_file("ANYTHING=1")

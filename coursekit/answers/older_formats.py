@@ -63,9 +63,18 @@ def index_of(recorded: ScriptAnswers, repeats: bool = False) -> AnswerIndex:
     return older.get(recorded.format, AnswerIndex)(recorded, repeats)
 
 
-def is_older(recorded: ScriptAnswers) -> bool:
-    """Tell whether it lacks durations, and may hold answers that no replay ever asked for."""
+def lacks_durations(recorded: ScriptAnswers) -> bool:
+    """Tell whether it fails to say which figures followed the clock."""
     return recorded.format < FORMAT
+
+
+def may_have_hidden_a_duration(recorded: ScriptAnswers) -> bool:
+    return lacks_durations(recorded) and differs_from_live(recorded)
+
+
+def needs_each_request(recorded: ScriptAnswers) -> bool:
+    """An older one may hold answers that no replay has ever asked for."""
+    return recorded.format >= FORMAT
 
 
 def differs_from_live(recorded: ScriptAnswers) -> bool:

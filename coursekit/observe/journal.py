@@ -129,6 +129,9 @@ class ToolUse:
     notes: list[Note] = field(default_factory=list)
 
 
+Event = Call | Layer | ToolUse | Note
+
+
 @dataclass(frozen=True)
 class Stop:
     """Where an exception began."""
@@ -150,7 +153,7 @@ class Run:
     inside: str = ""  # the tool or middleware that started it
     input_keys: list[str] = field(default_factory=list)
     context: object = None
-    events: list[Call | Layer | ToolUse | Note] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
     state: Json | None = None
     error: BaseException | None = None

@@ -6,11 +6,11 @@ from pathlib import Path
 from coursekit.base.errors import SettingsError, UnusableInput, say
 from coursekit.base.text import printable
 from coursekit.commands.diff import report
-from coursekit.commands.diff.lesson import GUIDE_PAGES, read_lesson
+from coursekit.commands.diff.lesson import GUIDE_PAGES, Lesson, read_lesson
 from coursekit.commands.diff.lesson_check import LessonCheck
-from coursekit.commands.diff.result import Status
+from coursekit.commands.diff.result import Result, Status
 from coursekit.commands.diff.sources import Source
-from coursekit.commands.terminal import make_console, show
+from coursekit.commands.terminal import make_console
 from coursekit.observe.patches import check_private_names
 from coursekit.repeat.record import provider_variables
 from coursekit.runner.examples import find_example, lesson_folder, numbered
@@ -29,13 +29,9 @@ def command(
 ) -> int:
     if not lessons and (update or listings or scripts or record):
         raise UnusableInput("--update, --listings, --scripts and --record need the name of a file.")
-    if scripts and not scripts.is_dir():
-        raise UnusableInput(f"--scripts: {scripts} is not a folder.")
     check_private_names()
-    source = Source(scripts) if listings or scripts else Source(lesson_folder(), is_ours=True)
-    names = [name.strip() for option in only for name in option.split(",")]
-    if source.is_ours:
-        names = _our_names(names)
+    source = _source(listings, scripts)
+    names = _names(only, source)
     provider = _provider("--record" if record else "--live", scripts) if live or record else {}
     live = live and not record
     exact = exact and not live
@@ -51,13 +47,8 @@ def command(
             has_unusable = True
             say(printable(f"{error} {getattr(error, 'advice', '')}".strip()))
             continue
-        report.print_summary(console, lesson, results)
-        for line in check.advice(results, exact):
-            show(console, f"  {line}")
-        passing = {Status.MATCH} if exact else {Status.MATCH, Status.PARTIAL}
-        if lesson.is_guide:
-            passing.add(Status.SKIPPED)
-        has_failed |= any(result.status not in passing for result in results)
+        report.print_summary(console, lesson, results, check.advice(results, exact))
+        has_failed |= not all(_passes(result, lesson, exact) for result in results)
         rows += [report.as_row(path, lesson, check.method, result) for result in results]
     if as_json and (rows or not has_unusable):
         print(json.dumps(rows, ensure_ascii=False, indent=2))
@@ -66,7 +57,24 @@ def command(
     return 1 if has_failed else 0
 
 
-def _our_names(names: list[str]) -> list[str]:
+def _passes(result: Result, lesson: Lesson, exact: bool) -> bool:
+    if result.status is Status.PARTIAL:
+        return not exact
+    if result.status is Status.SKIPPED:
+        return lesson.is_guide
+    return result.status is Status.MATCH
+
+
+def _source(listings: bool, scripts: Path | None) -> Source:
+    if scripts and not scripts.is_dir():
+        raise UnusableInput(f"--scripts: {scripts} is not a folder.")
+    return Source(scripts) if listings or scripts else Source(lesson_folder(), is_ours=True)
+
+
+def _names(only: list[str], source: Source) -> list[str]:
+    names = [name.strip() for option in only for name in option.split(",")]
+    if not source.is_ours:
+        return names
     try:
         return [find_example(name).name for name in names]
     except UnusableInput:

@@ -157,39 +157,52 @@ class _Section:
         listings = [fence for fence in listings if fence.language in PYTHON] or listings
         end = self._end(listings)
         listings = [fence for fence in listings if fence.inside.start < end]
+
         marker = next((i for i in range(self.span.start, end) if OUTPUT.fullmatch(lines[i])), None)
         holder = next((fence for fence in self.fences if marker in fence.inside), None)
-        if marker is not None:
-            example.block = _below_marker(lines, marker, self.span, holder)
-            if any(f.inside.stop < marker and self._stands_as_output(f) for f in self.fences):
-                example.block.holds = Holds.MORE_THAN_OUTPUT  # it may be a second output
-        else:
+        if marker is None:
             example.block = self._next_fence(name, listings, end)
+        else:
+            example.block = self._marked_output(marker, holder)
         output = example.block.first - 2 if example.block else end
+
         above = [fence for fence in listings if fence.inside.start < output]
         if holder and holder not in above and _is_python(replace(holder, language=""), lines):
             above.append(holder)
-        others = [f for f in self.fences if f.inside.stop < output and f not in above]
-        others = [fence for fence in others if _reads_as_code(fence, lines)]
-        if len(rivals := {fence.inside.start for fence in above + others}) > 1:
-            example.rivals = sorted(rivals)
-
-        fence: Fence | None
+        example.rivals = self._rivals(above, output)
         if above:
             fence = above[-1] if example.block else above[0]
-            code = _cut_at(fence, output).inside
+            example.listing = self._listing(_cut_at(fence, output).inside, fence)
         elif marker is not None:  # text saved from the page: the listing has no fence
-            first = next(
-                (i for i in range(self.span.start, marker) if CODE.match(lines[i])), marker
-            )
-            code, fence = range(first, marker), holder
-        else:
-            return example
-        if source := _dedented(self.text.lines, code):
-            indent = lines[code.start].removesuffix(source.partition("\n")[0])
-            closed = fence if fence and fence.is_closed and code.start in fence.inside else None
-            example.listing = Block(code.start + 1, indent, source.split("\n"), fence=closed)
+            code = (index for index in range(self.span.start, marker) if CODE.match(lines[index]))
+            example.listing = self._listing(range(next(code, marker), marker), holder)
         return example
+
+    def _marked_output(self, marker: int, holder: Fence | None) -> Block:
+        """Return what stands below `# Вывод:`. `holder` is the fence that this is in."""
+        below = self.lines[marker + 1 : holder.inside.stop if holder else self.span.stop]
+        opens_its_fence = holder is not None and marker == holder.inside.start
+        is_bare = opens_its_fence and bool(below) and not below[0].lstrip().startswith("#")
+        block = _block(below, marker + 2, self.lines[marker].partition("#")[0], holder, is_bare)
+        if any(f.inside.stop < marker and self._stands_as_output(f) for f in self.fences):
+            block.holds = Holds.MORE_THAN_OUTPUT  # it may be a second output
+        return block
+
+    def _rivals(self, listings: list[Fence], output: int) -> list[int]:
+        """Return the lines of the fences above the output that may be its listing, if several."""
+        others = [fence for fence in self.fences if fence.inside.stop < output]
+        others = [
+            fence for fence in others if fence in listings or _reads_as_code(fence, self.lines)
+        ]
+        starts = sorted({fence.inside.start for fence in listings + others})
+        return starts if len(starts) > 1 else []
+
+    def _listing(self, code: range, fence: Fence | None) -> Block | None:
+        if not (source := _dedented(self.text.lines, code)):
+            return None
+        indent = self.lines[code.start].removesuffix(source.partition("\n")[0])
+        closed = fence if fence and fence.is_closed and code.start in fence.inside else None
+        return Block(code.start + 1, indent, source.split("\n"), fence=closed)
 
     def _stands_as_output(self, fence: Fence) -> bool:
         """Tell whether it has text, and follows «Вывод:» or directly another fence."""
@@ -276,14 +289,6 @@ def _reads_as_code(fence: Fence, lines: list[str]) -> bool:
 
 def _dedented(lines: list[str], indexes: range) -> str:
     return textwrap.dedent("\n".join(lines[index] for index in indexes)).rstrip()
-
-
-def _below_marker(lines: list[str], marker: int, section: range, holder: Fence | None) -> Block:
-    below = lines[marker + 1 : holder.inside.stop if holder else section.stop]
-    opens_its_fence = holder is not None and marker == holder.inside.start
-    is_bare = opens_its_fence and bool(below) and not below[0].lstrip().startswith("#")
-    indent = lines[marker].partition("#")[0]
-    return _block(below, marker + 2, indent, holder, is_bare)
 
 
 def _is_announced(fence: Fence, lines: list[str]) -> bool:

@@ -31,54 +31,72 @@ def on_recording(
     case: Case, recorded: ScriptAnswers, for_update: bool, workspace: Workspace
 ) -> Result:
     hashes = [durations.source_hash(workspace, name) for name in {"", recorded.recorded_as}]
+    is_same_text = recorded.source in hashes
     replayed = replay(workspace, recorded)
-    result = _judged(case, replayed, recorded.source in hashes, for_update, workspace)
+    result = _unless_the_recording_fits(case, replayed, is_same_text)
+    result = result or _compared(case.example, replayed, is_same_text, for_update, workspace)
     return replace(result, requests=frozenset(replayed.requests))
 
 
-def _judged(
-    case: Case, replayed: ReplayRun, is_same_text: bool, for_update: bool, workspace: Workspace
-) -> Result:
-    example, recorded = case.example, replayed.recorded
-    run, is_older = (
-        live_log.added_to(replayed.run, example, recorded),
-        older_formats.is_older(recorded),
-    )
+def _unless_the_recording_fits(
+    case: Case, replayed: ReplayRun, is_same_text: bool
+) -> Result | None:
+    """Return the result of a run that failed, or that is no longer the recorded one."""
+    recorded = replayed.recorded
     if replayed.miss:
         why = f"a request is not in the recording, so record again. {replayed.miss.in_english()}"
-        return Result(example.name, Status.NEEDS_LIVE, why)
-    if run.outcome.exit_code:
-        return failure(example, run)
-    if replayed.index.unasked and (case.borrowed or not is_older):
-        return Result(example.name, Status.NEEDS_LIVE, FEWER)
-    if recorded.follows_the_clock and not is_same_text:
-        return Result(example.name, Status.NEEDS_LIVE, TIMED.format("its text"))
-    if case.changed_files:
-        return Result(example.name, Status.NEEDS_LIVE, TIMED.format(case.changed_files[0]))
+    elif replayed.run.outcome.exit_code:
+        return failure(case.example, replayed.run)
+    elif replayed.index.unasked and (case.borrowed or older_formats.needs_each_request(recorded)):
+        why = FEWER
+    elif recorded.follows_the_clock and not is_same_text:
+        why = TIMED.format("its text")
+    elif case.changed_files:
+        why = TIMED.format(case.changed_files[0])
+    else:
+        return None
+    return Result(case.example.name, Status.NEEDS_LIVE, why)
 
-    differed = older_formats.differs_from_live(recorded)
-    may_be_timed = not is_same_text and (replayed.clock.was_read or (is_older and differed))
+
+def _compared(
+    example: Example,
+    replayed: ReplayRun,
+    is_same_text: bool,
+    for_update: bool,
+    workspace: Workspace,
+) -> Result:
+    recorded = replayed.recorded
+    run = live_log.added_to(replayed.run, example, recorded)
+    result = of_run(example, run, durations.with_live_figures(run.lines, recorded.timed_lines))
+
+    # A run on a skewed clock shows which lines hold a duration, or anything else that varies.
+    may_be_timed = replayed.clock.was_read or older_formats.may_have_hidden_a_duration(recorded)
+    may_be_timed = may_be_timed and not is_same_text
     skewed = run.lines
     if may_be_timed or for_update:
         skewed = ReplayRun(workspace, recorded, skew=SKEW).run.lines
-    result = of_run(example, run, durations.with_live_figures(run.lines, recorded.timed_lines))
     if may_be_timed and words(skewed) != words(run.lines):
-        if not is_older:
+        if not older_formats.lacks_durations(recorded):
             return Result(example.name, Status.NEEDS_LIVE, TIMED.format("its text"))
         if of_run(example, run, skewed).output != result.output:  # no […] covers the duration
             return _without_figures(example, run, skewed)
 
     timed, output = set(recorded.timed_lines.values()), result.output
     if output and result.status is Status.MATCH and timed:
-        for number, line in enumerate(output.block.lines, start=output.block.first):
-            if line in timed and number not in output.not_compared:
-                insort(output.not_compared, number)
+        _name_live_figures(output, timed)
         result.detail = LIVE_FIGURES
     elif output and result.status is Status.DRIFT:
         result.is_exact = _holds_live_too(output, timed.union(skewed))
+        differed = older_formats.differs_from_live(recorded)
         if differed and (is_same_text or not _has_hidden_what_differs(output)):
             result.detail, result.is_exact = OTHER_LINES, False
     return result
+
+
+def _name_live_figures(output: Comparison, timed: set[str]) -> None:
+    for number, line in enumerate(output.block.lines, start=output.block.first):
+        if line in timed and number not in output.not_compared:
+            insort(output.not_compared, number)
 
 
 def _holds_live_too(output: Comparison, steady: set[str]) -> bool:

@@ -43,7 +43,9 @@ def print_diffs(console: Console, lesson: Lesson, results: list[Result]) -> None
                     console.print(line, style=colour, soft_wrap=True)
 
 
-def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> None:
+def print_summary(
+    console: Console, lesson: Lesson, results: list[Result], advice: list[str]
+) -> None:
     show(console, str(lesson.path), "bold")
     warned = defaultdict(list)
     for result in results:
@@ -74,6 +76,8 @@ def print_summary(console: Console, lesson: Lesson, results: list[Result]) -> No
         show(console, f"  {blocks} neither run nor compared: {where}.", "yellow")
     for warning, names in warned.items():
         show(console, f"  Warning in {', '.join(names)}: {warning}", "yellow")
+    for line in advice:
+        show(console, f"  {line}")
 
 
 def of_published_text(results: list[Result], exact: bool) -> str:

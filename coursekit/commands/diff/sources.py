@@ -48,37 +48,35 @@ class Source:
         self, lesson: Lesson, recorded: dict[str, ScriptAnswers], only: list[str]
     ) -> tuple[list[Case], list[Result]]:
         """Return the examples to run, and a result for each thing that cannot be run."""
-        names = {example.name for example in lesson.examples}
         files = {path.name for path in self.folder.glob("*.py")} if self.folder else set()
-        if self.is_ours and not names & files:
+        if self.is_ours and files.isdisjoint(example.name for example in lesson.examples):
             raise UnusableInput(f"{lesson.path} has no script of lesson_05: see --listings.")
-        cases, faults, skipped = [], [], set()
+        cases, faults, unused = [], [], set(recorded)
         for example, key in zip(lesson.examples, keys(lesson), strict=True):
-            name, line = example.name, example.line
-            key = OURS + name if self.is_ours else key
-            if only and not any(_is_named(name, wanted) for wanted in only):
+            key = OURS + example.name if self.is_ours else key
+            if only and not any(_is_named(example.name, wanted) for wanted in only):
                 continue
             if example.is_skipped:
-                skipped.add(key)
-            elif not name:
-                faults.append(Result("(no example)", Status.MISSING, STRAY, line))
-            elif self.folder and name not in files:
-                faults.append(Result(name, Status.ERROR, f"{self.folder} has no such script", line))
-            elif not self.folder and not example.listing:
-                faults.append(Result(name, Status.MISSING, NO_LISTING, line))
+                unused.discard(key)
+            elif fault := self._lack_of_code(example, files):
+                faults.append(fault)
             else:
+                unused.discard(key)
                 cases.append(Case(example, key, recorded.get(key), self._doubt(lesson, example)))
-
-        absent = {wanted: ABSENT for wanted in only if not any(_is_named(n, wanted) for n in names)}
-        if not only:
-            gone = recorded.keys() - {case.key for case in cases} - skipped
-            absent = dict.fromkeys((key.removeprefix(OURS) for key in gone), GONE)
-            numbered = {name for name in files if name[:2].isdigit()}
-            if numbered & names:  # a lesson that has one of a folder's examples should have all
-                absent |= dict.fromkeys(numbered - names, ABSENT)
-        if not (cases or faults or absent):
+        faults += _absent(lesson, only, unused, files)
+        if not cases and not faults:
             raise UnusableInput(f"{lesson.path}: nothing was checked, as it is all skipped.")
-        return cases, faults + [Result(n, Status.MISSING, absent[n]) for n in sorted(absent)]
+        return cases, faults
+
+    def _lack_of_code(self, example: Example, files: set[str]) -> Result | None:
+        name, line = example.name, example.line
+        if not name:
+            return Result("(no example)", Status.MISSING, STRAY, line)
+        if self.folder and name not in files:
+            return Result(name, Status.ERROR, f"{self.folder} has no such script", line)
+        if not self.folder and not example.listing:
+            return Result(name, Status.MISSING, NO_LISTING, line)
+        return None
 
     def _doubt(self, lesson: Lesson, example: Example) -> str:
         """Name the rival listings of the example, or of one that it imports."""
@@ -140,6 +138,19 @@ class Source:
                 result.status = Status.DRIFT
                 result.detail = f"the listing differs from its file. {result.detail}".strip()
         return result
+
+
+def _absent(lesson: Lesson, only: list[str], unused: set[str], files: set[str]) -> list[Result]:
+    """Name the examples that the text lacks, and `--only`, the recording or the folder has."""
+    names = {example.name for example in lesson.examples}
+    if only:
+        absent = {wanted: ABSENT for wanted in only if not any(_is_named(n, wanted) for n in names)}
+    else:
+        absent = {key.removeprefix(OURS): GONE for key in unused}
+        numbered = {name for name in files if name[:2].isdigit()}
+        if numbered & names:  # a lesson that has one of a folder's examples should have all
+            absent |= dict.fromkeys(numbered - names, ABSENT)
+    return [Result(name, Status.MISSING, absent[name]) for name in sorted(absent)]
 
 
 def keys(lesson: Lesson) -> Iterator[str]:

@@ -53,34 +53,45 @@ def unfinished(normal: Trial) -> Fault | None:
         seen = f"Скрипт упал. {normal.described(error)}"
         if mistake := set_up_mistake(error, normal.journal):
             return Fault(f"{seen} {mistake.cause}", mistake.fix)
-        if fix := fix_for(error):
-            return Fault(seen, fix)
-        return Fault(seen, RUN_IT) if _is_certain(error, normal) else Fault(seen, MAY_BE_OURS, True)
+        return _crash(seen, error, normal, RUN_IT)
     if normal.errors and not is_complete:
         hidden = normal.errors[0]
         seen = f"except скрыл не сбой провайдера, а ошибку скрипта. {normal.described(hidden)}"
-        if fix := fix_for(hidden):
-            return Fault(seen, fix)
-        if _is_certain(hidden, normal):
-            return Fault(seen, "Исправьте её и подумайте, какие исключения стоит ловить.")
-        return Fault(seen, MAY_BE_OURS, unsure=True)
-    if error and (normal.outcome.exit_code or not is_complete):
-        where = place(normal.script, line_of_error(normal.script, error))
-        seen = (
-            f"Скрипт вышел через sys.exit(){where} с кодом {normal.outcome.exit_code}, "
-            f"сделав прогонов: {len(normal.finished)}. {one_line(normal.outcome.message)}"
+        return _crash(
+            seen, hidden, normal, "Исправьте её и подумайте, какие исключения стоит ловить."
         )
-        return Fault(seen.strip(), MAY_BE_OURS, unsure=True)
+    if error and (normal.outcome.exit_code or not is_complete):
+        return _early_exit(error, normal)
+    return _little_to_judge(normal)
+
+
+def _crash(seen: str, error: BaseException, normal: Trial, tip_if_certain: str) -> Fault:
+    if fix := fix_for(error):
+        return Fault(seen, fix)
+    if _is_certain(error, normal):
+        return Fault(seen, tip_if_certain)
+    return Fault(seen, MAY_BE_OURS, unsure=True)
+
+
+def _early_exit(error: BaseException, normal: Trial) -> Fault:
+    where = place(normal.script, line_of_error(normal.script, error))
+    seen = (
+        f"Скрипт вышел через sys.exit(){where} с кодом {normal.outcome.exit_code}, "
+        f"сделав прогонов: {len(normal.finished)}. {one_line(normal.outcome.message)}"
+    )
+    return Fault(seen.strip(), MAY_BE_OURS, unsure=True)
+
+
+def _little_to_judge(normal: Trial) -> Fault | None:
+    """Return a fault if the script ended well, but ran no agent or printed nothing readable."""
     if not normal.finished:
         seen = "Агент из create_agent ни разу не обратился к модели."
-        sources = [
-            path.read_bytes() for path in normal.script.parent.rglob("*.py") if path.is_file()
-        ]
-        has_agent = any(b"create_agent" in source for source in sources)
+        files = [path for path in normal.script.parent.rglob("*.py") if path.is_file()]
+        has_agent = any(b"create_agent" in path.read_bytes() for path in files)
         if has_agent and (normal.output.strip() or normal.inputs):  # it may have said why it left
             return Fault(seen, MAY_BE_OURS, unsure=True)
         return Fault(seen, "Доходит ли дело до invoke, и все ли обёртки вызывают handler?")
-    if normal.inputs and not is_complete:
+    if normal.inputs and len(normal.finished) < 2:
         return Fault("Скрипт спрашивает через input(), и прогон был один.", MAY_BE_OURS, True)
     if "\ufffd" in normal.output:
         return Fault("Скрипт печатает не в UTF-8, и его вывод не прочесть.", MAY_BE_OURS, True)

@@ -18,6 +18,7 @@ from coursekit.observe.journal import (
     TOOL,
     Act,
     Call,
+    Event,
     Journal,
     Layer,
     Note,
@@ -90,36 +91,26 @@ class Report:
             self._say(note + "Он видит запрос без этой правки: поставьте его после.", "yellow")
 
     def _run(self, run: Run, title: str) -> None:
-        # What hooks did before a call is told under that call's heading.
-        waiting: list[Layer] = []
-        is_opened, step = False, 0
-        for event in [*run.events, None]:
-            if isinstance(event, Layer) and event.hook.startswith("before"):
-                waiting.append(event)
-                continue
-            if isinstance(event, Call):
-                if event.attempt == 1:
-                    step += 1
-                self._heading(f"{title}, ВЫЗОВ {step}{_about(event)}")
-            elif not is_opened:
-                self._heading(title)
-            is_opened = True
-            while waiting:
-                self._hook(waiting.pop(0))
-            match event:
-                case Call():
-                    self._call(event)
-                case Layer():
-                    self._hook(event)
-                case ToolUse():
-                    self._tool(event)
-                case Note():
-                    self._note(event)
+        for heading, events in _sections(run):
+            self._heading(title + heading)
+            for event in events:
+                self._event(event)
         sent = [call for call in run.calls if call.sent]
         if len(sent) > 1:
             self._say(f"за прогон токенов: ≈{sum(map(_tokens, sent))}", "bold")
         if run.error:
             self._stop(run)
+
+    def _event(self, event: Event) -> None:
+        match event:
+            case Call():
+                self._call(event)
+            case Layer():
+                self._hook(event)
+            case ToolUse():
+                self._tool(event)
+            case Note():
+                self._note(event)
 
     def _call(self, call: Call) -> None:
         if not call.sent:
@@ -311,6 +302,22 @@ class Report:
     def _heading(self, title: str) -> None:
         self._console.print()
         self._say(f"── {one_line(title)} ".ljust(self._console.width, "─"), "bold", "")
+
+
+def _sections(run: Run) -> list[tuple[str, list[Event]]]:
+    """Give each call a heading. Under it go the hooks that led up to it, and what came after."""
+    sections: list[tuple[str, list[Event]]] = [("", [])]
+    step = 0
+    for event in run.events:
+        if isinstance(event, Call):
+            if event.attempt == 1:
+                step += 1
+            above, hooks = sections[-1][1], list[Event]()
+            while above and isinstance(above[-1], Layer) and above[-1].hook.startswith("before"):
+                hooks.insert(0, above.pop())
+            sections.append((f", ВЫЗОВ {step}{_about(event)}", hooks))
+        sections[-1][1].append(event)
+    return [(heading, events) for heading, events in sections if events] or sections
 
 
 def _those_who_acted(run: Run) -> set[str]:
