@@ -34,7 +34,7 @@ class Listener(BaseChatModel):
         if "tool_name" in kwargs and not isinstance(messages[-1], ToolMessage):
             answer.tool_calls = [tool_call(name=kwargs["tool_name"], args={}, id="1")]
         # Числа случайные: подогнать под них ответ не выйдет.
-        sent = random.randint(100, 199)
+        sent = 50 * len(messages) + random.randint(1, 99)
         counted.append(sent)
         answer.usage_metadata = UsageMetadata(
             input_tokens=sent, output_tokens=5, total_tokens=sent + 5

@@ -195,7 +195,7 @@ def usage(input_tokens: Solution) -> None:
             hint = ""
             if returned == sum(counted):
                 hint = "это расход обоих прогонов. Где создаётся обработчик в примере 03 и почему?"
-            spent = f"{own[0]} + {own[1]} = {sum(own)}"
+            spent = f"{own[0]} + {own[1]} = {sum(own)} входных токенов"
             raise NotYet(f"прогон {number} потратил {spent}, а функция вернула {returned}.", hint)
 
 

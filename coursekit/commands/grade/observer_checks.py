@@ -54,7 +54,10 @@ def _text_left_out(normal: Trial, sent: Counter[Part]) -> Fault | None:
         if part.kind not in (SYSTEM, "HumanMessage") or printed >= times:
             continue
         if part.kind == SYSTEM:
-            what, tip = f"системный блок {part.block}", "Печатайте каждый блок на каждом шаге."
+            what, tip = (
+                f"системный блок {part.block}",
+                "Печатайте все блоки целиком на каждом шаге.",
+            )
         else:
             what, tip = "вопрос", "Печатайте на каждом шаге все сообщения из request.messages."
         seen = f"Модель получила {what}: {quoted(part.text)}."

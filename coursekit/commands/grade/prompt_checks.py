@@ -86,6 +86,9 @@ def _is_unfilled(solution: Solution, blocks: list[str]) -> bool:
 
 def _doubtful_rights(solution: Solution, prompts: list[list[str]]) -> Fault | None:
     viewer, editor = map(anonymous, solution.runs, prompts)
+    if viewer == editor:
+        seen = f"Промпты ролей отличаются только именами: {quoted(' '.join(prompts[0]), 300)}."
+        return Fault(seen, "Где в промпте сказано, что каждой роли можно делать?", True)
     if lacks_own_line(viewer, editor):
         viewers, editors = (quoted(" ".join(blocks), 300) for blocks in prompts)
         seen = f"У одной из ролей нет своей строки: viewer получает {viewers}, а editor {editors}."
@@ -179,10 +182,8 @@ def base_comes_first(solution: Solution) -> Fault | None:
     firsts = [own_blocks(run)[:1] for run in solution.runs]
     in_place = firsts == [sent_blocks(run)[:1] for run in solution.runs]
     if not in_place or not share_rules(solution.runs, firsts):
-        return Fault(
-            f"Первый блок: {quoted(sent_blocks(solution.runs[0])[0])}.",
-            "Где в нём правила, общие для обеих ролей?",
-        )
+        shown = " и ".join(dict.fromkeys(quoted(sent_blocks(run)[0]) for run in solution.runs))
+        return Fault(f"Первый блок: {shown}.", "Где в нём правила, общие для обеих ролей?")
     return None
 
 
@@ -215,7 +216,9 @@ def _base_and_rights(solution: Solution, prompts: list[list[str]]) -> Fault | No
         seen, tip = f"У обеих ролей один промпт: {shown[0]}.", "Что в нём должно зависеть от роли?"
     elif not share_rules(solution.runs, prompts):
         seen = f"Общих правил у ролей нет: {' и '.join(shown)}."
-        tip = "Если вы их писали, вспомните, что в примере 04 стало со статическим промптом."
+        tip = "Базовые правила нужны в промпте каждой роли."
+        if solution.runs[0].agent.system_prompt:
+            tip += " Вспомните, что в примере 04 стало со статическим промптом."
     else:
         return None
     return Fault(seen, NO_PREFIX if _is_unfilled(solution, prompts[0] + prompts[1]) else tip)

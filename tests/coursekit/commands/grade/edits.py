@@ -121,6 +121,7 @@ WRONG = {
     "no_rights_for_the_viewer": ("R2", "только чтение", ""),
     "nor_in_the_middle": ("R2", "только чтение.", ". Всё.", "править задачи.", "править. Всё."),
     "editor_only_reads_and_edits": ("R2", "можно править задачи", "только чтение, можно править"),
+    "role_with_no_rights": ("R2", "только чтение", "viewer", "можно править задачи", "editor"),
     "viewer_gets_more": (
         "R2",
         "только чтение",
@@ -350,7 +351,7 @@ FOR_REVIEW |= {"rights_swapped", "rights_swapped_in_other_words", "right_rights_
 FOR_REVIEW |= {"says_why_it_leaves", "unbound_on_this_machine", "missing_else"}
 FOR_REVIEW |= {"usage_read_by_the_authors_model", "base_is_lost_and_another_sentence_is_shared"}
 FOR_REVIEW |= {"base_in_braces", "no_rights_for_the_viewer", "nor_in_the_middle"}
-FOR_REVIEW |= {"editor_only_reads_and_edits", "viewer_gets_more"}
+FOR_REVIEW |= {"editor_only_reads_and_edits", "viewer_gets_more", "role_with_no_rights"}
 
 
 def edited(*edits):

@@ -76,6 +76,8 @@ def test_what_cannot_be_judged_is_for_review():
         ("no_f_prefix", "буква f"),
         ("base_in_braces", "буква f"),
         ("all_in_braces", "буква f"),
+        ("role_with_no_rights", "отличаются только именами"),
+        ("base_left_in_system_prompt", "со статическим промптом"),
         ("not_a_dataclass", "@dataclass"),
         (
             "base_is_lost_and_another_sentence_is_shared",
