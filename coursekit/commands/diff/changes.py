@@ -11,13 +11,7 @@ from typing import NamedTuple
 
 from coursekit.commands.diff.expected import MORE_ANSWER, WILDCARDS, Line, with_sorted_sets
 from coursekit.commands.diff.matcher import Matcher
-from coursekit.commands.diff.successors import (
-    Likeness,
-    cut_like,
-    in_new_form,
-    likeness,
-    without_numbers,
-)
+from coursekit.commands.diff.successors import Likeness, cut_like, in_new_form, likeness
 
 # Lines that agree on each side of a difference, and are searched with it.
 CONTEXT = 25
@@ -62,13 +56,15 @@ def find_changes(matcher: Matcher) -> tuple[list[Change], list[int]]:
 
 
 def _in_doubt(matcher: Matcher, dropped: list[int], hidden: list[Line]) -> list[int]:
-    """Return those of the dropped lines whose new form may be among the hidden ones."""
+    """Return the dropped lines whose `print` may now be under a gap, or have moved there."""
     # The lines of a new answer resemble nothing, and a gap that hides only those takes no check.
     if not matcher.has_old_answers and all(line.from_model for line in hidden):
         return [index for index in dropped if matcher.is_gap(matcher.texts[index])]
-    forms = {without_numbers(line.text) for line in hidden if line.text}  # a `print` may have moved
     return [
-        i for i in dropped if i in matcher.beside_gaps or without_numbers(matcher.texts[i]) in forms
+        index
+        for index in dropped
+        if index in matcher.beside_gaps
+        or any(likeness(matcher.texts[index], line.text)[0] for line in hidden if line.text)
     ]
 
 
@@ -112,9 +108,8 @@ def _ways_on(matcher: Matcher, here: Position, old: range, new: range) -> Iterat
     is_gap = index < old.stop and matcher.is_gap(matcher.texts[index])
     if place < new.stop:
         line = matcher.expected[place]
-        yield Step(
-            0 if is_gap or line == MORE_ANSWER else ADDITION, here, (index, place + 1), [line]
-        )
+        is_free = is_gap or line == MORE_ANSWER
+        yield Step(0 if is_free else ADDITION, here, (index, place + 1), [line])
     if is_gap:
         yield Step(0, here, (index + 1, place), [])
     if is_gap or index == old.stop:
@@ -122,9 +117,8 @@ def _ways_on(matcher: Matcher, here: Position, old: range, new: range) -> Iterat
     for after in matcher.after(matcher.texts[index], place, new):
         yield Step(0, here, (index + 1, after), [])
     # If two lines resemble one printed line, the one beside a gap goes, and the update is refused.
-    yield Step(
-        REMOVAL - 1 if index in matcher.beside_gaps else REMOVAL, here, (index + 1, place), []
-    )
+    price = REMOVAL - 1 if index in matcher.beside_gaps else REMOVAL
+    yield Step(price, here, (index + 1, place), [])
     if place < new.stop and matcher.expected[place] != MORE_ANSWER:
         yield from _replacements(matcher, here, new)
 

@@ -49,11 +49,7 @@ def cut_like(shown: str, line: Line) -> Line:
     return line
 
 
-def without_numbers(text: str) -> str:
-    return _NUMBER.sub("0", text)
-
-
 @functools.lru_cache(maxsize=10_000)
 def _parts(text: str) -> tuple[str, str, set[str]]:
     label = label_of(text) if ":" in text else ""
-    return without_numbers(text), label, set(re.findall(r"\w+", text.casefold()))
+    return _NUMBER.sub("0", text), label, set(re.findall(r"\w+", text.casefold()))
