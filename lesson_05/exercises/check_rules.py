@@ -169,10 +169,7 @@ def examples(make_agent: Solution) -> None:
         prompt, talk, state = send(agent, asked)
         runs.append((asked, prompt, talk))
     if any(message.text in EXAMPLES for message in state):
-        hint = (
-            "состояние живёт весь разговор. Как пример 07 меняет только один запрос? "
-            "Понадобится строка: from langchain.agents.middleware import wrap_model_call"
-        )
+        hint = "состояние живёт весь разговор. Как пример 07 меняет только один запрос?"
         raise NotYet("примеры остались в состоянии.", hint)
     for asked, prompt, talk in runs:
         expect_once("Оцените отзыв одним словом.", prompt)

@@ -60,8 +60,10 @@ def _verdict(solution: Solution) -> Verdict:
     for mistake in mistakes(solution.runs):
         if faults:
             name = BREAKS.get(mistake.kind, "")
-            name = name if name in faults else next(iter(faults))
-            tip = f"В прогоне видна частая ошибка. {mistake.cause} {mistake.fix} {faults[name].tip}"
+            tip = f"В прогоне видна частая ошибка. {mistake.cause} {mistake.fix}"
+            if name not in faults:  # it may not be why this check failed, so its own tip stays
+                name = next(iter(faults))
+                tip += f" {faults[name].tip}"
             faults[name] = replace(faults[name], tip=tip.strip())
         elif mistake.kind is MistakeKind.TWICE:  # no requirement forbids it, and nobody means it
             faults["R4"] = Fault(mistake.cause, mistake.fix, unsure=True)

@@ -56,7 +56,7 @@ def _text_left_out(normal: Trial, sent: Counter[Part]) -> Fault | None:
         if part.kind == SYSTEM:
             what, tip = (
                 f"системный блок {part.block}",
-                "Печатайте все блоки целиком на каждом шаге.",
+                "На каждом шаге нужны все блоки, целиком или по 60 знаков.",
             )
         else:
             what, tip = "вопрос", "Печатайте на каждом шаге все сообщения из request.messages."
@@ -65,8 +65,8 @@ def _text_left_out(normal: Trial, sent: Counter[Part]) -> Fault | None:
             return Fault(
                 f"{seen} Он был в {times} запросах, а напечатан только в {printed} из них.", tip
             )
-        if lines := normal.lines_with(part.text, GLIMPSE):
-            return Fault(f"{seen} Похожа на него только строка {quoted(lines[0])}.", tip)
+        if normal.times_printed(part.text, GLIMPSE):
+            return Fault(f"{seen} В выводе есть только самое его начало.", tip)
         return Fault(f"{seen} Он не напечатан ни разу.", tip)
     return None
 

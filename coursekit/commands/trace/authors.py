@@ -100,9 +100,7 @@ class Authors:
                 authored = self._kept(inside[0], part, layer)
             else:
                 near = [old for old in gone[-NEAR:] if _may_become(old.part, part)]
-                # A simulated summary quotes the talk, and its brackets would pass for masks.
-                is_a_summary = LABEL in part.text and part.kind != "AIMessage"
-                if index > len(after) - NEAR and not is_a_summary:
+                if index > len(after) - NEAR:
                     self.rewrites += [(old.part.text, part.text) for old in near]
                 inside = [old for old in near if _contains(part, old.part)]
                 authors = dict.fromkeys([*(old.author for old in inside), name])
@@ -130,7 +128,9 @@ class Authors:
 
 
 def _may_become(old: Part, new: Part) -> bool:
-    return old.kind == new.kind and new.kind != TOOL
+    # A simulated summary quotes the talk, but is no edit of it: its brackets would pass for masks.
+    is_a_summary = LABEL in new.text and new.kind != "AIMessage"
+    return old.kind == new.kind and new.kind != TOOL and not is_a_summary
 
 
 def _contains(new: Part, old: Part) -> bool:

@@ -178,7 +178,9 @@ class Report:
         answer, line = call.answer, f"всего токенов: ≈{_tokens(call)}"
         if answer and answer.usage_metadata and "simulation" not in answer.response_metadata:
             line += f", по счёту провайдера {answer.usage_metadata['input_tokens']}"
-        settings = ", ".join([call.model, *(f"{k}={v}" for k, v in call.options.items())])
+        recorded = answer.response_metadata.get("recorded") if answer else None
+        model = recorded["model"] if recorded else call.model  # a copy of an example names none
+        settings = ", ".join([model, *(f"{k}={v}" for k, v in call.options.items())])
         self._say(f"{line}; {self._short(settings, 200)}")
 
     def _answer(self, call: Call) -> None:

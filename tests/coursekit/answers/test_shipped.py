@@ -96,3 +96,8 @@ def test_a_copy_of_07_that_cuts_no_answer_keeps_its_table_after_an_edit(cli, run
     source = find_example("07").read_text(encoding="utf-8").replace("shorten(answer)!r", "answer!r")
     out = cli("run", script(source.replace("Вы сортируете", "Вы разбираете"))).out
     assert out.count("-> '[имитация]'                 имитация, не в счёт\n") == 9
+
+
+def test_the_trace_of_a_copy_names_the_recorded_model(cli, run, script):
+    out = cli("trace", script(find_example("04").read_text(encoding="utf-8"))).out
+    assert "ответ записан заранее" in out and "offline-simulated" not in out

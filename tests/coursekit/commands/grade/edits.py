@@ -75,6 +75,7 @@ STILL_RIGHT = {
         "чтение, запись",
     ),
     "a_template_for_the_answer": ("Отвечайте кратко.", "Отвечайте по шаблону {task_id}: {status}."),
+    "blocks_cut_at_60": ("{block.get('text')}", "{block.get('text')[:60]}"),
     "one_step": ("@tool\n", "@tool(return_direct=True)\n"),
 }
 
