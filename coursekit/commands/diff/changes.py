@@ -17,10 +17,10 @@ from coursekit.commands.diff.successors import Likeness, cut_like, in_new_form, 
 CONTEXT = 25
 # Old lines times new ones. In a larger stretch no line is paired.
 MAX_PAIRS = 500_000
-# What each step of the search costs. To lose a line of the author's is worse than to add any
-# number, and worse than to reword one; but a line that has only moved is not reworded twice over.
+# What each step of the search costs. Any number of lines is added before one that is still printed
+# gives way: with one more city in a loop, Omsk's total must not become the new last one.
 ADDITION, REMOVAL = 1, MAX_PAIRS * 10
-PRICES = {Likeness.OTHER_NUMBERS: ADDITION, Likeness.OTHER_WORDS: 0.6 * REMOVAL}
+PRICES = {Likeness.OTHER_NUMBERS: 0.3 * REMOVAL, Likeness.OTHER_WORDS: 0.6 * REMOVAL}
 BY_POSITION = 0.9 * REMOVAL
 
 # Indexes of a block's lines, and what should stand in their place.

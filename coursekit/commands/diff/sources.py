@@ -31,7 +31,7 @@ STRAY = "this output belongs to no example; put a line such as 'Пример nam
 NO_LISTING = "it has no listing, or no output after it"
 AMBIGUOUS = (
     "the fences at lines {} each may be the listing of {}; put " + SKIP + " above "
-    "each that is not, or join them if they are one script"
+    "each that is not, or 'Вывод:' if it is the output, or join them if they are one script"
 )
 ABSENT = "the lesson has no such example; see also --only"
 GONE = "it is in the recording, and the text no longer has it; --record drops its answers"

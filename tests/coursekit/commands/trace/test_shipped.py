@@ -61,7 +61,7 @@ CASES = {
     "SummarizationMiddleware": (
         "agent(M(build_model(), trigger=('messages', 2), keep=('messages', 1))).invoke(ask)",
         "для себя, SummarizationMiddleware",
-        "HumanMessage ← состояние + SummarizationMiddleware │ Here is a summary",
+        "HumanMessage ← SummarizationMiddleware │ Here is a summary",
     ),
     "TodoListMiddleware": ("agent(M()).invoke(ask)", "блок 2 ← TodoListMiddleware"),
     "ToolCallLimitMiddleware": (
