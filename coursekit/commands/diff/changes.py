@@ -37,9 +37,9 @@ class Step(NamedTuple):
 
 
 def find_changes(matcher: Matcher) -> tuple[list[Change], list[int]]:
-    """Return the changes, and the index of each line that they might lose to a gap."""
+    """Return the changes, and the index of each line whose change a gap puts in doubt."""
     changes: list[Change] = []
-    dropped: list[int] = []
+    dropped: set[int] = set()
     hidden: list[Line] = []
     for price, (index, place), (next_index, next_place), written in _steps(matcher):
         old = range(index, next_index)
@@ -47,25 +47,30 @@ def find_changes(matcher: Matcher) -> tuple[list[Change], list[int]]:
             hidden += [] if old else matcher.expected[place:next_place]
             continue
         if price >= BY_POSITION:
-            dropped += old
+            dropped.update(old)
         if changes and changes[-1][0].stop == index:
             above, lines = changes.pop()
             old, written = range(above.start, next_index), lines + written
         changes.append((old, written))
-    return changes, _in_doubt(matcher, dropped, hidden)
+    changed = [index for old, _ in changes for index in old] if matcher.beside_gaps else []
+    return changes, [i for i in changed if _is_in_doubt(matcher, i, i in dropped, hidden)]
 
 
-def _in_doubt(matcher: Matcher, dropped: list[int], hidden: list[Line]) -> list[int]:
-    """Return the dropped lines whose `print` may now be under a gap, or have moved there."""
-    # The lines of a new answer resemble nothing, and a gap that hides only those takes no check.
-    if not matcher.has_old_answers and all(line.from_model for line in hidden):
-        return [index for index in dropped if matcher.is_gap(matcher.texts[index])]
-    return [
-        index
-        for index in dropped
-        if index in matcher.beside_gaps
-        or any(likeness(matcher.texts[index], line.text)[0] for line in hidden if line.text)
-    ]
+def _is_in_doubt(matcher: Matcher, index: int, is_dropped: bool, hidden: list[Line]) -> bool:
+    text, is_beside_a_gap = matcher.texts[index], index in matcher.beside_gaps
+    if matcher.has_old_answers or matcher.is_gap(text):
+        # Its `print` may have been reworded, or have moved under a gap.
+        return is_dropped and (is_beside_a_gap or _resembles_any(text, hidden))
+    # A new answer's lines resemble nothing, and its figures all change: only the code's tell.
+    hidden = [line for line in hidden if not line.from_model]
+    if not is_dropped:  # with one more question in a loop, this count may be another answer's
+        return is_beside_a_gap and _resembles_any(text, hidden)
+    code = [line for line in matcher.expected if not line.from_model]
+    return (is_beside_a_gap and bool(hidden)) or _resembles_any(text, code)
+
+
+def _resembles_any(text: str, lines: list[Line]) -> bool:
+    return any(likeness(text, line.text)[0] for line in lines if line.text)
 
 
 def _steps(matcher: Matcher) -> Iterator[Step]:

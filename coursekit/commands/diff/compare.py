@@ -22,8 +22,8 @@ class Comparison:
     """The lesson's lines that the script wrote to stderr."""
     may_be_logged: list[int] = field(default_factory=list)
     """Lines that differ and look like stderr's, as a log's line with another time does."""
-    without_successor: list[int] = field(default_factory=list)
-    """Lines that would go, though a gap may be hiding their new form."""
+    in_doubt: list[int] = field(default_factory=list)
+    """Lines that differ, and whose new form a gap may be hiding."""
     printed: list[Line] = field(default_factory=list, compare=False)
 
     @property
@@ -67,7 +67,7 @@ def compare(
     if not changes:  # a `[...]` that the script prints, or a note, agreed only as text
         changes, lost = [(range(len(matcher.texts)), matcher.expected)], sorted(matcher.beside_gaps)
     result.changes = [part for change in changes for part in _in_whole_block(change, indexes)]
-    result.without_successor = [block.first + indexes[index] for index in lost]
+    result.in_doubt = [block.first + indexes[index] for index in lost]
     result.may_be_logged = list(_like_logged(result, logged))
     return result
 

@@ -23,9 +23,9 @@ GOES_ON = "its fence goes on below the output; move that away, or put '#' on a b
 NO_COPY = f"its listing shares no line with its file; if it is no copy, put {SKIP} above it"
 PRINTS_NOTHING = "it prints nothing, so its listing may be only a part; if not, delete the output"
 MAY_BE_LOGGED = "line {} may be from stderr, which is not rewritten; correct it, or write […] in it"
-NO_SUCCESSOR = (
-    "nothing like line {} is printed in its place, and […] may hide its new form; "
-    "put that into the block yourself, or delete the line if its print is gone"
+IN_DOUBT = (
+    "because of […], it is not clear what line {} has become; "
+    "correct or delete it yourself, or delete the […] to have every line written"
 )
 GAP_SPELLED_OUT = (
     "it would add {} lines, which its […] may be meant to hide; "
@@ -72,8 +72,8 @@ def _objection(lesson: Lesson, comparison: Comparison, result: Result, shift: in
         return PRINTS_NOTHING
     if comparison.may_be_logged:
         return MAY_BE_LOGGED.format(comparison.may_be_logged[0] + shift)
-    if comparison.without_successor:
-        return NO_SUCCESSOR.format(comparison.without_successor[0] + shift)
+    if comparison.in_doubt:
+        return IN_DOUBT.format(comparison.in_doubt[0] + shift)
     added = len([line for line in comparison.added if not line.from_model])
     has_gap = comparison is result.output and any(
         map(WILDCARDS.fullmatch, map(str.strip, block.lines))

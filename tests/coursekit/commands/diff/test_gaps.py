@@ -64,17 +64,17 @@ def test_a_changed_line_gives_way_to_the_one_that_resembles_it(update, code, old
 @pytest.mark.parametrize(
     ("code", "old", "told"),
     [
-        (TWENTY + "print('steps:', 21)", "шаг 1|шаг 2|[…]|шагов: 20", "like line 6 is"),
-        ("print('Да.\\n4711')", "Да.|[…]|итого 5", "like line 6 is"),
-        (ROWS.format(5), "ряд 1|[…]|итого 5", "like line 7 is"),
-        ("print('а\\nб\\n\\nв')", "[…]||итого 5", "like line 6 is"),
-        ("print('итого 6\\nвсего 7')", "итого 5|итого 7|[…]", "like line 5 is"),
+        (TWENTY + "print('steps:', 21)", "шаг 1|шаг 2|[…]|шагов: 20", "what line 6 has"),
+        ("print('Да.\\n4711')", "Да.|[…]|итого 5", "what line 6 has"),
+        (ROWS.format(5), "ряд 1|[…]|итого 5", "what line 7 has"),
+        ("print('а\\nб\\n\\nв')", "[…]||итого 5", "what line 6 has"),
+        ("print('итого 6\\nвсего 7')", "итого 5|итого 7|[…]", "what line 5 has"),
         (
             "print('итого 9')\n" + TWENTY + "print('всё')",
             "[…]|ряд 20|итого 8|всё",
-            "like line 8 is",
+            "what line 8 has",
         ),
-        ("print('Тула 7 шт\\nОмск 7 шт')", "Клин 7 шт|Тула 7 шт|[…]", "like line 4 is"),
+        ("print('Тула 7 шт\\nОмск 7 шт')", "Клин 7 шт|Тула 7 шт|[…]", "what line 4 has"),
         (ROWS.format(500) + "print('итого 500')", "ряд 1|[…]|ряд 20|итого 20", "add 480 lines"),
         ("print('итого 2')\n" + ROWS.format(30), "[…]|итого 5", "it would add 30 lines"),
     ],
@@ -87,7 +87,7 @@ def test_with_no_such_line_the_block_is_left_as_it_is(update, code, old, told):
 def test_the_line_is_named_as_it_stands_in_the_saved_file(update):
     text = example("print('1\\n2\\n3')", "1") + example("print('а')", "[…]|итого 5", "b.py")
     _, saved, err = update(text)
-    assert f"line {saved.splitlines().index('# итого 5') + 1} is" in err and saved != text
+    assert f"line {saved.splitlines().index('# итого 5') + 1} has" in err and saved != text
 
 
 def test_a_stretch_too_large_to_search_loses_no_gap(update, monkeypatch):

@@ -310,6 +310,23 @@ def test_a_trimmed_answer_is_recorded_again_and_stays_trimmed(check, provider, s
     assert check("--record", "--update") == (1, ["drift"]) and path.read_text("utf-8") == text
 
 
+@pytest.mark.parametrize(("items", "code"), [("аб", 0), ("абв", 1), ("а", 1), ("б", 1)])
+def test_new_answers_go_into_trimmed_sections_only_if_those_are_the_same(
+    check, provider, script, items, code
+):
+    loop = (
+        f"for n, q in enumerate('{items}'): print('вопрос:', q); print(ask(q)); print('цена:', n)\n"
+    )
+    shown = "# вопрос: а\n# {0}\n# […]\n# цена: {1}\n# вопрос: б\n# {0}\n# […]\n# цена: {2}\n"
+    provider.reply = completion("Один.\nДва.\nТри.")
+    old = example(ASK + loop, shown.format("Было.", 7, 8))
+    path = script(old, "урок.md")
+    assert check("--record", "--update")[0] == code
+    assert path.read_text("utf-8") == (
+        old if code else example(ASK + loop, shown.format("Один.", 0, 1))
+    )
+
+
 def test_a_cut_answer_stays_cut_under_a_new_label_and_when_it_is_new(
     record, check, script, provider
 ):
