@@ -115,7 +115,7 @@ def appended_block(solution: Solution) -> Fault | None:
         if not blocks:
             return Fault(
                 f"Обёртка меняет промпт, но не добавляет к прежним блокам новый. {_sent(run)}",
-                "Чем склейка строк отличается от списка блоков? Сравните с примером 05.",
+                "Нужен список, в котором есть все прежние блоки и один новый, как в примере 05.",
             )
         if not all(block in "".join(sent_blocks(run)) for block in blocks):
             return Fault(
@@ -213,7 +213,8 @@ def _base_and_rights(solution: Solution, prompts: list[list[str]]) -> Fault | No
         return ONE_ROLE
     shown = [quoted(" ".join(blocks)) for blocks in prompts]
     if prompts[0] == prompts[1]:
-        seen, tip = f"У обеих ролей один промпт: {shown[0]}.", "Что в нём должно зависеть от роли?"
+        seen = f"У обеих ролей один промпт: {shown[0]}."
+        tip = "Выбирается ли строка о правах по роли, и доходит ли она до модели?"
     elif not share_rules(solution.runs, prompts):
         seen = f"Общих правил у ролей нет: {' и '.join(shown)}."
         tip = "Базовые правила нужны в промпте каждой роли."
