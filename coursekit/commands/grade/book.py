@@ -40,7 +40,8 @@ class Row:
     @property
     def attempt(self) -> int:
         """Return 0 for a row with no number, such as one from before 3.0.0."""
-        return int(self[ATTEMPT]) if re.fullmatch(r"\d{1,4}", self[ATTEMPT]) else 0
+        found = re.fullmatch(r"(\d{1,4})([.,]0+)?", self[ATTEMPT])
+        return int(found[1]) if found else 0
 
     @property
     def points(self) -> float | None:

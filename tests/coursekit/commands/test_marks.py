@@ -126,6 +126,13 @@ def test_otherwise_it_asks(marks, cells, asked):
     assert code == 1 and question.startswith(f"попытка {asked}") and "добавьте" not in question
 
 
+def test_an_attempts_number_may_have_been_saved_with_decimals(marks):
+    rows = row("Ли", "passed", 12, 1), row("Ли", "failed", 3, 2, note="да")
+    with_decimals = [text.replace(";w", ",00;w") for text in rows]
+    code, (found,), _ = marks(*with_decimals, header=HEADER.replace("Заметка", "В итог"))
+    assert (code, found[2:5]) == (0, ["failed", "3", "2"])
+
+
 def test_a_question_says_to_add_the_column_if_there_is_none(marks):
     assert "столбец «В итог» добавьте" in marks(row("Ли", "failed", 12, 1))[1][0][5]
 
