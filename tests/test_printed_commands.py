@@ -61,7 +61,7 @@ def test_the_readmes_commands_work_in_the_root(clone, cli, provider, monkeypatch
         archive.write(clone / "lesson_05/solution_prompt_report.py", "student.py")
     (clone / "lesson.txt").write_text(TEXT, encoding="utf-8")
     monkeypatch.chdir(clone)
-    for command in printed("README.md"):
+    for command in printed("README.md") + printed("docs/recordings.md"):
         assert command[:3] == ["python", "-m", "coursekit"]
         done = cli(*command[3:])
         assert done.code == 0, (command, done)

@@ -121,11 +121,16 @@ def _ways_on(matcher: Matcher, here: Position, old: range, new: range) -> Iterat
         return
     for after in matcher.after(matcher.texts[index], place, new):
         yield Step(0, here, (index + 1, after), [])
-    # If two lines resemble one printed line, the one beside a gap goes, and the update is refused.
-    price = REMOVAL - 1 if index in matcher.beside_gaps else REMOVAL
-    yield Step(price, here, (index + 1, place), [])
+    yield Step(_price_of_removal(matcher, index), here, (index + 1, place), [])
     if place < new.stop and matcher.expected[place] != MORE_ANSWER:
         yield from _replacements(matcher, here, new)
+
+
+def _price_of_removal(matcher: Matcher, index: int) -> float:
+    if not matcher.has_old_answers and matcher.is_from_code(matcher.texts[index]):
+        return REMOVAL * len(matcher.texts)  # all of an old answer goes before a heading does
+    # If two lines resemble one printed line, the one beside a gap goes, and the update is refused.
+    return REMOVAL - 1 if index in matcher.beside_gaps else REMOVAL
 
 
 def _replacements(matcher: Matcher, here: Position, new: range) -> Iterator[Step]:
@@ -143,5 +148,7 @@ def _replacements(matcher: Matcher, here: Position, new: range) -> Iterator[Step
     if successor is not line:  # a `[…]` at its end still covers the rest of an answer
         for after in matcher.after(str(successor), place, new):
             yield Step(price, here, (index + 1, after), [successor])
-    elif kind or (line.from_model and not matcher.has_old_answers):
+    elif kind or (
+        line.from_model and not matcher.has_old_answers and not matcher.is_from_code(text)
+    ):
         yield Step(price, here, (index + 1, place + 1), [line])

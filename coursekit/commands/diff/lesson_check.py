@@ -20,7 +20,7 @@ from coursekit.commands.diff.renames import movable, with_renamed_found
 from coursekit.commands.diff.result import Case, Method, Result, Status
 from coursekit.commands.diff.sources import GONE, OURS, Source, data_files, keys
 from coursekit.commands.diff.update import update
-from coursekit.commands.diff.verdicts import verdict
+from coursekit.commands.diff.verdicts import exact_verdict
 from coursekit.commands.terminal import progress, show
 from coursekit.repeat.record import record
 from coursekit.repeat.refusals import NotRecorded
@@ -181,13 +181,12 @@ class LessonCheck:
         if live.answers.follows_the_clock and not self.source.is_ours:
             live.answers.data_files = data_files(self.lesson, files)
         new[case.key] = live.answers
-        are_as_before = case.recorded is not None and case.recorded.texts == live.answers.texts
+        are_new = not case.recorded or case.recorded.texts != live.answers.texts
         expected = exact_lines(live.lines, live.answers.texts)
         for index, (text, replayed) in enumerate(live.shared):
             if replayed is not None:
                 expected[index] = Line(text, replayed=replayed)
-        result = verdict(example, expected, live.logged, allows_notes=are_as_before)
-        result.is_exact = True
+        result = exact_verdict(example, expected, live.logged, live.answers.texts, are_new)
         if result.output:
             live.answers.logged_live = live_log.hashes(result.output, live.logged_again)
         if live.has_cut_answer:

@@ -15,15 +15,25 @@ def of_run(example: Example, run: ScriptRun, lines: list[str]) -> Result:
     if run.outcome.exit_code:
         return failure(example, run)
     answers = [answer.text.strip() for answer in run.journal.answers]
-    expected = exact_lines(lines, answers)
-    result = verdict(example, expected, run.logged)
+    return with_facts_of(
+        run, exact_verdict(example, exact_lines(lines, answers), run.logged, answers)
+    )
+
+
+def exact_verdict(
+    example: Example,
+    expected: list[Line],
+    logged: list[str],
+    answers: list[str],
+    are_new: bool = False,
+) -> Result:
+    """An answer is new also if the block lacks its first line. A note is then about the old one."""
+    result = verdict(example, expected, logged, allows_notes=not are_new)
     changed = "\n".join(result.output.new_lines) if result.output else ""
-    for answer in answers:
-        opening = answer.partition("\n")[0]
-        if opening in changed and opening not in example.output:  # a note is about the old answer
-            result = verdict(example, expected, run.logged, allows_notes=False)
-            break
-    return with_facts_of(run, replace(result, is_exact=True))
+    openings = [answer.strip().partition("\n")[0] for answer in answers]
+    if not are_new and any(line in changed and line not in example.output for line in openings):
+        result = verdict(example, expected, logged, allows_notes=False)
+    return replace(result, is_exact=True)
 
 
 def verdict(
