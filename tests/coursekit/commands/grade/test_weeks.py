@@ -108,7 +108,7 @@ def correct(chance, row):
             {check: "0"},
             {"Баллы": str(chance.randrange(13))},
             {"Статус": "failed", "Баллы": "0"},
-            {"Статус": "passed", "Баллы": row["Баллы"] or "9"},
+            *[{"Статус": "passed", "Баллы": row["Баллы"] or "9"}] * 3,
             {"Студент": f"{row['Студент']} Анна"},
             {"В итог": "да"},
             {"В итог": "нет"},
@@ -139,7 +139,7 @@ def test_each_verdict_is_in_a_row_and_the_teacher_has_the_last_word(cli, monkeyp
     for export in map(Path, "abcdefgh"):
         new = {}
         for number in chance.sample(range(len(NAMES)), 3):
-            imports = chance.choice(["absent", "score_3", "score_11", "score_12", "score_12"])
+            imports = chance.choice(["absent", "score_12", *["score_3", "score_11"] * 3])
             code = f"import {imports}\nlabel = {chance.randrange(2)}; person = {number}"
             folder = export / f"{NAMES[number]}_10{number}_assignsubmission_file_"
             folder.mkdir(parents=True)

@@ -287,11 +287,13 @@ from course_model import build_model
 from langchain.agents import create_agent
 from langchain.agents.middleware import SummarizationMiddleware
 shorten = SummarizationMiddleware(build_model(), trigger=("messages", 4), keep=("messages", 2))
-talk = [item for n in range(8) for item in (f"Расскажи про задачу номер {n}", ("ai", "В работе."))]
+talk = []
+for n in range(8):
+    talk += [f"Расскажи мне про задачу номер {n} в проекте", ("ai", f"Задача {n} сейчас в работе.")]
 create_agent(build_model(), middleware=[shorten]).invoke({"messages": [*talk, "Что дальше?"]})
 """
     out = cli("trace", script(code)).out
-    assert "│ Расскажи про задачу номер 0" in out and "скрыто" not in out
+    assert "│ Расскажи мне про задачу номер 0" in out and "скрыто" not in out
 
 
 def test_an_address_is_looked_for_once_in_a_word():
