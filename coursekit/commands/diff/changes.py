@@ -142,7 +142,9 @@ def _replacements(matcher: Matcher, here: Position, new: range) -> Iterator[Step
         if ratio >= 0.5:
             yield Step(ADDITION / (1 + ratio), here, (index + 1, place + 1), [line])
         return
-    successor = in_new_form(text, line) if matcher.has_old_answers else cut_like(text, line)
+    successor = in_new_form(text, line)
+    if successor is line and not matcher.has_old_answers:
+        successor = cut_like(text, line)
     kind, distance = likeness(text, str(successor))
     price = PRICES[kind] + distance if kind else BY_POSITION
     if successor is not line:  # a `[…]` at its end still covers the rest of an answer

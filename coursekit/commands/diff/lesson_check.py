@@ -181,7 +181,7 @@ class LessonCheck:
         if live.answers.follows_the_clock and not self.source.is_ours:
             live.answers.data_files = data_files(self.lesson, files)
         new[case.key] = live.answers
-        are_new = not case.recorded or case.recorded.texts != live.answers.texts
+        are_new = live.answers.texts != (case.recorded.texts if case.recorded else [])
         expected = exact_lines(live.lines, live.answers.texts)
         for index, (text, replayed) in enumerate(live.shared):
             if replayed is not None:

@@ -75,10 +75,8 @@ def _objection(lesson: Lesson, comparison: Comparison, result: Result, shift: in
     if comparison.in_doubt:
         return IN_DOUBT.format(comparison.in_doubt[0] + shift)
     added = len([line for line in comparison.added if not line.from_model])
-    has_gap = comparison is result.output and any(
-        map(WILDCARDS.fullmatch, map(str.strip, block.lines))
-    )
-    if has_gap and added - lost > MAX_ADDED:
+    has_gap = any(WILDCARDS.fullmatch(line.strip()) for line in block.lines)
+    if comparison is result.output and has_gap and added - lost > MAX_ADDED:
         return GAP_SPELLED_OUT.format(added - lost)
     if hide_secrets(comparison.new_lines) != comparison.new_lines:
         return HAS_SECRET

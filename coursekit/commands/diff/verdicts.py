@@ -15,9 +15,8 @@ def of_run(example: Example, run: ScriptRun, lines: list[str]) -> Result:
     if run.outcome.exit_code:
         return failure(example, run)
     answers = [answer.text.strip() for answer in run.journal.answers]
-    return with_facts_of(
-        run, exact_verdict(example, exact_lines(lines, answers), run.logged, answers)
-    )
+    result = exact_verdict(example, exact_lines(lines, answers), run.logged, answers)
+    return with_facts_of(run, result)
 
 
 def exact_verdict(

@@ -7,6 +7,7 @@ from coursekit.commands.grade.verdict import CHECK_IDS, JUDGED, Status
 YES, NO = "да", "нет"
 FULL_SCORE = len(CHECK_IDS)
 MAX_SCORE = 100  # for a teacher's own scale. Above it is the date that a spreadsheet makes of 11.5
+ONLY_ANSWERS = f"оставьте там «{YES}», «{NO}» или ничего"
 CONFIRM = f"напишите «{YES}» в столбце «{ANSWER}»"
 MOVE = f"перенесите «{YES}» на неё или напишите у неё «{NO}» в столбце «{ANSWER}»"
 
@@ -17,10 +18,7 @@ Question = tuple[Row, str]
 def decide(rows: list[Row]) -> tuple[Row, list[Question]]:
     """Return the attempt that counts, and the questions. It is final if there are none."""
     questions = [
-        (
-            row,
-            f"в столбце «{ANSWER}» стоит «{row[ANSWER]}», оставьте там «{YES}», «{NO}» или ничего",
-        )
+        (row, f"в столбце «{ANSWER}» стоит «{row[ANSWER]}», {ONLY_ANSWERS}")
         for row in rows
         if row.answer not in ("", YES, NO)
     ]
@@ -28,9 +26,7 @@ def decide(rows: list[Row]) -> tuple[Row, list[Question]]:
     chosen = [row for row in rows if row.answer == YES]
     best = best_of(chosen or kept or rows)
     if not kept:
-        questions.append(
-            (best, f"«{NO}» стоит у всех попыток, сотрите одно или замените на «{YES}»")
-        )
+        questions.append((best, f"«{NO}» стоит у всех попыток, сотрите хотя бы одно"))
     elif len(chosen) > 1:
         questions += [(row, f"«{YES}» стоит не только у неё, оставьте одно") for row in chosen]
     elif chosen:
@@ -44,10 +40,9 @@ def _against_the_best(best: Row, rows: list[Row]) -> list[Question]:
     questions = [(row, doubt) for row in rows if (doubt := _doubt(row, CONFIRM))]
     passes = [row for row in rows if row.status == Status.PASSED and row.points is not None]
     if passes and best.status != Status.PASSED:
+        doubt = "она зачтена, а баллов больше у незачтённой"
         way_out = f"{CONFIRM} у той, что идёт в оценку, и «{NO}» у другой"
-        questions.append(
-            (best_of(passes), f"она зачтена, а баллов больше у незачтённой, {way_out}")
-        )
+        questions.append((best_of(passes), f"{doubt}, {way_out}"))
     return questions
 
 

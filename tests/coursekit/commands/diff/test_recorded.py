@@ -327,6 +327,11 @@ def test_new_answers_go_into_trimmed_sections_only_if_those_are_the_same(
     )
 
 
+def test_a_value_that_the_author_hid_stays_hidden_beside_a_new_answer(record):
+    code = ASK + "ask('?')\nprint('папка', '/home/nina', 'есть')\n"
+    assert record(example(code, "# путь […] есть\n")) == example(code, "# папка […] есть\n")
+
+
 def test_a_cut_answer_stays_cut_under_a_new_label_and_when_it_is_new(
     record, check, script, provider
 ):
