@@ -81,7 +81,7 @@ def _steps(matcher: Matcher) -> Iterator[Step]:
         old, new = range(hunk[0][1], hunk[-1][2]), range(hunk[0][3], hunk[-1][4])
         is_plain = not any(WILDCARDS.search(texts[i]) or texts[i] in matcher.notes for i in old)
         is_plain = is_plain and not any(expected[i].is_masked for i in new)
-        if not is_plain and len(old) * len(new) <= MAX_PAIRS:
+        if (matcher.beside_gaps or not is_plain) and len(old) * len(new) <= MAX_PAIRS:
             yield from _cheapest_way(matcher, old, new)
         elif not matcher.matches(old, new):
             for action, start, end, first, last in hunk:

@@ -84,6 +84,11 @@ def test_with_no_such_line_the_block_is_left_as_it_is(update, code, old, told):
     assert (status, text) == (1, example(code, old)) and told in err
 
 
+def test_a_number_far_from_a_gap_is_rewritten(update):
+    true = example(ROWS.format(200), "|".join(f"ряд {n}" for n in range(1, 150)) + "|[…]")
+    assert update(true.replace("ряд 20\n", "ряд 999\n"))[:2] == (0, true)
+
+
 def test_the_line_is_named_as_it_stands_in_the_saved_file(update):
     text = example("print('1\\n2\\n3')", "1") + example("print('а')", "[…]|итого 5", "b.py")
     _, saved, err = update(text)
