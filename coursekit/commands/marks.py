@@ -66,12 +66,9 @@ def _mark(student: Student, source: Book) -> list[str]:
 
 def _named(row: Row, numbers: dict[Row, int]) -> str:
     """A student who was joined from two has two first attempts."""
-    is_unique = list(numbers.values()).count(numbers[row]) == 1
-    return (
-        f"попытка {numbers[row]}"
-        if is_unique
-        else f"попытка {numbers[row]} ({row[book.FILE] or row[book.STAMP]})"
-    )
+    if list(numbers.values()).count(numbers[row]) == 1:
+        return f"попытка {numbers[row]}"
+    return f"попытка {numbers[row]} ({row[book.FILE] or row[book.STAMP]})"
 
 
 def _write(path: Path, gradebook: Path, source: Book, marks: list[list[str]]) -> None:

@@ -30,8 +30,8 @@ class Workers:
             self._threads.add(getattr(in_this_thread, "job", threading.current_thread()))
 
     def printed(self) -> None:
-        self.started_a_step()
         if not current.get():
+            self.started_a_step()
             with suppress(RuntimeError):  # there is no event loop
                 self._tasks.add(asyncio.current_task())
 

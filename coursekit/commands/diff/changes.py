@@ -36,8 +36,8 @@ class Step(NamedTuple):
     written: list[Line]
 
 
-def find_changes(matcher: Matcher) -> tuple[list[Change], list[int]]:
-    """Return the changes, and the index of each line whose change a gap puts in doubt."""
+def find_changes(matcher: Matcher) -> tuple[list[Change], int | None]:
+    """Return the changes, and the index of the first line whose change a gap puts in doubt."""
     changes: list[Change] = []
     dropped: set[int] = set()
     hidden: list[Line] = []
@@ -53,7 +53,8 @@ def find_changes(matcher: Matcher) -> tuple[list[Change], list[int]]:
             old, written = range(above.start, next_index), lines + written
         changes.append((old, written))
     changed = [index for old, _ in changes for index in old] if matcher.beside_gaps else []
-    return changes, [i for i in changed if _is_in_doubt(matcher, i, i in dropped, hidden)]
+    in_doubt = (i for i in changed if _is_in_doubt(matcher, i, i in dropped, hidden))
+    return changes, next(in_doubt, None)
 
 
 def _is_in_doubt(matcher: Matcher, index: int, is_dropped: bool, hidden: list[Line]) -> bool:
@@ -147,10 +148,9 @@ def _replacements(matcher: Matcher, here: Position, new: range) -> Iterator[Step
         successor = cut_like(text, line)
     kind, distance = likeness(text, str(successor))
     price = PRICES[kind] + distance if kind else BY_POSITION
+    is_of_a_new_answer = line.from_model and not matcher.has_old_answers
     if successor is not line:  # a `[…]` at its end still covers the rest of an answer
         for after in matcher.after(str(successor), place, new):
             yield Step(price, here, (index + 1, after), [successor])
-    elif kind or (
-        line.from_model and not matcher.has_old_answers and not matcher.is_from_code(text)
-    ):
+    elif kind or (is_of_a_new_answer and not matcher.is_from_code(text)):
         yield Step(price, here, (index + 1, place + 1), [line])

@@ -22,8 +22,8 @@ class Comparison:
     """The lesson's lines that the script wrote to stderr."""
     may_be_logged: list[int] = field(default_factory=list)
     """Lines that differ and look like stderr's, as a log's line with another time does."""
-    in_doubt: list[int] = field(default_factory=list)
-    """Lines that differ, and whose new form a gap may be hiding."""
+    in_doubt: int | None = None
+    """The first line that differs, and whose new form a gap may be hiding."""
     printed: list[Line] = field(default_factory=list, compare=False)
 
     @property
@@ -63,11 +63,13 @@ def compare(
             if index in aside or "[…]" in text or (text and unused[text] < 0):
                 result.not_compared.append(block.first + index)
         return result
-    changes, lost = find_changes(matcher)
+    changes, in_doubt = find_changes(matcher)
     if not changes:  # a `[...]` that the script prints, or a note, agreed only as text
-        changes, lost = [(range(len(matcher.texts)), matcher.expected)], sorted(matcher.beside_gaps)
+        changes = [(range(len(matcher.texts)), matcher.expected)]
+        in_doubt = min(matcher.beside_gaps, default=None)
     result.changes = [part for change in changes for part in _in_whole_block(change, indexes)]
-    result.in_doubt = [block.first + indexes[index] for index in lost]
+    if in_doubt is not None:
+        result.in_doubt = block.first + indexes[in_doubt]
     result.may_be_logged = list(_like_logged(result, logged))
     return result
 

@@ -8,6 +8,7 @@ from coursekit.base.text import tidy
 
 # In a lesson it stands for any text, and in the report for a masked value.
 WILDCARDS = re.compile(r"\[(?:…|\.\.\.)\]")
+CUT_MARKS = ("[…]", "[...]")  # at the end of a line, one also covers the rest of an answer
 # A mask is a control character, as output is cleaned of those. An ANSWER may take several lines.
 NUMBER, QUOTED, TEXT, ANSWER, _WILDCARD = "\1", "\2", "\3", "\4", "\5"
 MASKS = {

@@ -2,7 +2,14 @@
 
 import re
 
-from coursekit.commands.diff.expected import ANY_MASK, MORE_ANSWER, WILDCARDS, Line, label_of
+from coursekit.commands.diff.expected import (
+    ANY_MASK,
+    CUT_MARKS,
+    MORE_ANSWER,
+    WILDCARDS,
+    Line,
+    label_of,
+)
 
 NOTE = re.compile(r"^ *\[вывод подрезан(?:.+\n)*?.*\]$", re.MULTILINE)
 HEADING = re.compile(r"[А-ЯЁ]{2,}(?:,? [А-ЯЁ]+)+(?::.*)?")
@@ -71,7 +78,7 @@ class Matcher:
             return [] if self.is_from_code(text) else [place]
         if not self.fits(self.expected[place], text):
             return []
-        is_cut = text.endswith(("[…]", "[...]")) and text not in self._literal
+        is_cut = text.endswith(CUT_MARKS) and text not in self._literal
         return self._rest_of_answer(place + 1, new) if is_cut else [place + 1]
 
     def _past_answers(self, places: set[int], new: range) -> set[int]:

@@ -5,7 +5,7 @@ import re
 from difflib import SequenceMatcher
 from enum import Enum, auto
 
-from coursekit.commands.diff.expected import WILDCARDS, Line, label_of
+from coursekit.commands.diff.expected import CUT_MARKS, WILDCARDS, Line, label_of
 
 _NUMBER = re.compile(r" *-?\d+(?:[.,]\d+)* *")
 _TOKEN = re.compile(rf"{WILDCARDS.pattern}|\w+|.")
@@ -44,7 +44,7 @@ def in_new_form(shown: str, line: Line) -> Line:
 
 def cut_like(shown: str, line: Line) -> Line:
     """Return the first line of a new answer, with a `[…]` at its end if the old one had that."""
-    if shown.endswith(("[…]", "[...]")) and line.text and not WILDCARDS.search(str(line)):
+    if shown.endswith(CUT_MARKS) and line.text and not WILDCARDS.search(str(line)):
         return Line(f"{line.text} […]", line.from_model, replayed=line.text)
     return line
 

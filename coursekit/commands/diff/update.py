@@ -73,7 +73,7 @@ def _objection(lesson: Lesson, comparison: Comparison, result: Result, shift: in
     if comparison.may_be_logged:
         return MAY_BE_LOGGED.format(comparison.may_be_logged[0] + shift)
     if comparison.in_doubt:
-        return IN_DOUBT.format(comparison.in_doubt[0] + shift)
+        return IN_DOUBT.format(comparison.in_doubt + shift)
     added = len([line for line in comparison.added if not line.from_model])
     has_gap = any(WILDCARDS.fullmatch(line.strip()) for line in block.lines)
     if comparison is result.output and has_gap and added - lost > MAX_ADDED:

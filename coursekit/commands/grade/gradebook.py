@@ -101,10 +101,8 @@ class Gradebook:
             if row.stamp and is_the_same and item.code and row[CODE] == item.code:
                 return row
             # A row with no stamp is an older version's, which worded its reasons otherwise.
-            is_reworded = {column for column in differing if plain(column) in row.columns} <= {
-                REASON
-            }
-            if not row.stamp and (is_the_same or is_reworded):
+            shown = {column for column in differing if plain(column) in row.columns}
+            if not row.stamp and (is_the_same or shown <= {REASON}):
                 self._roster.stamp(row, {STAMP: str(Stamp.of(item))})
                 self._index(row)
                 return row

@@ -63,8 +63,8 @@ def _verdict(solution: Solution) -> Verdict:
             tip = f"В прогоне видна частая ошибка. {mistake.cause} {mistake.fix}"
             if name not in faults:  # it may not be why this check failed, so its own tip stays
                 name = next(iter(faults))
-                tip += f" {faults[name].tip}"
-            faults[name] = replace(faults[name], tip=tip.strip())
+                tip = f"{tip} {faults[name].tip}".strip()
+            faults[name] = replace(faults[name], tip=tip)
         elif mistake.kind is MistakeKind.TWICE:  # no requirement forbids it, and nobody means it
             faults["R4"] = Fault(mistake.cause, mistake.fix, unsure=True)
     return Verdict(faults)

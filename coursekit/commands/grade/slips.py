@@ -23,6 +23,8 @@ def fix_for(error: BaseException) -> str | None:
 
 def has_unfilled_braces(prompt: str, source: bytes) -> bool:
     """Tell whether the prompt has `{BASE}` from a string that could see a variable `BASE`."""
+    if "{" not in prompt:  # as in nearly every solution, which then need not be parsed
+        return False
     for scope in ast.walk(ast.parse(source)):
         if not isinstance(scope, ast.Module | ast.FunctionDef | ast.AsyncFunctionDef):
             continue

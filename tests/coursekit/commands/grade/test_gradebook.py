@@ -162,16 +162,6 @@ VERSION_3 = {
 }
 
 
-def test_the_files_of_version_3_take_the_same_hand_ins_and_keep_every_cell(grade, script):
-    shutil.copytree(RELEASED / "version_3", ".", dirs_exist_ok=True)
-    for name, text in VERSION_3.items():
-        script("", name).write_bytes(f"{text}\n".encode())
-    before, old = files(), listed()
-    assert grade("second").err == grade("first").err == ""
-    assert listed() == [row | {"В итог": ""} for row in old]
-    assert files() | {BOOK: b""} == before | {BOOK: b""}
-
-
 VERSION_4 = {
     "first/Ли_101_assignsubmission_file_/a.py": "1 / 0",
     "first/Ли_102_assignsubmission_file_/a.py": "2 / 0",
@@ -182,9 +172,12 @@ VERSION_4 = {
 }
 
 
-def test_so_do_those_of_version_4(grade, script):
-    shutil.copytree(RELEASED / "version_4", ".", dirs_exist_ok=True)
-    for name, text in VERSION_4.items():
+@pytest.mark.parametrize(("version", "hand_ins"), [(3, VERSION_3), (4, VERSION_4)])
+def test_the_files_of_later_versions_take_the_same_hand_ins_and_keep_every_cell(
+    grade, script, version, hand_ins
+):
+    shutil.copytree(RELEASED / f"version_{version}", ".", dirs_exist_ok=True)
+    for name, text in hand_ins.items():
         script("", name).write_bytes(f"{text}\n".encode())
     before, old = files(), listed()
     assert grade("second").err == grade("first").err == ""
