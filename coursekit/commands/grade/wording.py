@@ -63,11 +63,11 @@ def lacks_own_line(viewer: list[str], editor: list[str]) -> bool:
     shorter, longer = sorted((letters(viewers), letters(editors)), key=len)
     if all(own_clauses(viewer, editor)) and not longer.startswith(shorter):
         return False
-    # «Права: чтение» is a line of its own beside «Права: чтение и запись». «Только чтение» is not.
-    says_only_reading = re.search(READING, viewers) and not re.search(
-        f"{READ_ONLY}|{EDITING}", viewers
-    )
-    return not (says_only_reading and shorter == letters(viewers))
+    # «Права: чтение» is a line of its own if the editor's only goes on with the list: «и запись».
+    # «Только чтение» is not, and nor are base rules that happen to speak of reading.
+    is_continued = re.match(rf"{re.escape(viewers)} ?(,|/|и |and )", editors)
+    is_limited = re.search(f"{READ_ONLY}|{EDITING}", viewers)
+    return not (is_continued and re.search(READING, viewers) and not is_limited)
 
 
 def rights_fit(viewer: list[str], editor: list[str]) -> bool | None:

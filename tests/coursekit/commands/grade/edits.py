@@ -120,6 +120,11 @@ WRONG = {
     ),
     "all_in_braces": ("R2 C3", 'f"{BASE_RULES} ', '"{BASE_RULES} '),
     "no_rights_for_the_viewer": ("R2", "только чтение", ""),
+    "nor_after_rules_that_speak_of_reading": (
+        "R2",
+        *("Отвечайте кратко.", "Внимательно читайте вопрос"),
+        *("Права пользователя: только чтение.", ""),
+    ),
     "nor_in_the_middle": ("R2", "только чтение.", ". Всё.", "править задачи.", "править. Всё."),
     "editor_only_reads_and_edits": ("R2", "можно править задачи", "только чтение, можно править"),
     "role_with_no_rights": ("R2", "только чтение", "viewer", "можно править задачи", "editor"),
@@ -352,6 +357,7 @@ FOR_REVIEW |= {"rights_swapped", "rights_swapped_in_other_words", "right_rights_
 FOR_REVIEW |= {"says_why_it_leaves", "unbound_on_this_machine", "missing_else"}
 FOR_REVIEW |= {"usage_read_by_the_authors_model", "base_is_lost_and_another_sentence_is_shared"}
 FOR_REVIEW |= {"base_in_braces", "no_rights_for_the_viewer", "nor_in_the_middle"}
+FOR_REVIEW |= {"nor_after_rules_that_speak_of_reading"}
 FOR_REVIEW |= {"editor_only_reads_and_edits", "viewer_gets_more", "role_with_no_rights"}
 
 
